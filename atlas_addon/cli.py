@@ -1,0 +1,42 @@
+"""The command line: `atlas`, `blender --command atlas` and examples/batch.py all end here."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from .commands import merge, verify
+from .core.errors import UsageError
+from .jobs.progress import explain
+
+DONE, FAILED, WRONG_USAGE = 0, 1, 2
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="atlas", description="Merge materials into texture atlases that look the same."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in (merge, verify):
+        command.add_parser(commands)
+    return parser
+
+
+def main(arguments: Sequence[str]) -> int:
+    try:
+        parsed = build_parser().parse_args(arguments)
+        return DONE if parsed.run(parsed) else FAILED
+    except SystemExit as stop:  # From argparse, which must not end Blender.
+        return int(stop.code or 0)
+    except KeyboardInterrupt:
+        print("atlas: stopped", file=sys.stderr)
+        return FAILED
+    except Exception as error:
+        if os.environ.get("ATLAS_DEBUG"):
+            raise
+        print(f"atlas: {explain(error)}", file=sys.stderr)
+        return WRONG_USAGE if isinstance(error, UsageError) else FAILED
+
+
+def run() -> None:
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,48 @@
+"""Flags, derived from the settings' declarations."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import AtlasError, UsageError
+from ..core.options import options_of
+
+MODEL_SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", ".obj")
+
+
+def add_flags(parser: argparse.ArgumentParser, settings_type: Any, skip: tuple[str, ...] = ()) -> None:
+    for name, option in options_of(settings_type).items():
+        if name in skip:
+            continue
+        flag, kind = f"--{name.replace('_', '-')}", type(option.default)
+        details: dict[str, Any] = {"default": argparse.SUPPRESS, "help": option.tip}
+        if kind is bool:
+            details["action"] = argparse.BooleanOptionalAction if option.default else "store_true"
+        elif option.choices:
+            details["choices"] = [choice.lower().replace("_", "-") for choice in option.choices]
+            details["type"] = lambda text: text.lower().replace("_", "-")
+            details["action"] = "append" if kind is frozenset else "store"
+        else:
+            details["type"], details["metavar"] = (
+                kind,
+                option.path or {int: "N", float: "X"}.get(kind, name.split("_")[-1].upper()),
+            )
+        parser.add_argument(flag, **details)
+
+
+def add_overwrite_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--overwrite", action="store_true", help="Replace outputs that Atlas did not write, or that were changed since"
+    )
+
+
+def given_values(parsed: argparse.Namespace, settings_type: Any) -> dict[str, Any]:
+    return {name: getattr(parsed, name) for name in options_of(settings_type) if hasattr(parsed, name)}
+
+
+def model_path(path: Path, must_exist: bool = True) -> Path:
+    if must_exist and not path.is_file():
+        raise AtlasError(f'"{path}" does not exist. Check the path')
+    if path.suffix.lower() not in MODEL_SUFFIXES:
+        raise UsageError(f'"{path}" is not a model file. Use one of {", ".join(MODEL_SUFFIXES)}')
+    return path.resolve()

@@ -1,0 +1,1 @@
+"""Planning and painting on plain data. Needs numpy only."""

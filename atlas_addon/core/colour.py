@@ -1,0 +1,50 @@
+"""Between stored texels and linear values."""
+
+import numpy as np
+
+from .arrays import Floats, Pixels
+
+LUMINANCE = (0.2126729, 0.7151522, 0.0721750)
+_STEPS = 65535
+
+
+def srgb_to_linear(values: Floats) -> Floats:
+    return np.where(values <= 0.04045, values / 12.92, ((np.maximum(values, 0) + 0.055) / 1.055) ** 2.4)
+
+
+def linear_to_srgb(values: Floats) -> Floats:
+    return np.where(values <= 0.0031308, values * 12.92, 1.055 * np.maximum(values, 0) ** (1 / 2.4) - 0.055)
+
+
+_LINEAR_OF_BYTE = srgb_to_linear(np.arange(256) / 255).astype(np.float32)
+_BYTE_OF_LINEAR = np.rint(linear_to_srgb(np.arange(_STEPS + 1) / _STEPS) * 255).astype(np.uint8)
+
+
+def decode(stored: Pixels, is_srgb: bool) -> Floats:
+    """Linear float32 values. Float texels are linear already."""
+    if stored.dtype.kind == "f":
+        return stored.astype(np.float32, copy=False)
+    if is_srgb and stored.dtype == np.uint8:
+        return _LINEAR_OF_BYTE.take(stored)
+    values: Floats = stored * np.float32(1 / np.iinfo(stored.dtype).max)
+    return srgb_to_linear(values) if is_srgb else values
+
+
+def encode(values: Floats, is_srgb: bool, bits: int = 8) -> Pixels:
+    """Linear values, clamped to 0..1, as 8 or 16-bit texels."""
+    if bits == 16:
+        return _quantize(linear_to_srgb(values) if is_srgb else values, _STEPS, np.uint16)
+    return _BYTE_OF_LINEAR.take(_quantize(values, _STEPS, np.uint16)) if is_srgb else _quantize(values, 255, np.uint8)
+
+
+def _quantize(values: Floats, steps: int, dtype: type) -> Pixels:
+    scaled = np.clip(values, 0, 1)
+    scaled *= steps
+    scaled += 0.5
+    return scaled.astype(dtype)
+
+
+def perceived(values: Floats) -> Floats:
+    """Light on a scale where equal steps look about equal, with highlights compressed."""
+    values = np.maximum(values, 0)
+    return np.sqrt(np.minimum(values, 1) + np.log(np.maximum(values, 1)) / 4 + 0.002)

@@ -1,0 +1,1 @@
+"""Faces and their UVs: islands, tiling, cuts and regions."""

@@ -1,0 +1,1 @@
+"""Where regions go: packers, pages and scale."""

@@ -1,0 +1,1 @@
+"""Texels: sampling sources, resizing and filling pages."""

@@ -1,0 +1,118 @@
+"""Paint one image of an atlas page."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Pixels
+from ..errors import UnreadableImageError
+from ..pictures import Picture
+from ..shading.frames import Frame
+from ..shading.terms import Terms, is_constant, samplers_of
+from ..threads import in_parallel, worker_count
+from .gutters import fill_around
+from .resample import Encoding, Span, resample
+from .sampling import Window
+from .texels import Loaded, is_srgb_channel, paint_window, stored_constant
+
+# Smaller jobs spend their time in Python, where threads only wait for each other.
+_WORTH_A_THREAD_TEXELS = 128 * 128
+_BATCH_TEXELS_PER_WORKER = 1 << 23
+
+
+class Stroke(NamedTuple):
+    """One region: `window` of the frame goes to `inner`, and its surroundings fill the rest of `outer`."""
+
+    terms: Terms
+    frame: Frame | None
+    window: Window
+    inner: Window
+    outer: Window
+
+
+class UnreadablePicturesError(Exception):
+    def __init__(self, problems: dict[Picture, UnreadableImageError]) -> None:
+        self.problems = problems
+
+
+_Task = tuple[tuple[Picture, ...], list[Stroke]]
+
+
+def paint_strokes(strokes: Sequence[Stroke], encoding: Encoding, reduction: int, canvas: Pixels) -> Iterator[float]:
+    """Yields the share done. Each source is decoded once and dropped as soon as its regions are painted."""
+    tasks: dict[tuple[Picture, ...], list[Stroke]] = {}
+    for stroke in strokes:
+        tasks.setdefault(tuple(dict.fromkeys(s.picture for s in samplers_of(stroke.terms))), []).append(stroke)
+    problems: dict[Picture, UnreadableImageError] = {}
+    preloaded: dict[Picture, Pixels] = {}
+
+    def load(pictures: Sequence[Picture]) -> dict[Picture, Pixels]:
+        loaded = {}
+        for picture in pictures:
+            try:
+                loaded[picture] = preloaded[picture] if picture in preloaded else picture.load()
+            except UnreadableImageError as problem:
+                problems[picture] = problem
+        return loaded
+
+    def work(task: _Task) -> None:
+        if not any(picture in problems for picture in task[0]) and len(loaded := load(task[0])) == len(task[0]):
+            for stroke in task[1]:
+                _paint(stroke, loaded, encoding, reduction, canvas)
+
+    done = 0
+    for batch in _batches(sorted(tasks.items(), key=_texels, reverse=True)):
+        preloaded = load([picture for pictures, _ in batch for picture in pictures if not picture.is_thread_safe])
+        in_parallel(work, [task for task in batch if _texels(task) > _WORTH_A_THREAD_TEXELS])
+        for task in batch:
+            if _texels(task) <= _WORTH_A_THREAD_TEXELS:
+                work(task)
+        done += len(batch)
+        yield done / len(tasks)
+    if problems:
+        raise UnreadablePicturesError(problems)
+    fill_around(canvas, [Window(*(value // reduction for value in stroke.outer)) for stroke in strokes])
+
+
+def _texels(task: _Task) -> int:
+    return sum(picture.width * picture.height for picture in task[0])
+
+
+def _batches(tasks: list[_Task]) -> Iterator[list[_Task]]:
+    batch, texels, workers = [], 0, worker_count()
+    for task in tasks:
+        batch.append(task)
+        texels += max(_texels(task), _WORTH_A_THREAD_TEXELS)
+        if texels >= _BATCH_TEXELS_PER_WORKER * workers and len(batch) % workers == 0:
+            yield batch
+            batch, texels = [], 0
+    if batch:
+        yield batch
+
+
+def _paint(stroke: Stroke, loaded: Loaded, encoding: Encoding, reduction: int, canvas: Pixels) -> None:
+    terms, frame, window, inner, outer = stroke
+    x, y, width, height = (value // reduction for value in outer)
+    out = canvas[y : y + height, x : x + width]
+    if frame is None or is_constant(terms):
+        out[0] = [stored_constant(t, is_srgb_channel(encoding, i), encoding.bits) for i, t in enumerate(terms)]
+        out[1:] = out[0]
+        return
+    frame_size = frame.width // reduction, frame.height // reduction
+    step_x, step_y = window.width / inner.width, window.height / inner.height
+    left, bottom = (
+        (window.x - (inner.x - outer.x) * step_x) / reduction,
+        (window.y - (inner.y - outer.y) * step_y) / reduction,
+    )
+    if step_x == step_y == 1 and left % 1 == 0 == bottom % 1:
+        paint_window(terms, frame_size, Window(round(left), round(bottom), width, height), loaded, encoding, out)
+        return
+    source = Window(
+        math.floor(left) - 1, math.floor(bottom) - 1, math.ceil(width * step_x) + 3, math.ceil(height * step_y) + 3
+    )
+    full = np.empty((source.height, source.width, len(terms)), canvas.dtype)
+    paint_window(terms, frame_size, source, loaded, encoding, full)
+    across, up = Span(left - source.x, step_x, width), Span(bottom - source.y, step_y, height)
+    resample(full, across, up, encoding, frame.is_crisp, out)

@@ -1,0 +1,95 @@
+"""Work out terms over a window of a frame, by the cheapest exact way: a copy, a table, or numpy."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from .. import colour
+from ..arrays import Floats, Pixels
+from ..pictures import Picture, Sampler
+from ..shading.terms import Term, Texel, Varying, evaluate, samplers_of, texels_of
+from .resample import Encoding
+from .sampling import Window, channel_of, linear_channel, no_denser_than, on_grid
+
+Loaded = Mapping[Picture, Pixels]
+
+_STRIP_TEXELS = 1 << 17
+_EVERY_BYTE = np.arange(256, dtype=np.uint8)[:, None]
+
+
+def load_pictures(terms: Sequence[Term]) -> dict[Picture, Pixels]:
+    return {picture: picture.load() for picture in {sampler.picture for sampler in samplers_of(terms)}}
+
+
+def _strips(
+    terms: Sequence[Term], frame_size: tuple[int, int], window: Window, loaded: Loaded
+) -> Iterator[tuple[slice, dict[Sampler, Pixels]]]:
+    sources = {sampler: no_denser_than(sampler, loaded[sampler.picture], frame_size) for sampler in samplers_of(terms)}
+    step = max(1, _STRIP_TEXELS // window.width)
+    for first in range(0, window.height, step):
+        strip = Window(window.x, window.y + first, window.width, min(step, window.height - first))
+        grids = {sampler: on_grid(sampler, pixels, frame_size, strip) for sampler, pixels in sources.items()}
+        yield slice(first, first + step), grids
+
+
+def _values(terms: Sequence[Term], grids: Mapping[Sampler, Pixels]) -> list[Floats]:
+    results = evaluate(terms, lambda texel: linear_channel(texel.sampler, grids[texel.sampler], texel.channel))
+    return [np.nan_to_num(result) for result in results]
+
+
+def value_strips(
+    terms: Sequence[Term], frame_size: tuple[int, int], window: Window, loaded: Loaded
+) -> Iterator[tuple[slice, list[Floats]]]:
+    """Rows of the window, and each term's linear values there."""
+    return ((rows, _values(terms, grids)) for rows, grids in _strips(terms, frame_size, window, loaded))
+
+
+def is_srgb_channel(encoding: Encoding, channel: int) -> bool:
+    return encoding.is_srgb and channel < 3
+
+
+@lru_cache(maxsize=1024)
+def stored_constant(value: float, is_srgb: bool, bits: int) -> int:
+    return int(colour.encode(np.array([value]), is_srgb, bits)[0])
+
+
+def _is_stored_as_wanted(term: Term, is_srgb: bool) -> bool:
+    return isinstance(term, Texel) and (term.sampler.picture.is_srgb and term.channel < 3) == is_srgb
+
+
+def _table(term: Term, is_srgb: bool, bits: int) -> tuple[Texel, Pixels] | None:
+    """The result for each byte, if the term follows from a single channel."""
+    texels = texels_of([term])
+    if len(texels) != 1:
+        return None
+    values = evaluate([term], lambda texel: linear_channel(texel.sampler, _EVERY_BYTE.repeat(2, 1), texel.channel))[0]
+    return texels[0], colour.encode(np.nan_to_num(values), is_srgb, bits)
+
+
+def paint_window(
+    terms: Sequence[Term], frame_size: tuple[int, int], window: Window, loaded: Loaded, encoding: Encoding, out: Pixels
+) -> None:
+    """Fill `out`, a channel for each term."""
+    in_srgb = [is_srgb_channel(encoding, channel) for channel in range(len(terms))]
+    is_copy = [encoding.bits == 8 and _is_stored_as_wanted(term, srgb) for term, srgb in zip(terms, in_srgb)]
+    first: Any = terms[0]
+    is_whole_copy = all(is_copy) and all(term == Texel(first.sampler, channel) for channel, term in enumerate(terms))
+    tables = [None if copied else _table(t, srgb, encoding.bits) for t, srgb, copied in zip(terms, in_srgb, is_copy)]
+    for rows, grids in _strips(terms, frame_size, window, loaded):
+        if is_whole_copy and (grid := grids[first.sampler]).dtype == np.uint8 and grid.shape[2] == len(terms):
+            out[rows] = grid
+            continue
+        computed = []
+        for channel, (term, table) in enumerate(zip(terms, tables)):
+            if not isinstance(term, Varying):
+                out[rows, :, channel] = stored_constant(term, in_srgb[channel], encoding.bits)
+            elif is_copy[channel] and isinstance(term, Texel) and grids[term.sampler].dtype == np.uint8:
+                out[rows, :, channel] = channel_of(grids[term.sampler], term.channel)
+            elif table and grids[table[0].sampler].dtype == np.uint8:
+                out[rows, :, channel] = table[1].take(channel_of(grids[table[0].sampler], table[0].channel))
+            else:
+                computed.append(channel)
+        for channel, values in zip(computed, _values([terms[channel] for channel in computed], grids)):
+            out[rows, :, channel] = colour.encode(values, in_srgb[channel], encoding.bits)

@@ -1,0 +1,89 @@
+"""For `single_material`: bring materials that cannot merge faithfully as close as one material allows."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from ..shading.dependence import Dependence, Needs, UvNames
+from ..shading.graph import Graph, Link, Node, Value, converted, type_of, upstream
+from ..shading.look import NORMAL
+from ..shading.lowering import FLAT_NORMAL
+from .members import Member
+from .survey import Material
+
+_TRAIT_CHANGES = {
+    "use_backface_culling": "It is now two-sided",
+    "surface_render_method": "It is now dithered instead of blended",
+    "is_soft": "It now shares a see-through material, which engines blend",
+    "interpolation": "Its texture filtering has changed",
+    "distribution": "Its highlights use another distribution",
+}
+_FORCED = {"use_backface_culling": False, "is_soft": True, "surface_render_method": "DITHERED"}
+
+
+def plain_graph(material: Material) -> Graph:
+    """The nearest Principled BSDF whose inputs depend only on the surface."""
+    stand_in, graph = material.stand_in(), material.graph
+    if graph is None:
+        return stand_in
+    dependence = Dependence(UvNames(None, graph.layer_names))
+    plain = stand_in.output.inputs["Surface"]
+    assert isinstance(plain, Link)
+    inputs = dict(plain.node.inputs)
+    for socket, value in _main_inputs(graph).items():
+        if socket in inputs and (part := _surface_part(value, socket, dependence)) is not None:
+            default = inputs[socket]
+            inputs[socket] = part if default is None else converted(part, type_of(default))
+    surface = replace(plain, node=Node(plain.node.kind, plain.node.props, inputs))
+    output = Node(stand_in.output.kind, {}, {"Surface": surface})
+    return Graph(output, graph.settings, graph.export_inputs, graph.layer_names)
+
+
+def _main_inputs(graph: Graph) -> dict[str, Value]:
+    if graph.avatar:
+        return {name: graph.output.inputs.get(name) for name in ("Base Color", "Alpha", "Normal", "Emission Color")}
+    surface = graph.output.inputs["Surface"]
+    shaders = [link.node for link in upstream([surface]) if link.type == "SHADER"]
+    if principled := next((node for node in shaders if node.kind == "BsdfPrincipled"), None):
+        return principled.inputs
+    coloured = (node.inputs for node in shaders if "Color" in node.inputs and node.kind != "BsdfTransparent")
+    inputs = next(coloured, {"Color": None if shaders else surface})
+    return {"Base Color": inputs["Color"], "Normal": inputs.get("Normal")}
+
+
+def _surface_part(value: Value, socket: str, dependence: Dependence) -> Value:
+    limit = Needs.LIVE if "Normal" in socket else Needs.DIRECTION
+    if not isinstance(value, Link) or dependence.needs(value) < limit:
+        return value
+    parts = (link for link in upstream([value]) if link.type == value.type and dependence.needs(link) < limit)
+    return next((link for link in parts if any(up.node.kind == "TexImage" for up in upstream([link]))), None)
+
+
+def with_one_set_of_traits(members: list[Member]) -> tuple[list[Member], list[tuple[Material, str]]]:
+    """The members with their disagreements settled, and what each gave up."""
+    votes: dict[Any, Counter[Any]] = {}
+    for member in members:
+        for name, value in member.look.traits.items():
+            votes.setdefault(name, Counter())[value] += 1
+    if len(votes["is_soft"]) > 1:  # Blending everything would sort the solid faces wrongly.
+        votes.setdefault("surface_render_method", Counter())["DITHERED"] += 1
+    chosen = {
+        name: _FORCED.get(name, count.most_common(1)[0][0]) if len(count) > 1 else next(iter(count))
+        for name, count in votes.items()
+    }
+    changes = []
+    for member in members:
+        for name, value in member.look.traits.items():
+            if value != chosen[name]:
+                label = name[1] if isinstance(name, tuple) else name
+                changes.append((member.surface.material, _TRAIT_CHANGES.get(label, f"Its {label} has changed")))
+    return [replace(member, look=replace(member.look, traits=chosen)) for member in members], changes
+
+
+def on_one_uv_map(member: Member) -> Member:
+    """Keep the inputs on the UV map that has the most, and make the others neutral."""
+    layer = max(member.textured, key=lambda layer: len(member.textured[layer].inputs))
+    dropped = [key for other, textured in member.textured.items() if other != layer for key in textured.inputs]
+    neutral = {key: FLAT_NORMAL if key.role == NORMAL else (1.0,) * len(member.look.inputs[key]) for key in dropped}
+    look = replace(member.look, inputs=member.look.inputs | neutral)
+    return replace(member, look=look, textured={layer: member.textured[layer]})

@@ -1,0 +1,223 @@
+"""Decide what a bake covers and how finely, and check the result. Cycles does the baking itself."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import colour
+from ..arrays import Bools, Floats, Ints, Pixels, starts_of
+from ..errors import CannotMergeError
+from ..geometry.faces import area_vectors, flat_areas, overlapping_triangles
+from ..geometry.unwrap import Unwrap
+from ..options import MAX_PAGE_SIDE
+from ..paint.gutters import bleed
+from ..paint.sampling import at_points
+from ..pictures import IDENTITY, RENDER_LAYER, Affine, Picture, Sampler
+from ..shading.dependence import Needs
+from ..shading.graph import Link, Value, type_of, upstream
+from ..shading.look import COLOUR, NORMAL, InputKey, Look
+from ..shading.node_terms import NODE_TERMS
+from ..shading.split import limited
+from ..shading.terms import Texel, samplers_of
+from .surfaces import Patch, Surface
+from .survey import Reshaping
+
+# A canvas starts at the first side and grows until it holds the pattern. 2000 leaves a 2048 page room for padding.
+_SIDES_PX = (250, 500, 1000, 2000)
+# A probe is a small second bake. Its texels fall between the canvas's, so it shows what filtering gets wrong.
+PROBE_SIZE = (181, 173)
+_VISIBLE_ERROR = 8 / 255
+_GOOD_ENOUGH, _TOLERABLE = 0.015, 0.06  # Shares of the surface with a visible error.
+
+
+class Canvas(NamedTuple):
+    width: int
+    height: int
+    matrix: Affine  # From the UVs that the faces will have to the canvas's unit square.
+    own_uvs: Floats | None  # (2, corners), if the faces get a new unwrap.
+    density: float  # Texels per meter.
+
+
+@dataclass(eq=False)
+class Coat:
+    """One RGB image of a bake: a colour, a vector, a normal, or up to three values."""
+
+    keys: list[InputKey]
+    values: list[Value]
+    pixels: Pixels | None = None
+
+
+def patch_triangles(patch: Patch) -> Ints:
+    """The patch's triangles, as indices into its own corners."""
+    place = np.full(patch.mesh.starts[-1], -1)
+    place[patch.selection.corners] = np.arange(patch.selection.starts[-1])
+    triangles = place[patch.mesh.geometry.triangles()]
+    return triangles[triangles[:, 0] >= 0]  # type: ignore[no-any-return]
+
+
+class Bake:
+    """The inputs of one surface that only Cycles can work out."""
+
+    def __init__(self, surface: Surface, density: float, is_forced: bool) -> None:
+        self.surface, self._density, self._is_forced = surface, density, is_forced
+        look = surface.look
+        keys = sorted(look.unbaked)
+        values = [look.wiring[key] for key in keys]
+        needs = Needs.NOTHING
+        for value in values:
+            needs |= look.dependence.needs(value)
+        layers = look.dependence.layers(*values)
+        self.layer = next(iter(layers)) if len(layers) == 1 else RENDER_LAYER
+        # What follows from UVs alone is baked on a square, so overlapping UVs and modifiers do not matter.
+        self.is_flat = needs <= Needs.UVS and len(layers) <= 1
+        self.needs = needs
+        self._read_faces()
+        self._unwrap = None
+        if not self.is_flat:
+            self._check_meshes(needs)
+            if not self._uvs_can_hold_it():
+                self.layer, self._unwrap = (
+                    RENDER_LAYER,
+                    Unwrap(self._positions, self._verts, self.starts, self.triangles),
+                )
+                keys += [
+                    k for k, terms in look.inputs.items() if any(s.layer == self.layer for s in samplers_of(terms))
+                ]
+        self.coats = _coats(keys, look)
+        self._level, self.is_done, self.error = 0, False, 0.0
+        self.canvas = self._canvas()
+
+    @property
+    def node_name(self) -> str:
+        """A node that makes the bake necessary."""
+        links = list(upstream(value for coat in self.coats for value in coat.values))
+        return next((link for link in links if link.node.kind not in (*NODE_TERMS, "TexImage")), links[0]).node.name
+
+    def _read_faces(self) -> None:
+        patches = self.surface.patches
+        verts = [patch.mesh.geometry.corner_verts()[patch.selection.corners] for patch in patches]
+        self._positions = np.vstack([patch.mesh.geometry.positions()[own] for patch, own in zip(patches, verts)])
+        offsets = starts_of(np.array([own.max() + 1 for own in verts]))
+        self._verts = np.concatenate([own + offset for own, offset in zip(verts, offsets)])
+        self.starts = starts_of(np.concatenate([np.diff(patch.selection.starts) for patch in patches]))
+        self.patch_starts = starts_of(np.array([len(own) for own in verts]))
+        self.triangles = np.vstack([patch_triangles(p) + start for p, start in zip(patches, self.patch_starts)])
+        self.uvs = np.hstack([patch.uvs(self.layer) for patch in patches]).astype(np.float64)
+        self._areas = np.linalg.norm(area_vectors(self._positions, self.starts), axis=1)
+
+    def _check_meshes(self, needs: Needs) -> None:
+        allowed = Reshaping.NONE if needs & Needs.POSITION else Reshaping.DEFORMED
+        node = next(iter(upstream(self.surface.look.wiring[key] for key in sorted(self.surface.look.unbaked)))).node
+        for mesh, _ in () if self._is_forced else self.surface.patches:
+            if mesh.reshaping > allowed:
+                raise CannotMergeError(
+                    f'Node "{node.name}" depends on the shape of "{mesh.name}", which modifiers or shape keys change',
+                    "Apply them, or drive the pattern by UVs",
+                )
+            if mesh.has_varied_scale and needs & Needs.SLOPE:
+                raise CannotMergeError(
+                    f'Node "{node.name}" makes bumps that depend on the uneven scale of "{mesh.name}"',
+                    "Apply the scale",
+                )
+
+    def _uvs_can_hold_it(self) -> bool:
+        uv_areas, extent = flat_areas(self.uvs, self.starts), np.ptp(self.uvs, axis=1).prod()
+        if uv_areas.sum() <= 0.1 * extent or not extent:
+            return False
+        is_starved = uv_areas * self._areas.sum() < self._areas * uv_areas.sum() / 16
+        is_even = self._areas[is_starved].sum() < 0.005 * self._areas.sum()
+        return bool(is_even and not len(overlapping_triangles(self.uvs, self.triangles)))
+
+    def _canvas(self) -> Canvas:
+        side = _SIDES_PX[self._level]
+        if self._unwrap:
+            density = self._density or self._unwrap.density_for(side)
+            uvs, size = self._unwrap.laid_out(density)
+            return Canvas(*size, IDENTITY, uvs, density)
+        low, high = self.uvs.min(axis=1), self.uvs.max(axis=1)
+        uv_per_meter = math.sqrt(flat_areas(self.uvs, self.starts).sum() / max(self._areas.sum(), 1e-20))
+        # A power of two times the images' own resolution, so that their texels stay on the grid.
+        image_size = self._image_size()
+        base = np.array(image_size or (256, 256), float)
+        covered = np.maximum((high - low) * base, 1)
+        fitting = min(1.03 * side / math.sqrt(covered.prod()), 4096 / covered.max())
+        if self._density and uv_per_meter:
+            fitting = 1.999 * self._density / uv_per_meter / math.sqrt(base.prod())
+        elif image_size and covered.max() <= 8192 and covered.prod() <= 4100**2:
+            fitting = max(fitting, 1) if self._level else 1
+        scale = base * 2.0 ** math.floor(math.log2(fitting))
+        first = np.floor(low * scale + 0.01)
+        size = np.maximum(np.ceil(high * scale - 0.01) - first, 1)
+        if size.max() > MAX_PAGE_SIDE:
+            raise CannotMergeError(f"Baking it needs more than {MAX_PAGE_SIDE} pixels a side", "Lower bake_density")
+        (a, e), (c, f) = (scale / size).tolist(), (-first / size).tolist()
+        return Canvas(int(size[0]), int(size[1]), (a, 0, c, 0, e, f), None, math.sqrt(scale.prod()) * uv_per_meter)
+
+    def _image_size(self) -> tuple[int, int] | None:
+        nodes = (link.node for link in upstream(self.surface.look.wiring.values()) if link.node.kind == "TexImage")
+        pictures = [node.props["image"].picture(True) for node in nodes if not node.props["image"].is_tiled]
+        return max(((picture.width, picture.height) for picture in pictures), key=math.prod, default=None)
+
+    def accept(self, results: list[Pixels], probes: list[Pixels]) -> None:
+        """Take RGBA results, one for each coat, or grow the canvas for another try."""
+        for result in results:
+            bleed(result, result[..., 3] > 0)
+        self.error = max(_wrong_share(*parts) for parts in zip(self.coats, results, probes))
+        is_last = self._level == len(_SIDES_PX) - 1
+        if self.error <= _GOOD_ENOUGH or self._density or (is_last and (self.error <= _TOLERABLE or self._is_forced)):
+            for coat, result in zip(self.coats, results):
+                coat.pixels = np.nan_to_num(result[..., :3]).clip(-6e4, 6e4).astype(np.float16)
+            self.is_done = True
+        elif is_last:
+            raise CannotMergeError(
+                f'The pattern of node "{self.node_name}" is too fine to bake: at {self.canvas.density:.0f} texels '
+                f"per meter, {self.error:.0%} of the surface would look different",
+                "Set bake_density to choose a resolution yourself",
+            )
+        else:
+            # Along sharp edges the error halves with each doubling. Smooth patterns improve faster.
+            steps = max(1, math.floor(math.log(self.error / _GOOD_ENOUGH, 3)))
+            self._level = min(self._level + steps, len(_SIDES_PX) - 1)
+            self.canvas = self._canvas()
+
+    def look(self) -> Look:
+        """The surface's look with the bake as its images. Until it is done, they are plain white."""
+        look, (width, height, matrix, *_) = self.surface.look, self.canvas
+        inputs = dict(look.inputs)
+        for coat in self.coats:
+            pixels = np.broadcast_to(np.float16(1), (height, width, 3)) if coat.pixels is None else coat.pixels
+            name = f"{self.surface.material.name} (baked)"
+            picture = Picture(name, width, height, pixels.view, is_float=True, is_baked=True)
+            sampler = Sampler(picture, self.layer, matrix, ("EXTEND", "EXTEND"))
+            texels = tuple(Texel(sampler, channel) for channel in range(3))
+            for place, (key, value) in enumerate(zip(coat.keys, coat.values)):
+                inputs[key] = limited(texels[place : place + 1] if _is_single(key, value) else texels, key.role)
+        return replace(look, inputs=inputs, unbaked=frozenset())
+
+
+def _is_single(key: InputKey, value: Value) -> bool:
+    return isinstance(value, Link) and type_of(value) == "VALUE" and key.role != NORMAL
+
+
+def _coats(keys: list[InputKey], look: Look) -> list[Coat]:
+    singles = [key for key in keys if _is_single(key, look.wiring[key])]
+    groups = [[key] for key in keys if key not in singles] + [singles[i : i + 3] for i in range(0, len(singles), 3)]
+    return [Coat(group, [look.wiring[key] for key in group]) for group in groups]
+
+
+def _wrong_share(coat: Coat, result: Pixels, probe: Pixels) -> float:
+    is_covered: Bools = probe[..., 3] > 0
+    rows, columns = np.nonzero(is_covered)
+    x, y = (columns + 0.5) / probe.shape[1], (rows + 0.5) / probe.shape[0]
+    sampler = Sampler(Picture("", 1, 1, result.view, is_float=True), "", wraps=("EXTEND", "EXTEND"))
+    filtered, truth = at_points(sampler, result, x, y)[:, :3], probe[is_covered][:, :3]
+    if coat.keys[0].role == NORMAL:
+        # Bump takes slopes over the size of a texel, so a coarse probe proves nothing. Compare neighbours instead.
+        dx, dy = 1 / result.shape[1], 1 / result.shape[0]
+        truth = sum(at_points(sampler, result, x + i * dx, y + j * dy)[:, :3] for i in (-1, 1) for j in (-1, 1)) / 4
+    elif coat.keys[0].role == COLOUR:
+        filtered, truth = colour.perceived(filtered), colour.perceived(truth)
+    errors = np.abs(filtered - truth) / np.maximum(np.abs(truth), 1)
+    return float((errors.max(axis=1) > _VISIBLE_ERROR).mean()) if len(rows) else 0.0

@@ -1,0 +1,162 @@
+"""A chart is one texture's worth of texels, with all the faces that show it. Equal content is one chart."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints, starts_of
+from ..geometry.cutting import Cut
+from ..geometry.faces import Selection, area_vectors, uv_islands
+from ..geometry.regions import Regions
+from ..paint.sampling import Window
+from ..pictures import IDENTITY, RENDER_LAYER, Affine
+from ..settings import MergeSettings
+from ..shading.frames import Frame, transformed
+from ..shading.look import InputKey
+from ..shading.terms import Terms
+from .families import Family
+from .members import Member
+from .surfaces import Patch
+from .survey import Mesh
+
+
+class Draft:
+    """A mesh as planning has changed it so far."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        self.mesh = mesh
+        self.cut: Cut | None = None
+        self._uvs: dict[str, Floats] = {}
+
+    @property
+    def starts(self) -> Ints:
+        return self.cut.starts if self.cut else self.mesh.starts
+
+    def corner_verts(self) -> Ints:
+        return self.cut.corner_verts if self.cut else self.mesh.geometry.corner_verts()
+
+    def uvs(self, layer: str) -> Floats:
+        if layer not in self._uvs:
+            uvs = self.mesh.geometry.uvs(layer)
+            self._uvs[layer] = self._blended(uvs) if self.cut else uvs
+        return self._uvs[layer]
+
+    def unwrap(self, selection: Selection, uvs: Floats) -> None:
+        if self.uvs(RENDER_LAYER) is self.mesh.geometry.uvs(RENDER_LAYER):
+            self._uvs[RENDER_LAYER] = self._uvs[RENDER_LAYER].copy()
+        self._uvs[RENDER_LAYER][selection.corners] = uvs.T
+
+    def apply_cut(self, cut: Cut) -> None:
+        self.cut = cut
+        self._uvs = {layer: self._blended(uvs) for layer, uvs in self._uvs.items()}
+
+    def _blended(self, uvs: Floats) -> Floats:
+        assert self.cut
+        with np.errstate(invalid="ignore"):
+            return self.cut.blend(uvs)
+
+    def select(self, selection: Selection) -> Selection:
+        """What has become of these faces of the uncut mesh."""
+        if not self.cut:
+            return selection
+        is_chosen = np.zeros(len(self.mesh.starts) - 1, bool)
+        is_chosen[selection.faces] = True
+        return Selection.of(self.starts, np.flatnonzero(is_chosen[self.cut.face_sources]))
+
+
+class Part(NamedTuple):
+    member: Member
+    patch: Patch
+    draft: Draft
+    layer: str  # The UV map that it reads now.
+    to_tile: Affine
+
+
+_CELL = Window(0, 0, 1, 1)
+
+
+@dataclass(eq=False)
+class Chart:
+    family: Family
+    uv_set: int
+    frame: Frame | None  # None for plain values, which take a small cell.
+    inputs: dict[InputKey, Terms]
+    scale: float
+    tiling: str
+    parts: list[Part] = field(default_factory=list)
+    # Once tiling is solved: the faces of each part, and all their corners in the frame's texels.
+    selections: list[Selection] = field(default_factory=list)
+    points: Floats = field(default_factory=lambda: np.empty((2, 0)))
+    starts: Ints = field(default_factory=lambda: np.zeros(1, np.intp))
+    regions: Regions = field(default_factory=lambda: Regions([_CELL]))
+    triangles_added: int = 0
+
+    @property
+    def members(self) -> list[Member]:
+        return list(dict.fromkeys(part.member for part in self.parts))
+
+    def read_faces(self) -> None:
+        self.selections = [part.draft.select(part.patch.selection) for part in self.parts]
+        if self.frame is None:
+            return
+        points = [
+            transformed(part.to_tile, part.draft.uvs(part.layer)[selection.corners].T, self.frame.size)
+            for part, selection in zip(self.parts, self.selections)
+        ]
+        if len(points) == 1:
+            self.points, self.starts = points[0], self.selections[0].starts
+        else:
+            self.points = np.hstack(points)
+            self.starts = starts_of(np.concatenate([np.diff(selection.starts) for selection in self.selections]))
+
+    def per_face(self, values: list[Any]) -> Any:
+        """One value for each part, spread over its faces."""
+        return np.repeat(values, [selection.face_count for selection in self.selections])
+
+    def islands(self) -> tuple[Ints, Bools]:
+        """Each face's island, and whether a modifier needs that island in one piece."""
+        numbers = {draft: number for number, draft in enumerate(dict.fromkeys(part.draft for part in self.parts))}
+        verts = [
+            part.draft.corner_verts()[selection.corners].astype(np.int64) + (numbers[part.draft] << 32)
+            for part, selection in zip(self.parts, self.selections)
+        ]
+        is_pinned = self.per_face([part.patch.mesh.keeps_islands for part in self.parts])
+        return uv_islands(self.points, np.concatenate(verts), self.starts), is_pinned
+
+    def surface_area(self) -> float:
+        total = 0.0
+        for mesh, selection in (part.patch for part in self.parts):
+            positions = mesh.geometry.positions()[mesh.geometry.corner_verts()[selection.corners]]
+            total += float(np.linalg.norm(area_vectors(positions, selection.starts), axis=1).sum())
+        return total
+
+
+def chart_inputs(family: Family, member: Member, keys: Iterable[InputKey], layer: str | None) -> dict[InputKey, Terms]:
+    textured = {} if layer is None else member.textured[layer].inputs
+    return {key: textured.get(key) or member.look.inputs.get(key) or family.defaults[key] for key in keys}
+
+
+def charts_of(families: list[Family], settings: MergeSettings) -> tuple[list[Chart], dict[Mesh, Draft]]:
+    drafts: dict[Mesh, Draft] = {}
+    charts: dict[tuple[Any, ...], Chart] = {}
+    for family in families:
+        keys_of_set = {s: [key for key, own in family.varying.items() if own == s] for s in family.used_sets}
+        for member in family.members:
+            patches = member.surface.patches
+            drafts |= {mesh: Draft(mesh) for mesh, _ in patches if mesh not in drafts}
+            if member.bake and member.own_uvs is not None:
+                for (mesh, selection), start in zip(patches, member.bake.patch_starts):
+                    drafts[mesh].unwrap(selection, member.own_uvs[:, start : start + selection.starts[-1]])
+            for uv_set, keys in keys_of_set.items():
+                layer = family.sources[member].get(uv_set)
+                inputs = chart_inputs(family, member, keys, layer)
+                frame, to_tile, choices = None, IDENTITY, (1.0, "AUTO")
+                if layer is not None:
+                    frame, to_tile, _ = member.textured[layer]
+                    choices = settings.of_material(member.name).scale, settings.tiling_of(member.name)
+                key = (family, uv_set, frame, choices, *inputs.values())
+                chart = charts.get(key) or charts.setdefault(key, Chart(family, uv_set, frame, inputs, *choices))
+                chart.parts += [Part(member, patch, drafts[patch.mesh], layer or "", to_tile) for patch in patches]
+    return list(charts.values()), drafts

@@ -1,0 +1,129 @@
+"""What each mesh is to become: its new UVs, slots and face assignments."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..geometry.cutting import Cut
+from ..geometry.faces import per_corner
+from .charts import Chart, Draft
+from .families import Family
+from .sheets import AtlasPage, Placement
+from .survey import Mesh
+
+
+class AtlasMaterial(NamedTuple):
+    family: Family
+    pages: tuple[AtlasPage, ...]  # One for each UV set that the family uses.
+
+
+@dataclass(eq=False)
+class MeshEdit:
+    mesh: Mesh
+    cut: Cut | None
+    uvs: dict[str, Floats]  # (corners, 2), by UV map.
+    slots: list[int | AtlasMaterial]  # A number is an old slot that stays.
+    face_slots: Ints
+    old_face_slots: Ints
+
+
+_Spot = tuple[AtlasPage, Placement]
+
+
+def mesh_edits(
+    families: list[Family], charts: list[Chart], drafts: dict[Mesh, Draft], pages: list[AtlasPage]
+) -> list[MeshEdit]:
+    spots: dict[Chart, dict[int, _Spot]] = {}
+    for page in pages:
+        for placement in page.placements:
+            spots.setdefault(placement.chart, {})[placement.region] = page, placement
+    materials = _Materials({page: number for number, page in enumerate(pages)})
+    codes = {draft: np.full(len(draft.starts) - 1, -1) for draft in drafts.values()}
+    for family in families:
+        code = materials.code(AtlasMaterial(family, ()))
+        for member in family.members:
+            for mesh, selection in member.surface.patches:
+                codes[drafts[mesh]][drafts[mesh].select(selection).faces] = code
+    uvs: dict[Draft, dict[str, Floats]] = {draft: {} for draft in drafts.values()}
+    for chart in sorted(charts, key=lambda chart: chart.uv_set):
+        own = [spots[chart][region] for region in range(len(chart.regions.windows))]
+        remapped, corner, face = _remapped(chart, own), 0, 0
+        for part, (faces, corners, starts) in zip(chart.parts, chart.selections):
+            draft, corner_end, face_end = part.draft, corner + starts[-1], face + len(starts) - 1
+            layer = draft.mesh.layer_key(chart.family.layers[chart.uv_set])
+            if layer not in uvs[draft]:
+                uvs[draft][layer] = draft.uvs(layer).astype(np.float32)
+            uvs[draft][layer][corners] = remapped[:, corner:corner_end].T if chart.frame else remapped.T
+            regions = None if chart.regions.of_face is None else chart.regions.of_face[face:face_end]
+            codes[draft][faces] = materials.with_pages(codes[draft][faces], [page for page, _ in own], regions)
+            corner, face = corner_end, face_end
+    return [_edit(draft, uvs[draft], codes[draft], materials.known) for draft in drafts.values()]
+
+
+class _Materials:
+    """Numbers the merged materials as faces learn their pages, one UV set after another."""
+
+    def __init__(self, page_numbers: dict[AtlasPage, int]) -> None:
+        self._page_numbers, self._pages = page_numbers, list(page_numbers)
+        self._codes: dict[AtlasMaterial, int] = {}
+        self.known: list[AtlasMaterial] = []
+
+    def code(self, material: AtlasMaterial) -> int:
+        if material not in self._codes:
+            self._codes[material] = len(self.known)
+            self.known.append(material)
+        return self._codes[material]
+
+    def _extended(self, code: int, page: AtlasPage) -> int:
+        family, pages = self.known[code]
+        return self.code(AtlasMaterial(family, (*pages, page)))
+
+    def with_pages(self, codes: Ints, region_pages: list[AtlasPage], regions: Ints | None) -> Ints | int:
+        is_first_set = not self.known[codes[0]].pages
+        if is_first_set and len(set(region_pages)) == 1:
+            return self._extended(codes[0], region_pages[0])
+        numbers = np.array([self._page_numbers[page] for page in region_pages])[0 if regions is None else regions]
+        pairs, inverse = np.unique(codes * len(self._pages) + numbers, return_inverse=True)
+        pages = self._pages
+        return np.array([self._extended(pair // len(pages), pages[pair % len(pages)]) for pair in pairs.tolist()])[
+            inverse
+        ]
+
+
+def _remapped(chart: Chart, spots: list[_Spot]) -> Floats:
+    """(2, corners) atlas UVs. A cell is one point: UVs that do not change are always read at the sharpest mip."""
+    maps = []
+    for page, placement in spots:
+        window, inner = placement.window, placement.inner
+        across, up = inner.width / window.width, inner.height / window.height
+        scales = across / page.width, up / page.height
+        maps.append((*scales, (inner.x - window.x * across) / page.width, (inner.y - window.y * up) / page.height))
+    table = np.array(maps).T
+    if chart.frame is None:
+        return table[2:]
+    if chart.regions.of_face is not None:
+        table = table[:, per_corner(chart.regions.of_face, chart.starts)]
+    uvs: Floats = chart.points * table[:2]
+    uvs += table[2:]
+    return uvs if spots[0][1].size.padding else uvs.clip(0, 1)
+
+
+def _edit(draft: Draft, uvs: dict[str, Floats], codes: Ints, materials: list[AtlasMaterial]) -> MeshEdit:
+    mesh = draft.mesh
+    old = np.zeros(len(mesh.starts) - 1, np.int32) if mesh.face_slots is None else mesh.face_slots
+    old = old[draft.cut.face_sources] if draft.cut else old
+    # A merged material takes the place of its first source, since slot order can be draw order.
+    pairs = old * (len(materials) + 1) + (codes + 1)
+    new_slot = np.zeros(len(mesh.slots) * (len(materials) + 1), np.int32)
+    slots: dict[object, int] = {}
+    kept: list[int | AtlasMaterial] = []
+    for pair in np.flatnonzero(np.bincount(pairs)).tolist():
+        slot, code = divmod(pair, len(materials) + 1)
+        identity = materials[code - 1] if code else mesh.slots[slot]
+        if identity not in slots:
+            slots[identity] = len(kept)
+            kept.append(materials[code - 1] if code else slot)
+        new_slot[pair] = slots[identity]
+    return MeshEdit(mesh, draft.cut, uvs, kept, new_slot[pairs], old)

@@ -1,0 +1,114 @@
+"""Group members that can become one material."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from ..pictures import RENDER_LAYER
+from ..shading.look import InputKey, Shell
+from ..shading.terms import Terms, is_constant
+from .members import Member
+from .survey import MAX_UV_LAYERS, Mesh
+
+
+@dataclass(eq=False)
+class Family:
+    """Each of its UV sets has an atlas of its own, read through one UV map."""
+
+    shell: Shell
+    group: str
+    members: list[Member] = field(default_factory=list)
+    traits: dict[Any, Any] = field(default_factory=dict)
+    layers: list[str] = field(default_factory=list)  # The UV map of each set.
+    set_of: dict[InputKey, int] = field(default_factory=dict)  # For the inputs that some member has textured.
+    sources: dict[Member, dict[int, str]] = field(default_factory=dict)  # The UV map that a member reads now, by set.
+
+    @cached_property
+    def defaults(self) -> dict[InputKey, Terms]:
+        """A constant for every input: the value that members share, or one to use where it does not matter."""
+        found: dict[InputKey, Terms] = {}
+        for member in reversed(self.members):
+            found |= member.look.inputs
+        constants = {
+            key: terms if is_constant(terms) else (0.5, 0.5, 1.0)[: len(terms)] for key, terms in found.items()
+        }
+        return {key: constants[key] for key in (*self.members[0].look.inputs, *constants)}
+
+    @cached_property
+    def varying(self) -> dict[InputKey, int]:
+        """The set of each input that needs a map."""
+        looks = [member.look.inputs for member in self.members]
+        return {
+            key: self.set_of.get(key, 0)
+            for key, default in self.defaults.items()
+            if key in self.set_of or not _agree({inputs.get(key, default) for inputs in looks}, default)
+        }
+
+    @property
+    def used_sets(self) -> list[int]:
+        return sorted(set(self.varying.values()))
+
+    @property
+    def is_cut_out(self) -> bool:
+        return not self.traits.get("is_soft") and any(member.look.is_cut_out for member in self.members)
+
+
+def _agree(values: set[Any], default: Any) -> bool:
+    return all(abs(a - b) <= 1e-5 * max(abs(b), 1) for value in values for a, b in zip(value, default))
+
+
+def families_of(members: Iterable[Member], may_overwrite_uvs: bool = False) -> list[Family]:
+    # Textured members come first: they decide the UV sets that plain ones then have to fit.
+    ordered = sorted(members, key=lambda m: (RENDER_LAYER not in m.textured, -len(m.textured)))
+    read: dict[Mesh, set[str]] = {}
+    for member in ordered:
+        for patch in member.surface.patches:
+            read.setdefault(patch.mesh, set()).update(member.textured)
+    candidates: dict[tuple[str, Shell], list[Family]] = {}
+    for member in ordered:
+        siblings = candidates.setdefault((member.surface.group, member.look.shell), [])
+        if not any(_adopt(family, member, None if may_overwrite_uvs else read) for family in siblings):
+            siblings.append(Family(member.look.shell, member.surface.group))
+            _adopt(siblings[-1], member, None)
+    return [family for siblings in candidates.values() for family in siblings]
+
+
+def _adopt(family: Family, member: Member, read: dict[Mesh, set[str]] | None) -> bool:
+    traits = member.look.traits
+    if any(family.traits.get(name, value) != value for name, value in traits.items()):
+        return False
+    layers, sources = list(family.layers), {}
+    for layer, textured in sorted(member.textured.items()):
+        known = {family.set_of[key] for key in textured.inputs if key in family.set_of}
+        if not known and layer not in layers:
+            layers.append(layer)
+        uv_set = known.pop() if known else layers.index(layer)
+        if known or uv_set in sources:
+            return False
+        sources[uv_set] = layer
+    layers = layers or [RENDER_LAYER]
+    if read is not None:
+        affected = [(other, family.sources[other]) for other in family.members] if layers != family.layers else []
+        if not all(_can_write(one, own, layers, read) for one, own in [(member, sources), *affected]):
+            return False
+    family.members.append(member)
+    family.traits |= traits
+    family.layers, family.sources[member] = layers, sources
+    family.set_of |= {key: uv_set for uv_set, layer in sources.items() for key in member.textured[layer].inputs}
+    return True
+
+
+def _can_write(member: Member, sources: dict[int, str], layers: list[str], read: dict[Mesh, set[str]]) -> bool:
+    """A UV map that no material reads may be a lightmap, and is never written."""
+    if list(sources.values()) == layers:
+        return True
+    for mesh, _ in member.surface.patches:
+        keys = [mesh.layer_key(layer) for layer in layers]
+        missing = [key for key in keys if not mesh.has_layer(key)]
+        unread = {key for key in keys if key not in missing and key not in read[mesh]}
+        if not member.textured:
+            unread.discard(RENDER_LAYER)
+        if unread or len(set(keys)) < len(keys) or len(mesh.layers) + len(missing) > MAX_UV_LAYERS:
+            return False
+    return True

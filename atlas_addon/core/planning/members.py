@@ -1,0 +1,62 @@
+"""A surface made ready for merging: alpha settled, and its textured inputs on a frame for each UV map."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..arrays import Floats
+from ..pictures import Affine, Sampler
+from ..shading.frames import Frame, framing_of
+from ..shading.look import NORMAL, InputKey, Look, is_avatar
+from ..shading.terms import Operation, Terms, is_constant, samplers_of, with_samplers
+from .alpha import settle_alpha
+from .bakes import Bake
+from .sharpness import sharpened
+from .surfaces import Surface
+
+
+class Textured(NamedTuple):
+    """The inputs that a surface reads through one UV map."""
+
+    frame: Frame
+    to_tile: Affine
+    inputs: dict[InputKey, Terms]
+
+
+@dataclass(eq=False)
+class Member:
+    surface: Surface
+    look: Look
+    bake: Bake | None
+    textured: dict[str, Textured]  # By UV map.
+
+    @property
+    def name(self) -> str:
+        return self.surface.material.name
+
+    @property
+    def own_uvs(self) -> Floats | None:
+        return self.bake.canvas.own_uvs if self.bake else None
+
+
+def member_of(surface: Surface, bake: Bake | None, can_round: bool) -> Member:
+    has_own_uvs = bake is not None and bake.canvas.own_uvs is not None
+    look = bake.look() if bake else surface.look
+    look = settle_alpha(look, None if has_own_uvs else surface.patches, can_round and not is_avatar(look.shell))
+    by_layer: dict[str, dict[InputKey, Terms]] = {}
+    samplers: dict[str, dict[Sampler, None]] = {}
+    for key, terms in look.inputs.items():
+        if not is_constant(terms):
+            own = samplers_of(terms)
+            densest = max(own, key=lambda sampler: sampler.picture.width * sampler.picture.height)
+            by_layer.setdefault(densest.layer, {})[key] = terms
+            samplers.setdefault(densest.layer, {}).update(dict.fromkeys(own))
+            look.traits[key, "interpolation"] = densest.interpolation
+    textured = {}
+    for layer, inputs in by_layer.items():
+        frame, to_tile, changed = framing_of(list(samplers[layer]), any(key.role == NORMAL for key in inputs))
+        if changed:
+            inputs = {key: with_samplers(terms, changed) for key, terms in inputs.items()}
+        if changed or len(samplers[layer]) > 1 or any(isinstance(t, Operation) for ts in inputs.values() for t in ts):
+            frame = sharpened(frame, inputs)
+        textured[layer] = Textured(frame, to_tile, inputs)
+    return Member(surface, look, bake, textured)

@@ -1,0 +1,194 @@
+"""Lay charts out on pages, and decide the images of each page."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import components
+from ..layout.arrange import Item, Sized, arrange
+from ..layout.padding import BLOCK_PX, safe_mip_level
+from ..paint.page import Stroke
+from ..paint.resample import Encoding
+from ..paint.sampling import Window
+from ..settings import MergeSettings
+from ..shading.look import ALPHA
+from ..shading.terms import Terms, samplers_of
+from .charts import Chart
+from .families import Family
+from .maps import FamilyMaps, MapSpec, channel_terms
+
+
+class Placement(NamedTuple):
+    chart: Chart
+    region: int
+    window: Window  # In the chart's frame.
+    x: int  # Of the padded rectangle.
+    y: int
+    size: Sized
+
+    @property
+    def inner(self) -> Window:
+        return Window(self.x + self.size.padding, self.y + self.size.padding, self.size.width, self.size.height)
+
+    @property
+    def outer(self) -> Window:
+        return Window(self.x, self.y, *self.size.outer)
+
+    @property
+    def is_resized(self) -> bool:
+        return self.chart.frame is not None and self.size[:2] != self.window[2:]
+
+    def safe_mip_level(self) -> int:
+        (x, y, width, height), outer = self.inner, self.outer
+        across = safe_mip_level(outer.x, x, x + width, outer.x + outer.width)
+        return min(across, safe_mip_level(outer.y, y, y + height, outer.y + outer.height))
+
+
+@dataclass(eq=False)
+class PageImage:
+    name: str  # Of its map.
+    width: int
+    height: int
+    channels: int
+    encoding: Encoding
+    reduction: int  # Page pixels per pixel of this image, along each side.
+    specs: dict[Family, MapSpec]
+    is_straight: bool = False  # Blender should treat its alpha as coverage.
+
+    @property
+    def is_wired(self) -> bool:
+        return any(spec.is_wired for spec in self.specs.values())
+
+
+@dataclass(eq=False)
+class AtlasPage:
+    width: int
+    height: int
+    placements: list[Placement]
+    images: dict[str, PageImage] = field(default_factory=dict)
+
+    def strokes(self, image: PageImage) -> list[Stroke]:
+        return [
+            Stroke(terms, chart.frame, placement.window, placement.inner, placement.outer)
+            for placement in self.placements
+            if (terms := _terms_in(image, chart := placement.chart))
+        ]
+
+
+def _terms_in(image: PageImage, chart: Chart) -> Terms:
+    spec = image.specs.get(chart.family)
+    return (*channel_terms(chart.inputs, spec.channels), 1.0, 1.0, 1.0)[: image.channels] if spec else ()
+
+
+def lay_out(charts: list[Chart], maps: dict[Family, FamilyMaps], settings: MergeSettings) -> list[AtlasPage]:
+    sheets: dict[tuple[str, int], dict[Family, list[Chart]]] = {}
+    for chart in charts:
+        sheets.setdefault((chart.family.group, chart.uv_set), {}).setdefault(chart.family, []).append(chart)
+    pages = []
+    for by_family in sheets.values():
+        options = [[[chart for own in by_family.values() for chart in own]]]
+        if len(by_family) > 1 and settings.overflow != "SHRINK":
+            options.append(list(by_family.values()))
+        pages += min(
+            ([page for own in option for page in _pages(own, maps, settings)] for option in options), key=_cost
+        )
+    return pages
+
+
+def _cost(pages: list[AtlasPage]) -> tuple[int, int]:
+    materials = sum(len({placement.chart.family for placement in page.placements}) for page in pages)
+    return materials, sum(image.width * image.height for page in pages for image in page.images.values())
+
+
+def _pages(charts: list[Chart], maps: dict[Family, FamilyMaps], settings: MergeSettings) -> list[AtlasPage]:
+    regions = [(chart, number, window) for chart in charts for number, window in enumerate(chart.regions.windows)]
+    weights = _weights(charts) if settings.overflow == "SHRINK" and settings.density == "AREA" else {}
+    items = [
+        Item(*window[2:], max(chart.frame.size), chart.scale, chart.frame.is_crisp, weights.get(chart, 1.0))
+        if chart.frame
+        else Item(0, 0, 0)
+        for chart, _, window in regions
+    ]
+    arrangement = arrange(items, _bundles(charts), settings)
+    pages = []
+    for packed in arrangement.pages:
+        spots = sorted(packed.spots.items())
+        placements = [Placement(*regions[index], *spot, arrangement.sizes[index]) for index, spot in spots]
+        pages.append(page := AtlasPage(packed.width, packed.height, placements))
+        _add_images(page, maps)
+    return pages
+
+
+def _weights(charts: list[Chart]) -> dict[Chart, float]:
+    """Scales that would give every chart the same texels per meter."""
+    per_texel = {chart: math.sqrt(chart.surface_area() / chart.regions.area) for chart in charts if chart.frame}
+    largest = max(per_texel.values(), default=0) or 1
+    return {chart: max(meters / largest, 1e-3) for chart, meters in per_texel.items()}
+
+
+def _bundles(charts: list[Chart]) -> list[list[int]]:
+    """The regions of charts that some mesh uses together."""
+    first_chart: dict[object, int] = {}
+    pairs = [(i, first_chart.setdefault(part.draft, i)) for i, chart in enumerate(charts) for part in chart.parts]
+    labels = components(len(charts), *np.array(pairs).T).tolist()
+    bundles: list[list[int]] = [[] for _ in range(max(labels) + 1)]
+    start = 0
+    for chart, label in zip(charts, labels):
+        bundles[label] += range(start, start := start + len(chart.regions.windows))
+    return bundles
+
+
+def _add_images(page: AtlasPage, maps: dict[Family, FamilyMaps]) -> None:
+    uv_set = page.placements[0].chart.uv_set
+    by_name: dict[str, dict[Family, MapSpec]] = {}
+    for family in dict.fromkeys(placement.chart.family for placement in page.placements):
+        for spec in maps[family].specs:
+            if spec.uv_set == uv_set:
+                # Two shaders may use one name for different kinds of data.
+                clashes = any(other.encoding[:2] != spec.encoding[:2] for other in by_name.get(spec.name, {}).values())
+                by_name.setdefault(spec.name + "_data" * clashes, {})[family] = spec
+    for name, specs in by_name.items():
+        encoding = max((spec.encoding for spec in specs.values()), key=lambda encoding: encoding.bits)
+        channels = max(len(spec.channels) for spec in specs.values())
+        page.images[name] = image = PageImage(name, page.width, page.height, channels, encoding, 1, specs)
+        if encoding.is_srgb and channels == 4:
+            image.is_straight = encoding.bits == 8 and _has_straight_alpha(page)
+    # Base colour keeps its size: its cells have to survive compression.
+    for image in page.images.values():
+        if image.name != "basecolor" and len(page.images) > 1:
+            image.reduction = _reduction(page, image)
+            image.width, image.height = page.width // image.reduction, page.height // image.reduction
+
+
+def _has_straight_alpha(page: AtlasPage) -> bool:
+    """Follow the sources: Cycles filters straight and channel-packed alpha differently."""
+    alphas = [placement.chart.inputs.get(ALPHA, ()) for placement in page.placements]
+    colours = [term for p in page.placements for terms in p.chart.inputs.values() if len(terms) == 3 for term in terms]
+    with_colour = {sampler.picture for sampler in samplers_of(colours)}
+    votes = [s.picture.is_straight and s.picture in with_colour for alpha in alphas for s in samplers_of(alpha)]
+    return 2 * sum(votes) > len(votes)
+
+
+def _reduction(page: AtlasPage, image: PageImage) -> int:
+    """A smaller image samples the same if it holds only plain values, or coarser texels that stay on its grid."""
+    textured = [placement for placement in page.placements if placement.chart.frame]
+    for factor in (4, 2) if textured else ():
+        is_whole = page.width % (factor * BLOCK_PX) == 0 == page.height % (factor * BLOCK_PX)
+        if is_whole and all(_survives(placement, image, factor) for placement in textured):
+            return factor
+    return 1
+
+
+def _survives(placement: Placement, image: PageImage, factor: int) -> bool:
+    frame, padding = placement.chart.frame, placement.size.padding
+    assert frame
+    is_aligned = (placement.window.x - padding) % factor == 0 == (placement.window.y - padding) % factor
+    return 2 * padding >= factor and all(
+        sampler.matrix == (1, 0, 0, 0, 1, 0)
+        and frame.width % (sampler.picture.width * factor) == 0 == frame.height % (sampler.picture.height * factor)
+        and is_aligned
+        and not placement.is_resized
+        for sampler in samplers_of(_terms_in(image, placement.chart))
+    )

@@ -1,0 +1,146 @@
+"""Choose for each chart the cheapest exact way to fit its repeats into an atlas."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import CannotMergeError
+from ..geometry.cutting import Borders, cut_faces
+from ..geometry.faces import triangle_count
+from ..geometry.regions import Regions, find_regions
+from ..geometry.tiling import borders_of, gather, is_affordable_repeat, is_modest_overhang, triangles_added
+from ..layout.padding import padding_for
+from ..settings import MergeSettings
+from .charts import Chart, Draft
+
+LEAST_TRIANGLE_BUDGET = 5000
+MAX_ADDED_TRIANGLES = 2_000_000  # Even where cutting is asked for.
+_FORCED_REPEAT_TEXELS = 2048 * 2048
+_REMEDY = "Set its tiling to Cut or Repeat, or use a texture array (atlas array), which keeps tiling as it is"
+
+
+class Untiler:
+    def __init__(
+        self, settings: MergeSettings, triangles: int, may_split: bool, is_alone: Callable[[Chart], bool]
+    ) -> None:
+        self._settings, self._may_split, self._is_alone = settings, may_split, is_alone
+        self._budget = max(triangles, LEAST_TRIANGLE_BUDGET)
+        self._costs: dict[Chart, int] = {}  # Estimated triangles.
+        self.uncut: set[object] = set()  # Members whose cuts turned out to cost too much. Kept between tries.
+        self.coarsened: list[Chart] = []
+
+    def solve(self, charts: list[Chart]) -> dict[Chart, CannotMergeError] | None:
+        """The charts that cannot be stored. None asks for another try, with fewer cuts."""
+        self._costs, self.coarsened = {}, []
+        for chart in charts:
+            self._gather(chart)
+        crossing = [chart for chart in charts if self._crosses_tiles(chart)]
+        to_cut = self._within_budget([chart for chart in crossing if chart.tiling in ("AUTO", "CUT")])
+        problems = {chart: found for chart in crossing if chart not in to_cut and (found := self._problem(chart))}
+        if problems or not to_cut:
+            return problems
+        cut_drafts = self._cut(to_cut)
+        added = sum((triangle_count(d.starts) - triangle_count(d.mesh.starts)) * d.mesh.instances for d in cut_drafts)
+        automatic = [chart for chart in to_cut if chart.tiling == "AUTO"]
+        if added > self._budget and len(automatic) == len(to_cut):
+            costliest = max(automatic, key=self._costs.__getitem__)
+            self.uncut.update(member.surface for member in costliest.members)
+            return None
+        for chart in charts:
+            if any(part.draft in cut_drafts for part in chart.parts):
+                before = sum(triangle_count(part.patch.selection.starts) for part in chart.parts)
+                self._gather(chart)
+                chart.triangles_added = sum(triangle_count(s.starts) for s in chart.selections) - before
+        return {chart: found for chart in to_cut if (found := self._problem(chart))}
+
+    def _gather(self, chart: Chart) -> None:
+        chart.read_faces()
+        if chart.frame is None:
+            return
+        padding = padding_for(max(chart.frame.size), self._settings)
+
+        def regions_of(points: Floats) -> Regions:
+            return find_regions(points, chart.starts, math.ceil(padding / chart.scale), self._may_split)
+
+        chart.points, chart.regions = gather(chart.points, chart.starts, chart.frame, chart.islands, regions_of)
+
+    def _crosses_tiles(self, chart: Chart) -> bool:
+        if chart.frame is None or chart.tiling == "REPEAT":
+            return False
+        if chart.tiling == "AUTO" and is_modest_overhang(chart.frame, chart.regions.area):
+            return False
+        added = triangles_added(borders_of(chart.points, len(chart.starts) - 1, chart.frame), chart.starts)
+        self._costs[chart] = int((added * chart.per_face([part.patch.mesh.instances for part in chart.parts])).sum())
+        return self._costs[chart] > 0 or not is_modest_overhang(chart.frame, chart.regions.area)
+
+    def _within_budget(self, charts: list[Chart]) -> list[Chart]:
+        chosen, spent = [], 0
+        for chart in sorted(charts, key=self._costs.__getitem__):
+            cost = self._costs[chart]
+            is_pointless = not cost or all(part.patch.mesh.forbids_cuts for part in chart.parts)
+            if is_pointless or spent + cost > (MAX_ADDED_TRIANGLES if chart.tiling == "CUT" else self._budget):
+                continue
+            if chart.tiling == "CUT" or not (self._is_alone(chart) or chart.members[0].surface in self.uncut):
+                chosen.append(chart)
+                spent += cost
+        return chosen
+
+    def _cut(self, charts: list[Chart]) -> set[Draft]:
+        all_borders: dict[Draft, dict[tuple[int, int], Borders]] = {}
+        for chart in charts:
+            assert chart.frame
+            chart.read_faces()  # As they were before any moves, so that neighbours agree on where they cross.
+            start = 0
+            for part, (faces, corners, starts) in zip(chart.parts, chart.selections):
+                own = borders_of(chart.points[:, start : start + starts[-1]], len(starts) - 1, chart.frame)
+                start += starts[-1]
+                if part.patch.mesh.forbids_cuts or not triangles_added(own, starts).any():
+                    continue
+                for axis, lines in enumerate(own):
+                    of_mesh = all_borders.setdefault(part.draft, {})
+                    whole = of_mesh.get((chart.uv_set, axis)) or _no_borders(part.draft)
+                    of_mesh[chart.uv_set, axis] = whole
+                    whole.values[corners] = lines.values
+                    whole.first[faces], whole.last[faces], whole.slack[faces] = lines[1:]
+        for draft, borders in all_borders.items():
+            geometry = draft.mesh.geometry
+            arrays = draft.starts, geometry.corner_verts(), len(geometry.positions()), geometry.triangles()
+            draft.apply_cut(cut_faces(*arrays, list(borders.values())))
+        return set(all_borders)
+
+    def _problem(self, chart: Chart) -> CannotMergeError | None:
+        assert chart.frame
+        texels = chart.regions.area
+        if chart.tiling == "LEAVE_OUT" and not self._settings.single_material:
+            return CannotMergeError("Its faces cross tile borders, and its tiling is set to Leave Out", _REMEDY)
+        if is_affordable_repeat(chart.frame, texels):
+            return None
+        if self._settings.single_material:
+            self._coarsen(chart, min(1.0, math.sqrt(_FORCED_REPEAT_TEXELS / texels)))
+            return None
+        storing = f"storing the repeats would take {texels / 2**20:,.1f} megapixels"
+        if blocker := next((part.patch.mesh for part in chart.parts if part.patch.mesh.forbids_cuts), None):
+            cutting = f'the modifier "{blocker.forbids_cuts}" on "{blocker.name}" rules out cuts'
+            return CannotMergeError(
+                f"Its texture repeats: {cutting}, and {storing}", f"Apply the modifier. Or s{_REMEDY[1:]}"
+            )
+        cutting = f"cutting would add about {self._costs[chart]:,} triangles or more (the budget is {self._budget:,})"
+        if not self._costs[chart]:
+            cutting = "its maps have no common tile to cut at"
+        elif self._is_alone(chart):
+            cutting = "cutting would add triangles without saving a material"
+        return CannotMergeError(f"Its texture repeats: {cutting}, and {storing}", _REMEDY)
+
+    def _coarsen(self, chart: Chart, factor: float) -> None:
+        assert chart.frame
+        width, height = (max(1, int(side * factor)) for side in chart.frame.size)
+        chart.frame = chart.frame._replace(width=width, height=height)
+        self._gather(chart)
+        self.coarsened.append(chart)
+
+
+def _no_borders(draft: Draft) -> Borders:
+    faces = len(draft.starts) - 1
+    return Borders(np.zeros(draft.starts[-1]), np.ones(faces), np.zeros(faces), np.ones(faces))

@@ -1,0 +1,118 @@
+"""A material's nodes as plain data, with groups, reroutes and muted nodes already seen through."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from ..colour import LUMINANCE
+from ..pictures import Picture
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    kind: str  # Blender's type name without "ShaderNode", or "Convert" for an implicit conversion.
+    props: dict[str, Any]
+    inputs: "dict[str, Value]"  # By socket identifier.
+    name: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    node: Node
+    socket: str
+    type: str  # VALUE, RGBA, VECTOR or SHADER.
+
+
+# A colour has four numbers and a vector three. None is a socket that is left to its implicit meaning.
+Constant = float | tuple[float, ...]
+Value = Link | Constant | None
+
+
+class ImageRef(Protocol):
+    @property
+    def is_tiled(self) -> bool: ...
+
+    @property
+    def has_plain_colour_space(self) -> bool: ...
+
+    def picture(self, alpha_is_used: bool, tile: int = 0) -> Picture:
+        """The texels as the Image Texture node puts them out."""
+
+
+class Ramp(NamedTuple):
+    settings: tuple[tuple[str, Any], ...]
+    stops: tuple[tuple[float, tuple[float, ...]], ...]
+    samples: tuple[tuple[float, ...], ...]  # RGBA at even steps over 0..1.
+
+
+class Curves(NamedTuple):
+    settings: tuple[tuple[str, Any], ...]
+    points: tuple[tuple[tuple[float, float, str], ...], ...]
+    samples: tuple[tuple[float, ...], ...]  # Per curve, at CURVE_POSITIONS. Empty where that would not describe it.
+
+
+TABLE_STEPS = 256
+# Curves are straight beyond their end points, so one distant sample each way describes that part.
+CURVE_POSITIONS = (-1000.0, *(step / TABLE_STEPS for step in range(TABLE_STEPS + 1)), 1000.0)
+
+
+@dataclass(eq=False)
+class Graph:
+    output: Node
+    settings: dict[str, Any]  # Of the material: culling, render method and the like.
+    # Inputs that only the glTF exporter reads, such as Occlusion.
+    export_inputs: dict[str, Value] = field(default_factory=dict)
+    layer_names: frozenset[str] = frozenset()  # Every name by which a node could mean a UV map.
+    # An avatar add-on's shader is not read as nodes: `output` lists its texture slots, and this is all the rest.
+    avatar: Any = None
+    traits: dict[str, Any] = field(default_factory=dict)
+
+
+def type_of(value: Link | Constant) -> str:
+    if isinstance(value, Link):
+        return value.type
+    return "VALUE" if not isinstance(value, tuple) else "RGBA" if len(value) == 4 else "VECTOR"
+
+
+def converted(value: Value, wanted: str) -> Value:
+    """Blender's implicit conversion between colour, value and vector."""
+    if value is None or (given := type_of(value)) == wanted or wanted == "SHADER":
+        return value
+    if given == "SHADER":
+        return converted(0.0, wanted)
+    if isinstance(value, Link):
+        return Link(Node("Convert", {}, {"Value": value}, value.node.name), "Value", wanted)
+    parts = converted_parts(value[:3] if isinstance(value, tuple) else (value,), given, wanted)
+    return parts[0] if wanted == "VALUE" else (*parts, 1.0) if wanted == "RGBA" else parts
+
+
+def converted_parts(parts: tuple[Any, ...], given: str, wanted: str) -> tuple[Any, ...]:
+    if wanted != "VALUE":
+        return parts * 3 if given == "VALUE" else parts
+    first, second, third = parts
+    if first == second == third:
+        return (first,)
+    weights = LUMINANCE if given == "RGBA" else (1 / 3,) * 3
+    return (first * weights[0] + second * weights[1] + third * weights[2],)
+
+
+def math(operation: str, first: Value, second: Value) -> Link:
+    inputs = {"Value": first, "Value_001": second}
+    return Link(Node("Math", {"operation": operation, "use_clamp": False}, inputs), "Value", "VALUE")
+
+
+def vector_math(operation: str, output: str = "VECTOR", **inputs: Value) -> Link:
+    node = Node("VectorMath", {"operation": operation}, inputs)
+    return Link(node, "Value" if output == "VALUE" else "Vector", output)
+
+
+def upstream(values: Iterable[Value]) -> Iterator[Link]:
+    """Every link that these values depend on, themselves included, once each and nearest first."""
+    queue = list(dict.fromkeys(value for value in values if isinstance(value, Link)))
+    seen = set(queue)
+    for link in queue:
+        yield link
+        for value in link.node.inputs.values():
+            if isinstance(value, Link) and value not in seen:
+                seen.add(value)
+                queue.append(value)

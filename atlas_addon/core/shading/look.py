@@ -1,0 +1,63 @@
+"""A material as a shell and its inputs."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from .dependence import Dependence
+from .graph import Constant, Value
+from .terms import Terms
+
+# How an input is stored.
+COLOUR = "COLOUR"  # sRGB, scaled down if it goes past 1.
+FACTOR = "FACTOR"  # One number that the shader clamps to 0..1.
+NUMBER = "NUMBER"  # One number of any range.
+NORMAL = "NORMAL"  # A tangent-space normal map.
+DATA = "DATA"  # One or three numbers of any range, for nodes that may magnify small errors.
+
+WHOLE_SHADER, EXPORT_ONLY = -1, -2
+
+
+class InputKey(NamedTuple):
+    node: int  # Index into the shell, or one of the two above.
+    socket: str
+    role: str
+
+
+ALPHA = InputKey(WHOLE_SHADER, "Alpha", FACTOR)
+OCCLUSION = InputKey(EXPORT_ONLY, "Occlusion", FACTOR)
+NORMAL_SOCKETS = ("Normal", "Coat Normal")
+
+
+class ShellLink(NamedTuple):
+    node: int
+    socket: str
+    type: str
+
+
+class ShellNode(NamedTuple):
+    kind: str
+    props: tuple[tuple[str, Any], ...]
+    fixed: tuple[tuple[str, ShellLink | Constant], ...]  # The sockets that are not inputs.
+
+
+# The output node comes first. Materials with equal shells can merge.
+Shell = tuple[ShellNode, ...]
+
+
+def is_avatar(shell: Shell) -> bool:
+    """An avatar add-on's shader has no nodes in the shell, only texture slots."""
+    return shell[0].kind != "OutputMaterial"
+
+
+@dataclass(eq=False)
+class Look:
+    shell: Shell
+    # An input that cannot show, such as coat roughness without a coat, is absent and may take any value.
+    inputs: dict[InputKey, Terms]
+    # What texels cannot hold. Materials merge unless they give one trait different values.
+    traits: dict[Any, Any]
+    dependence: Dependence
+    settings: dict[str, Any]  # Of the material.
+    wiring: dict[InputKey, Value] = field(default_factory=dict)  # The nodes behind each linked input.
+    unbaked: frozenset[InputKey] = frozenset()
+    is_cut_out: bool = False  # If so, alpha is to be rounded.

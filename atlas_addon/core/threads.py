@@ -1,0 +1,25 @@
+"""Worker threads for plain arrays. They end before the call returns, as Blender requires."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Past this many, memory bandwidth is the limit and each thread only holds one more decoded image.
+MAX_WORKERS = 16
+
+
+def worker_count() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MAX_WORKERS)
+
+
+def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`work` must not touch bpy."""
+    if len(items) < 2:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(worker_count()) as pool:
+        return list(pool.map(work, items))

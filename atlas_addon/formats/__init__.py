@@ -1,0 +1,1 @@
+"""Files that Atlas reads and writes. Nothing here imports bpy."""

@@ -1,0 +1,1 @@
+"""Whole tasks, each a short list of steps that yields its progress."""

@@ -1,0 +1,109 @@
+"""Run a job on model files: open, work, write. The output and its images appear together or not at all."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from ..core.report import Report
+from ..core.settings import MergeSettings
+from ..formats.outbox import Outbox, Receipt
+from ..formats.targets import target_for
+from ..scene import models
+from ..scene.compat import blender
+from .merge import Destination, analyze, merge
+from .progress import Progress, Steps
+
+
+def _stamps(paths: Sequence[Path]) -> list[list[object]]:
+    return [
+        [str(path), path.stat().st_size, path.stat().st_mtime_ns] if path.is_file() else [str(path)] for path in paths
+    ]
+
+
+def _recipe(settings: MergeSettings, sources: Sequence[Path]) -> str:
+    return json.dumps([hashlib.sha1(repr(settings).encode()).hexdigest(), _stamps(sources)])
+
+
+def is_up_to_date(source: Path, output: Path, settings: MergeSettings) -> bool:
+    """Whether an earlier run made this output, from these settings and these files as they still are."""
+    receipt = Receipt(output)
+    if not receipt.recipe or not all(path.is_file() for path in receipt.listed()):
+        return False
+    sources = [Path(stamp[0]) for stamp in json.loads(receipt.recipe)[1]]
+    return source in sources and receipt.recipe == _recipe(settings, sources)
+
+
+def analyze_files(inputs: Sequence[Path], suffix: str, settings: MergeSettings) -> Steps[Report]:
+    yield Progress(0, "Opening")
+    _open(inputs, as_kit=False)
+    return (yield from analyze(settings, target_for(settings.target, suffix)))
+
+
+def _open(inputs: Sequence[Path], as_kit: bool) -> list[models.KitPiece]:
+    """Without inputs, the file that is open already is used."""
+    if len(inputs) == 1:
+        models.open_model(inputs[0])
+    elif inputs:
+        models.start_empty()
+        if as_kit:
+            return [models.KitPiece(path, number) for number, path in enumerate(inputs, 1)]
+        for path in inputs:
+            models.import_model(path)
+    return []
+
+
+def merge_files(
+    inputs: Sequence[Path], outputs: Sequence[Path], settings: MergeSettings, overwrite: bool
+) -> Steps[Report]:
+    """One output for all inputs, or one for each. Either way there is one atlas, and the outputs share a folder."""
+    first, receipt = outputs[0], Receipt(outputs[0])
+    inputs_and_open_file = [*inputs] or [Path(blender.data.filepath)]
+    with ExitStack() as stack:
+        outbox = stack.enter_context(Outbox(first.parent, receipt.unchanged(), overwrite))
+        outbox.protected = set(inputs_and_open_file)
+        for output in outputs:
+            outbox.check_free(output)
+            outbox.stage(output.name)
+        yield Progress(0, "Opening")
+        pieces = _open(inputs, as_kit=len(outputs) > 1)
+        side_files = [path.with_suffix(suffix) for path in inputs for suffix in (".mtl", ".bin")]
+        sources = sorted({*inputs_and_open_file, *filter(Path.is_file, side_files), *models.image_files()})
+        outbox.protected.update(sources)
+        outbox.replaceable -= outbox.protected
+
+        owner = str(first) if first.suffix.lower() == ".blend" else ""
+        folder = (
+            (first.parent / settings.directory.removeprefix("//")).resolve()
+            if settings.directory.startswith("//")
+            else None
+        )
+        folder = folder or (Path(settings.directory).resolve() if settings.directory else first.parent / "textures")
+        if folder.is_relative_to(first.parent):
+            destination = Destination(outbox, folder.relative_to(first.parent), is_deferred=True, owner=owner)
+        else:
+            destination = Destination(stack.enter_context(Outbox(folder)), owner=owner)
+        named = replace(settings, name=settings.name or (first.stem if len(outputs) == 1 else first.parent.name))
+        report = yield from merge(named, target_for(settings.target, first.suffix), destination)
+
+        for number, output in enumerate(outputs):
+            yield Progress(0.96 + 0.04 * number / len(outputs), f"Writing {output.name}")
+            with ExitStack() as naming:
+                if pieces:
+                    naming.enter_context(pieces[number].under_own_names())
+                models.write_model(outbox.stage(output.name), output, pieces[number].objects if pieces else None)
+        if not settings.directory and all(output.suffix.lower() == ".glb" for output in outputs):
+            _drop_embedded(report, outbox)
+        outbox.publish(receipt, _recipe(settings, sources))
+        return report
+
+
+def _drop_embedded(report: Report, outbox: Outbox) -> None:
+    embedded = {path.name for path in models.image_files() if path.is_relative_to(outbox.staging)}
+    for page in report.pages:
+        for name, path in page.files.items():
+            if Path(path).name in embedded:
+                outbox.stage(Path(path).relative_to(outbox.folder)).unlink()
+                page.files[name] = Path(path).name

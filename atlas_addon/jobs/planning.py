@@ -1,0 +1,102 @@
+"""The steps that merging, analyzing and rebuilding share: from objects to a plan, and from a plan to images."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.errors import AtlasError, CannotMergeError
+from ..core.paint.page import Stroke, paint_strokes
+from ..core.planning.bakes import Bake
+from ..core.planning.maps import Target
+from ..core.planning.plan import Plan, Planner
+from ..core.planning.sheets import PageImage
+from ..core.settings import MergeSettings
+from ..formats.png import write_png
+from ..scene import bake
+from ..scene.compat import blender
+from ..scene.images import ImageLibrary
+from ..scene.scratch import Scratch, object_mode
+from ..scene.survey import objects_in_scope, take_survey
+from .progress import Progress, Steps, within
+
+
+class Workspace(NamedTuple):
+    library: ImageLibrary
+    scratch: Scratch
+
+
+@contextmanager
+def workspace() -> Iterator[Workspace]:
+    with object_mode(blender.context), Scratch() as scratch, ImageLibrary() as library:
+        yield Workspace(library, scratch)
+
+
+def planner_for(objects: list[Any] | None, settings: MergeSettings, target: Target, space: Workspace) -> Steps[Planner]:
+    yield Progress(0, "Reading")
+    objects = objects or objects_in_scope(blender.context, settings.scope)
+    survey = take_survey(objects, space.library, space.scratch, settings.atlas_per == "COLLECTION")
+    known = {material.name for mesh in survey.meshes for material in mesh.slots if material}
+    if unknown := [name for name in settings.materials if name not in known and name not in blender.data.materials]:
+        survey.notes.append(f'There is no material named "{unknown[0]}", so its settings had no effect')
+    yield Progress(0.05, "Planning")
+    return Planner(survey, settings, target)
+
+
+def plan_with(planner: Planner, space: Workspace) -> Plan:
+    space.library.keeps_texels = True
+    plan = planner.plan()
+    space.library.keeps_texels = False
+    return plan
+
+
+def baked_plan(planner: Planner, space: Workspace) -> Steps[Plan]:
+    """A bake can turn out see-through, or too fine to keep, so the plan is made again after baking."""
+    while True:
+        plan = plan_with(planner, space)
+        if not (pending := [one for one in plan.bakes if not one.is_done]):
+            return plan
+        problems: dict[Bake, CannotMergeError] = {}
+        for one in pending:
+            planner.bake_changed(one)
+            with _noting(one, problems):
+                bake.check_bakeable(one)
+        while pending := [one for one in pending if not one.is_done and one not in problems]:
+            for batch in bake.batches(pending):
+                yield Progress(0.1, f"Baking {batch[0].surface.material.name}")
+                for one, results in zip(batch, bake.run_bakes(batch)):
+                    with _noting(one, problems):
+                        one.accept(*results)
+        planner.leave_out((one.surface.material, problem) for one, problem in problems.items())
+
+
+@contextmanager
+def _noting(one: Bake, problems: dict[Bake, CannotMergeError]) -> Iterator[None]:
+    try:
+        yield
+    except CannotMergeError as problem:
+        problems[one] = problem
+
+
+def check_strict(plan: Plan) -> None:
+    if plan.settings.strict and plan.left_out:
+        first, more = plan.left_out[0], len(plan.left_out) - 1
+        others = f" and {more} more" if more else ""
+        raise AtlasError(f'Strict is on, and "{first.name}"{others} would be left out: {first.reason}. {first.remedy}')
+
+
+def write_images(jobs: Iterable[tuple[PageImage, list[Stroke], Path]], total_texels: int) -> Steps[None]:
+    """One image at a time, so that memory follows the largest page and not their number."""
+    start = 0.15
+    for image, strokes, path in jobs:
+        share = 0.8 * image.width * image.height / total_texels
+        canvas = np.empty(
+            (image.height, image.width, image.channels), np.uint8 if image.encoding.bits == 8 else np.uint16
+        )
+        painting = paint_strokes(strokes, image.encoding, image.reduction, canvas)
+        yield from within(painting, start, start + 0.7 * share, f"Painting {image.name}")
+        write_png(path, canvas)
+        start += share
+        yield Progress(start, f"Painting {image.name}")

@@ -1,0 +1,46 @@
+"""MToon and MMD materials. Their add-ons own the nodes, so a merged material is a copy with new textures."""
+
+from contextlib import ExitStack
+from functools import cached_property
+from typing import Any
+
+from ...core.errors import CannotMergeError
+from ...core.planning.families import Family
+from ...core.planning.maps import FamilyMaps, MapSpec
+from ...core.shading.graph import Graph
+from ..compat import blender
+from ..images import ImageLibrary
+from ..walker import Walker
+from . import mmd, mtoon
+from .mtoon import is_outline_modifier, outline_material_of, refresh_outlines
+
+__all__ = ["AvatarReader", "build_material", "is_outline_modifier", "outline_material_of", "refresh_outlines"]
+
+
+class AvatarReader:
+    def __init__(self, library: ImageLibrary) -> None:
+        self._library = library
+
+    def read(self, material: Any, settings: dict[str, Any], walker: Walker) -> Graph | None:
+        """None for an ordinary material."""
+        if mtoon.is_mtoon(material):
+            return mtoon.read(material, settings, walker, self._library)
+        shader = mmd.shader_node(material)
+        return shader and mmd.read(material, shader, settings, walker)
+
+    def problem(self, material: Any) -> CannotMergeError | None:
+        if user := self._named.get(material):
+            return CannotMergeError(f'The expression or morph "{user}" changes it', "Take it out of there to merge it")
+        return None
+
+    @cached_property
+    def _named(self) -> dict[Any, str]:
+        return dict(mtoon.materials_in_expressions()) | dict(mmd.materials_in_morphs())
+
+
+def build_material(name: str, family: Family, maps: FamilyMaps, images: dict[MapSpec, Any], undo: ExitStack) -> Any:
+    material = family.members[0].surface.material.handle.copy()
+    undo.callback(blender.data.materials.remove, material)
+    material.name, material.use_fake_user = name, False
+    (mtoon if family.shell[0].kind == "MToon" else mmd).rewire(material, family, maps, images)
+    return material

@@ -1,0 +1,63 @@
+"""What differs between Blender versions and builds."""
+
+import importlib
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import bpy
+
+# The stubs describe one version and leave out registered properties, so Blender's data is handled as Any.
+blender: Any = bpy
+
+
+def uses_nodes(material: Any) -> bool:
+    return bool(bpy.app.version >= (5, 0) or material.use_nodes) and material.node_tree is not None
+
+
+def new_node_material(name: str) -> Any:
+    """A material with an empty node tree."""
+    material = blender.data.materials.new(name)
+    if bpy.app.version < (5, 0):
+        material.use_nodes = True
+    material.node_tree.nodes.clear()
+    return material
+
+
+def animated_paths(datablock: Any) -> Iterator[str]:
+    animation = datablock.animation_data
+    if animation is None:
+        return
+    yield from (driver.data_path for driver in animation.drivers if not driver.mute)
+    for user in (animation, *(strip for track in animation.nla_tracks for strip in track.strips)):
+        if user.action and bpy.app.version < (4, 4):
+            yield from (curve.data_path for curve in user.action.fcurves)
+        elif user.action and user.action_slot:
+            bags = (strip.channelbag(user.action_slot) for layer in user.action.layers for strip in layer.strips)
+            yield from (curve.data_path for bag in bags if bag for curve in bag.fcurves)
+
+
+def clear_custom_normals(mesh: Any) -> None:
+    if "custom_normal" in mesh.attributes:
+        mesh.attributes.remove(mesh.attributes["custom_normal"])
+    elif mesh.has_custom_normals:  # Not an attribute before 4.4.
+        holder = blender.data.objects.new("normals", mesh)
+        with blender.context.temp_override(object=holder, active_object=holder, mesh=mesh):
+            blender.ops.mesh.customdata_custom_splitnormals_clear()
+        blender.data.objects.remove(holder)
+
+
+def has_standard_working_space() -> bool:
+    colorspace = getattr(blender.data, "colorspace", None)
+    return colorspace is None or colorspace.working_space in ("", "Linear Rec.709")
+
+
+@cache
+def openimageio() -> Any:
+    """Blender's bundled OpenImageIO, or None where the build has none."""
+    if hasattr(bpy.utils, "expose_bundled_modules") and not bpy.app.binary_path:
+        blender.utils.expose_bundled_modules()
+    with suppress(ImportError):
+        return importlib.import_module("OpenImageIO")
+    return None

@@ -1,0 +1,54 @@
+"""Decode plain 8-bit files with OpenImageIO, which releases the GIL and so can run on threads."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..core.arrays import Pixels
+from ..core.errors import UnreadableImageError
+from .compat import openimageio
+
+
+class Header(NamedTuple):
+    width: int
+    height: int
+    has_alpha: bool
+    is_plain: bool  # Known to decode to the very bytes that Blender's own reader gives.
+
+
+@cache
+def _config() -> Any:
+    config = openimageio().ImageSpec()
+    config["oiio:UnassociatedAlpha"] = 1
+    return config
+
+
+def _open(path: Path) -> Any:
+    reader = openimageio().ImageInput.open(str(path), _config())
+    if reader is None:
+        openimageio().geterror()  # An error that nobody fetches is printed at exit.
+    return reader
+
+
+def read_header(path: Path) -> Header | None:
+    """None if OpenImageIO is missing or does not know the file. Blender may still know it."""
+    if not openimageio() or not (reader := _open(path)):
+        return None
+    spec, kind = reader.spec(), reader.format_name()
+    is_plain = kind == "png" or (
+        kind in ("jpeg", "webp") and spec.nchannels in (1, 3) and not spec.get("jpeg:ColorSpace")
+    )
+    header = Header(spec.width, spec.height, spec.nchannels in (2, 4), is_plain and spec.format == "uint8")
+    reader.close()
+    return header
+
+
+def decode(path: Path, shown_as: str) -> Pixels:
+    reader = _open(path)
+    pixels = reader and reader.read_image("uint8")
+    if pixels is None or reader.geterror():
+        if reader:
+            reader.geterror()
+        raise UnreadableImageError(shown_as)
+    reader.close()
+    return pixels[::-1]  # type: ignore[no-any-return]

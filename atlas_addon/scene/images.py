@@ -1,0 +1,266 @@
+"""Blender's images as pictures."""
+
+import hashlib
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ..core.arrays import Pixels
+from ..core.errors import CannotMergeError, UnreadableImageError
+from ..core.options import MAX_PAGE_SIDE
+from ..core.pictures import Picture, with_alpha_applied
+from ..core.planning.survey import ImageCost
+from . import image_files
+from .compat import blender
+
+_PLAIN_COLOUR_SPACES = ("sRGB", "Non-Color", "Raw", "Linear", "Linear Rec.709")
+_CACHE_BYTES = 128 << 20
+_SMALL_TEXELS = 128 * 128
+
+
+def read_pixels(image: Any) -> Pixels:
+    """The general way to read: it alone sees unsaved paint and knows every format."""
+    width, height = image.size
+    values = np.empty(width * height * image.channels, np.float32)
+    image.pixels.foreach_get(values)
+    if not image.is_float:
+        values *= 255
+        values += 0.5
+    return values.astype(np.float32 if image.is_float else np.uint8, copy=False).reshape(height, width, -1)
+
+
+def show_pixels(name: str, pixels: Pixels) -> Any:
+    """An image of these RGB bytes, for looking at. It replaces the last one of that name, and is not saved."""
+    image = blender.data.images.get(name)
+    if image is not None and image.get("is_atlas_picture"):
+        blender.data.images.remove(image)
+    image = blender.data.images.new(name, pixels.shape[1], pixels.shape[0])
+    image["is_atlas_picture"] = True
+    image.pixels.foreach_set((np.dstack([pixels, np.full(pixels.shape[:2], 255)]) / 255).astype(np.float32).ravel())
+    image.pack()  # Else Blender would ask about unsaved paint on closing.
+    return image
+
+
+class ImageLibrary:
+    """Opens each image once. Leaving the `with` block frees whatever that took."""
+
+    def __init__(self) -> None:
+        self.keeps_texels = False  # On while planning, so that painting does not decode the same file again.
+        self._cleanup = ExitStack()
+        self._refs: dict[Any, ImageRef] = {}
+        self._alike: dict[tuple[Any, ...], list[tuple[Picture, Callable[[], bytes]]]] = {}
+        self._by_digest: dict[tuple[Any, ...], Picture] = {}
+        self._variants: dict[tuple[Picture, bool], Picture] = {}
+        self._texels: dict[object, Pixels] = {}
+        self._cached_bytes = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._texels.clear()
+        self._cleanup.close()
+
+    def ref(self, image: Any) -> "ImageRef":
+        return self._refs.get(image) or self._refs.setdefault(image, ImageRef(image, self))
+
+    def open_file(self, path: Path, colour_space: str = "sRGB") -> Picture:
+        """A picture from a file that the scene does not use. Its alpha is left as it is stored."""
+        header = self._checked_header(path, str(path))
+        if header and header.is_plain:
+            picture = Picture(
+                str(path), *header[:2], partial(image_files.decode, path, str(path)), has_alpha=header.has_alpha
+            )
+            return replace(picture, is_srgb=colour_space == "sRGB", is_straight=header.has_alpha)
+        image = self._temporary_image(path, str(path))
+        image.colorspace_settings.name, image.alpha_mode = colour_space, "CHANNEL_PACKED"
+        picture = self._in_blender(image, str(path))
+        return replace(picture, is_srgb=colour_space == "sRGB" and not picture.is_float, is_straight=picture.has_alpha)
+
+    def stored(self, image: Any, tile: int = 0) -> Picture:
+        """The image's texels as Blender holds them, before any node applies their alpha."""
+        if tile:
+            image = self._tile_image(image, tile)
+        is_file = image.source == "FILE" and not image.is_dirty
+        packed = image.packed_file if is_file else None
+        path = Path(image.filepath_from_user()) if is_file and not packed else None
+        name = str(path or image.name)
+        if path and not image.has_data and not path.is_file():
+            raise UnreadableImageError(name)
+        header, readable = None, path
+        if is_file and not image.has_data:
+            readable = self._unpacked(packed) if packed else path
+            header = readable and self._checked_header(readable, name)
+        if header and header.is_plain and readable:
+            picture = Picture(
+                name, *header[:2], partial(image_files.decode, readable, name), has_alpha=header.has_alpha
+            )
+        else:
+            picture, readable = self._in_blender(image, name), None
+        space, has_alpha = image.colorspace_settings, picture.has_alpha and image.alpha_mode != "NONE"
+        picture = replace(
+            picture,
+            load=partial(self._cached, object(), picture.load, has_alpha),
+            is_srgb=space.name == "sRGB" and not picture.is_float,
+            has_alpha=has_alpha,
+            is_straight=has_alpha and image.alpha_mode != "CHANNEL_PACKED" and not space.is_data,
+        )
+        if readable:
+            return self._shared(picture, (space.name, image.alpha_mode, readable.stat().st_size), readable.read_bytes)
+        return self._shared(picture, (space.name, image.alpha_mode), lambda: picture.load().tobytes())
+
+    def with_alpha_applied(self, picture: Picture, divide: bool) -> Picture:
+        if (picture, divide) not in self._variants:
+            self._variants[picture, divide] = with_alpha_applied(picture, divide)
+        return self._variants[picture, divide]
+
+    def _checked_header(self, path: Path, name: str) -> image_files.Header | None:
+        header = image_files.read_header(path)
+        if header:
+            _check_size(name, header.width, header.height)
+        return header
+
+    def _in_blender(self, image: Any, name: str) -> Picture:
+        was_loaded = image.has_data
+        if not was_loaded and not image.is_dirty:
+            self._cleanup.callback(_free, image)
+        width, height = image.size
+        if not width:
+            raise UnreadableImageError(name)
+        _check_size(name, width, height)
+        has_alpha, is_float = image.depth not in (8, 24, 48, 96), image.is_float
+
+        def load() -> Pixels:
+            pixels = read_pixels(image)
+            if not was_loaded:
+                _free(image)
+            return pixels
+
+        return Picture(name, width, height, load, has_alpha=has_alpha, is_float=is_float, is_thread_safe=False)
+
+    def _cached(self, key: object, load: Callable[[], Pixels], has_alpha: bool) -> Pixels:
+        if (pixels := self._texels.get(key)) is None:
+            pixels = load()
+            if not has_alpha and pixels.shape[2] in (2, 4):
+                pixels = np.dstack([pixels[..., channel] for channel in range(pixels.shape[2] - 1)])
+            is_wanted = self.keeps_texels or pixels.shape[0] * pixels.shape[1] <= _SMALL_TEXELS
+            if is_wanted and self._cached_bytes + pixels.nbytes <= _CACHE_BYTES:
+                self._texels[key] = pixels
+                self._cached_bytes += pixels.nbytes
+        return pixels
+
+    def _shared(self, picture: Picture, kind: tuple[Any, ...], content: Callable[[], bytes]) -> Picture:
+        """The first picture with this content. Content is read only once a second one of its size turns up."""
+        kind = (*kind, picture.width, picture.height, picture.has_alpha)
+        if kind not in self._alike:
+            self._alike[kind] = [(picture, content)]
+            return picture
+        for first, first_content in self._alike[kind]:
+            self._by_digest[kind, hashlib.sha1(first_content()).digest()] = first
+        self._alike[kind] = []
+        return self._by_digest.setdefault((kind, hashlib.sha1(content()).digest()), picture)
+
+    @cached_property
+    def _scratch(self) -> str:
+        return self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="atlas-"))
+
+    def _unpacked(self, packed: Any) -> Path:
+        data = packed.data
+        suffix = {b"\x89P": ".png", b"\xff\xd8": ".jpg", b"RI": ".webp"}.get(data[:2], "")
+        with tempfile.NamedTemporaryFile(dir=self._scratch, suffix=suffix, delete=False) as file:
+            file.write(data)
+        return Path(file.name)
+
+    def _temporary_image(self, path: Path, name: str) -> Any:
+        try:
+            image = blender.data.images.load(str(path))
+        except RuntimeError as error:
+            raise UnreadableImageError(name) from error
+        self._cleanup.callback(blender.data.images.remove, image)
+        return image
+
+    def _tile_image(self, tiled: Any, number: int) -> Any:
+        """Blender's API gives the pixels of the first tile only, so each tile is opened as an image of its own."""
+        if tiled.is_dirty:
+            raise CannotMergeError(f'The UDIM image "{tiled.name}" has unsaved changes', "Save or pack it")
+        if not any(tile.number == number for tile in tiled.tiles):
+            raise CannotMergeError(
+                f'Some faces lie where "{tiled.name}" has no UDIM tile', "Add the tile, or move the UVs"
+            )
+        packed = next((file.packed_file for file in tiled.packed_files if file.tile_number == number), None)
+        path = blender.path.abspath(tiled.filepath_raw, library=tiled.library).replace("\\", "/")
+        uv_tile = f"u{(number - 1001) % 10 + 1}_v{(number - 1001) // 10 + 1}"
+        path = path.replace("<UDIM>", str(number)).replace("<UVTILE>", uv_tile)
+        image = self._temporary_image(self._unpacked(packed) if packed else Path(path), path)
+        image.colorspace_settings.name, image.alpha_mode = tiled.colorspace_settings.name, tiled.alpha_mode
+        return image
+
+
+def reload_sources(materials: list[Any]) -> None:
+    """Forget the loaded texels of files, which may have changed on disk. Unsaved paint stays."""
+    trees = [material.node_tree for material in materials if material.node_tree]
+    for tree in trees:
+        for node in tree.nodes:
+            if getattr(node, "node_tree", None) and node.node_tree not in trees:
+                trees.append(node.node_tree)
+            elif getattr(node, "image", None) and node.image.source != "GENERATED":
+                _free(node.image)
+
+
+def _free(image: Any) -> None:
+    if not image.is_dirty:
+        image.buffers_free()
+
+
+def _check_size(name: str, width: int, height: int) -> None:
+    if max(width, height) > MAX_PAGE_SIDE:
+        reason = f'The image "{name}" is {width:,}x{height:,}, and the limit is {MAX_PAGE_SIDE:,} a side'
+        raise CannotMergeError(reason, "Scale it down")
+
+
+class ImageRef:
+    """An image as a node refers to it. Nothing is opened until it is asked for."""
+
+    def __init__(self, image: Any, library: ImageLibrary) -> None:
+        self.image, self._library = image, library
+        self.is_tiled: bool = image.source == "TILED"
+        self._stored: dict[int, Picture] = {}
+
+    def __repr__(self) -> str:
+        return "<image>"  # Part of a shell's signature, which must not depend on names or addresses.
+
+    def _stored_picture(self, tile: int) -> Picture:
+        if tile not in self._stored:
+            self._stored[tile] = self._library.stored(self.image, tile)
+        return self._stored[tile]
+
+    @property
+    def has_plain_colour_space(self) -> bool:
+        if self.image.colorspace_settings.name in _PLAIN_COLOUR_SPACES:
+            return True
+        return self._stored_picture(self.image.tiles[0].number if self.is_tiled else 0).is_float
+
+    def picture(self, alpha_is_used: bool, tile: int = 0) -> Picture:
+        """Blender multiplies colour by alpha unless the node's Alpha output is used too."""
+        picture = self._stored_picture(tile)
+        if not picture.is_straight:
+            return picture
+        is_premultiplied = picture.is_float or self.image.alpha_mode == "PREMUL"
+        return (
+            self._library.with_alpha_applied(picture, alpha_is_used) if is_premultiplied == alpha_is_used else picture
+        )
+
+    def costs(self) -> list[ImageCost]:
+        if self.is_tiled:
+            return [ImageCost((self, tile.number), *tile.size, False, 8) for tile in self.image.tiles]
+        try:
+            picture = self._stored_picture(0)
+        except CannotMergeError:
+            return []
+        return [ImageCost(self, picture.width, picture.height, picture.has_alpha, 16 if picture.is_float else 8)]

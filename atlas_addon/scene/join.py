@@ -1,0 +1,119 @@
+"""Join merged meshes, since some platforms count material slots per mesh."""
+
+from contextlib import ExitStack
+from typing import Any
+
+from .avatars import is_outline_modifier
+from .compat import blender
+from .cuts import note_rest_positions
+from .mesh_arrays import render_layer_name
+from .record import Record
+from .restore import back_up
+from .scratch import Scratch, inside
+
+_OBJECT_BOUND_NODES = ("OBJECT_INFO", "VECT_TRANSFORM", "TEX_COORD")
+
+
+def join_meshes(objects: list[Any], record: Record, scratch: Scratch, undo: ExitStack) -> list[Any]:
+    """Returns the objects whose faces another one now has. The caller removes them once nothing can fail."""
+    users = blender.data.user_map(subset=objects)
+    groups: dict[tuple[Any, ...], list[Any]] = {}
+    for obj in objects:
+        if (kind := _kind_of(obj)) is not None:
+            groups.setdefault(kind, []).append(obj)
+    absorbed = []
+    for group in groups.values():
+        # An object that something refers to must live on, so it can only be the one that the others join.
+        anchored = [obj for obj in group if _is_referred_to(obj, users[obj])]
+        leader = (anchored or group)[0]
+        layer = render_layer_name(leader.data)
+        others = [obj for obj in group if obj != leader and obj not in anchored and _fits(obj.data, layer, leader.data)]
+        if others:
+            _join(leader, others, layer, record, scratch, undo)
+            absorbed += others
+    return absorbed
+
+
+def remove_objects(objects: list[Any]) -> None:
+    meshes = {obj.data for obj in objects}
+    blender.data.batch_remove(objects)
+    blender.data.batch_remove([mesh for mesh in meshes if not mesh.users])
+
+
+def _is_animated(datablock: Any) -> bool:
+    animation = datablock and datablock.animation_data
+    return bool(animation and (animation.action or animation.drivers or animation.nla_tracks))
+
+
+def _kind_of(obj: Any) -> tuple[Any, ...] | None:
+    """Equal for objects that always move together. None for those whose look or motion is their own."""
+    modifiers = [modifier for modifier in obj.modifiers if not is_outline_modifier(modifier)]
+    if any(modifier.type != "ARMATURE" for modifier in modifiers) or obj.constraints or _is_animated(obj):
+        return None
+    if any(slot.material and _follows_object(slot.material.node_tree) for slot in obj.material_slots):
+        return None
+    carrier = obj
+    while carrier.parent and carrier.parent_type == "OBJECT" and not _moves(carrier.parent):
+        carrier = carrier.parent
+    rig = tuple(modifier.object for modifier in modifiers)
+    flags = obj.hide_render, obj.visible_get(), obj.matrix_world.is_negative, bool(obj.users_scene)
+    return rig, carrier.parent, carrier.parent_bone, flags, obj.users_scene or obj.users_collection
+
+
+def _moves(obj: Any) -> bool:
+    return bool(obj.type == "ARMATURE" or obj.constraints or _is_animated(obj))
+
+
+def _follows_object(tree: Any) -> bool:
+    for node in tree.nodes if tree else ():
+        if node.type == "GROUP" and not node.name.startswith(("Mtoon1", "mmd_")) and _follows_object(node.node_tree):
+            return True
+        if node.type in _OBJECT_BOUND_NODES and any(
+            output.is_linked and output.name != "UV" for output in node.outputs
+        ):
+            return True
+        if (
+            node.type.startswith("TEX_")
+            and node.type not in ("TEX_IMAGE", "TEX_COORD")
+            and not node.inputs[0].is_linked
+        ):
+            return True
+    return False
+
+
+def _is_referred_to(obj: Any, users: set[Any]) -> bool:
+    return _is_animated(obj.data.shape_keys) or any(user.id_type not in ("COLLECTION", "SCENE") for user in users)
+
+
+def _fits(mesh: Any, layer: str | None, leader: Any) -> bool:
+    """Its render UV map has to take the leader's name, since joining goes by names."""
+    own = render_layer_name(mesh)
+    return len({*mesh.uv_layers.keys(), *leader.uv_layers.keys()}) <= 8 and (
+        own == layer or bool(layer and layer not in mesh.uv_layers)
+    )
+
+
+def _join(leader: Any, others: list[Any], layer: str | None, record: Record, scratch: Scratch, undo: ExitStack) -> None:
+    if leader.data.users > 1:
+        undo.callback(blender.data.meshes.remove, copy := leader.data.copy())
+        undo.callback(setattr, leader, "data", leader.data)
+        leader.data = copy
+    back_up(leader.data, [leader], scratch, undo)
+    scene, copies, values = scratch.scene(), [], {}
+    for obj in others:
+        copies.append(copy := obj.copy())
+        copy.data = scratch.keep(obj.data.copy())
+        scene.collection.objects.link(copy)
+        if layer and (own := render_layer_name(copy.data)) not in (layer, None):
+            copy.data.uv_layers[own].name = layer
+            record.note_renamed_layer(copy.data, own, layer)
+        values |= {block.name: block.value for block in obj.data.shape_keys.key_blocks} if obj.data.shape_keys else {}
+    had = set(leader.data.shape_keys.key_blocks.keys()) if leader.data.shape_keys else set()
+    scene.collection.objects.link(leader)
+    with inside(scene, active_object=leader, object=leader, selected_editable_objects=[leader, *copies]):
+        blender.context.view_layer.update()
+        blender.ops.object.join()
+    scene.collection.objects.unlink(leader)
+    for name in values.keys() - had:
+        leader.data.shape_keys.key_blocks[name].value = values[name]
+    note_rest_positions(leader.data)

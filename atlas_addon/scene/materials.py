@@ -1,0 +1,102 @@
+"""Read materials as the EEVEE viewport shows them."""
+
+from functools import cached_property, partial
+from typing import Any
+
+from ..core.errors import CannotMergeError
+from ..core.planning.survey import ImageCost, Material
+from ..core.shading.graph import Graph, Link, Node, Value
+from .avatars import AvatarReader
+from .compat import animated_paths, blender, uses_nodes
+from .images import ImageLibrary, ImageRef
+from .walker import Walker
+
+GLTF_GROUP = "glTF Material Output"
+_GLTF_GROUP_NAMES = (GLTF_GROUP.lower(), "gltf settings")
+MATERIAL_SETTINGS = (
+    "use_backface_culling", "use_backface_culling_shadow", "surface_render_method", "use_transparency_overlap",
+    "use_transparent_shadow", "use_raytrace_refraction", "thickness_mode", "use_thickness_from_shadow",
+    "displacement_method", "max_vertex_displacement",
+)  # fmt: skip
+
+
+def is_gltf_group(tree: Any) -> bool:
+    return tree is not None and tree.name.lower().startswith(_GLTF_GROUP_NAMES)
+
+
+def viewport_inputs(material: Any) -> dict[str, Any]:
+    """The Principled BSDF that EEVEE draws for a material whose nodes are switched off."""
+    return {
+        "Base Color": (*material.diffuse_color[:3], 1.0),
+        "Metallic": material.metallic,
+        "Roughness": material.roughness,
+        "Specular IOR Level": material.specular_intensity,
+    }
+
+
+class MaterialReader:
+    def __init__(self, library: ImageLibrary) -> None:
+        self._library, self._avatars = library, AvatarReader(library)
+        self._known: dict[Any, Material] = {}
+
+    def read(self, material: Any) -> Material:
+        if (found := self._known.get(material)) is None:
+            found = self._known[material] = self._read(material)
+        return found
+
+    def _read(self, material: Any) -> Material:
+        settings = {name: getattr(material, name) for name in MATERIAL_SETTINGS}
+        stand_in = partial(self._viewport_graph, material, settings)
+        if not uses_nodes(material):
+            is_animated = next(animated_paths(material), None)
+            problem = CannotMergeError("It is animated or driven", "Remove its keys or drivers to merge it")
+            return Material(material.name, material, stand_in(), problem if is_animated else None, stand_in, list)
+        walker = Walker(material.node_tree, self._library)
+        try:
+            graph = self._avatars.read(material, settings, walker) or _node_graph(material, settings, walker)
+        except CannotMergeError as error:
+            return Material(
+                material.name, material, None, error, stand_in, partial(self._images_in, material.node_tree)
+            )
+        found = self._avatars.problem(material) or walker.problem
+        return Material(material.name, material, graph, found, stand_in, partial(_costs, walker.images))
+
+    def _images_in(self, tree: Any) -> list[ImageCost]:
+        return _costs({self._library.ref(node.image): None for node in tree.nodes if getattr(node, "image", None)})
+
+    @cached_property
+    def _default_shader(self) -> Node:
+        tree = blender.data.node_groups.new("defaults", "ShaderNodeTree")
+        try:
+            return Walker(tree, self._library).node(tree.nodes.new("ShaderNodeBsdfPrincipled"))
+        finally:
+            blender.data.node_groups.remove(tree)
+
+    def _viewport_graph(self, material: Any, settings: dict[str, Any]) -> Graph:
+        default = self._default_shader
+        inputs = default.inputs | viewport_inputs(material)
+        surface = Link(Node(default.kind, default.props, inputs), "BSDF", "SHADER")
+        return Graph(Node("OutputMaterial", {}, {"Surface": surface}), settings)
+
+
+def _costs(images: dict[ImageRef, None]) -> list[ImageCost]:
+    return [cost for image in images for cost in image.costs()]
+
+
+def _node_graph(material: Any, settings: dict[str, Any], walker: Walker) -> Graph:
+    tree = material.node_tree
+    output = tree.get_output_node("EEVEE")
+    if output is None:
+        raise CannotMergeError("It has no Material Output node of its own for EEVEE", "Add one")
+    root = walker.node(output)
+    export_inputs: dict[str, Value] = {}
+    for node in tree.nodes:
+        if node.type == "GROUP" and is_gltf_group(node.node_tree):
+            # Without a link, occlusion is absent whatever the socket says.
+            wanted = (
+                s
+                for s in node.inputs
+                if s.type == "VALUE" and (s.is_linked or (s.name != "Occlusion" and s.default_value))
+            )
+            export_inputs |= {socket.name: walker.value(socket) for socket in wanted}
+    return Graph(root, settings, export_inputs, frozenset(walker.layer_names))

@@ -1,0 +1,113 @@
+"""Bulk access to mesh data. A buffer of any other type than Blender's own is a hundred times slower."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Floats, Ints
+from ..core.pictures import RENDER_LAYER
+
+# Attribute type to field, dtype and width.
+_LAYOUTS: dict[str, tuple[str, Any, int]] = {
+    "FLOAT": ("value", np.float32, 1),
+    "INT": ("value", np.int32, 1),
+    "INT8": ("value", np.int32, 1),
+    "BOOLEAN": ("value", np.bool_, 1),
+    "FLOAT2": ("vector", np.float32, 2),
+    "FLOAT_VECTOR": ("vector", np.float32, 3),
+    "FLOAT4": ("vector", np.float32, 4),
+    "FLOAT_COLOR": ("color", np.float32, 4),
+    "BYTE_COLOR": ("color", np.float32, 4),
+    "INT16_2D": ("value", np.int16, 2),
+    "INT32_2D": ("value", np.int32, 2),
+    "QUATERNION": ("value", np.float32, 4),
+    "FLOAT4X4": ("value", np.float32, 16),
+}
+
+
+def fetch(collection: Any, field: str, dtype: Any, width: int = 1) -> Any:
+    values = np.empty(len(collection) * width, dtype)
+    collection.foreach_get(field, values)
+    return values if width == 1 else values.reshape(-1, width)
+
+
+def is_numeric(attribute: Any) -> bool:
+    return attribute.data_type in _LAYOUTS
+
+
+def read_attribute(mesh: Any, name: str) -> Any:
+    """None if the mesh has no such attribute."""
+    attribute = mesh.attributes.get(name)
+    return None if attribute is None else fetch(attribute.data, *_LAYOUTS[attribute.data_type])
+
+
+def write_attribute(mesh: Any, name: str, values: Any, data_type: str = "", domain: str = "") -> None:
+    """The type and domain are needed only if the attribute may be new."""
+    attribute = mesh.attributes.get(name)
+    if attribute is None:
+        attribute = mesh.attributes.new(name, data_type, domain)
+    field, dtype, _ = _LAYOUTS[attribute.data_type]
+    attribute.data.foreach_set(field, np.ascontiguousarray(values, dtype).ravel())
+
+
+def remove_attribute(mesh: Any, name: str) -> None:
+    if (attribute := mesh.attributes.get(name)) is not None:
+        mesh.attributes.remove(attribute)
+
+
+def face_starts(mesh: Any) -> Ints:
+    starts = np.empty(len(mesh.polygons) + 1, np.int32)
+    mesh.polygons.foreach_get("loop_start", starts[:-1])
+    starts[-1] = len(mesh.loops)
+    return starts
+
+
+def face_slots(mesh: Any, slot_count: int) -> Ints | None:
+    """None if every face has the first slot. Blender draws an index past the last slot with the last."""
+    indices = read_attribute(mesh, "material_index") if slot_count > 1 else None
+    return None if indices is None else indices.clip(0, slot_count - 1)
+
+
+def corner_normals(mesh: Any) -> Floats:
+    return fetch(mesh.corner_normals, "vector", np.float32, 3)  # type: ignore[no-any-return]
+
+
+def render_layer_name(mesh: Any) -> str | None:
+    layers = mesh.uv_layers
+    return next((layer.name for layer in layers if layer.active_render), layers[0].name if layers else None)
+
+
+class MeshGeometry:
+    """A mesh's arrays as planning asks for them."""
+
+    def __init__(self, mesh: Any, render_layer: str | None, scale: float | tuple[float, ...]) -> None:
+        self.mesh, self._render_layer, self._scale = mesh, render_layer, scale
+        self._uvs: dict[str, Floats] = {}
+
+    def layer_name(self, layer: str) -> str | None:
+        return self._render_layer if layer == RENDER_LAYER else layer
+
+    def uvs(self, layer: str) -> Floats:
+        if layer not in self._uvs:
+            found = self.mesh.uv_layers.get(self.layer_name(layer) or "")
+            missing = np.zeros((0 if found else len(self.mesh.loops), 2), np.float32)
+            self._uvs[layer] = fetch(found.uv, "vector", np.float32, 2) if found else missing
+        return self._uvs[layer]
+
+    @cached_property
+    def _corner_verts(self) -> Ints:
+        return read_attribute(self.mesh, ".corner_vert")  # type: ignore[no-any-return]
+
+    @cached_property
+    def local_positions(self) -> Floats:
+        return read_attribute(self.mesh, "position")  # type: ignore[no-any-return]
+
+    def corner_verts(self) -> Ints:
+        return self._corner_verts
+
+    def positions(self) -> Floats:
+        return self.local_positions * np.array(self._scale)  # type: ignore[no-any-return]
+
+    def triangles(self) -> Ints:
+        return fetch(self.mesh.loop_triangles, "loops", np.int32, 3)  # type: ignore[no-any-return]

@@ -1,0 +1,71 @@
+"""Data that exists only while Atlas works, and contexts that put things back."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, Self
+
+from .compat import blender
+
+
+class Scratch:
+    """Removes the datablocks that it was given, all at once: one by one would take quadratic time."""
+
+    def __init__(self) -> None:
+        self._datablocks: list[Any] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.clear()
+
+    def clear(self) -> None:
+        if self._datablocks:
+            blender.data.batch_remove(self._datablocks)
+            self._datablocks = []
+
+    def keep(self, datablock: Any) -> Any:
+        self._datablocks.append(datablock)
+        return datablock
+
+    def scene(self) -> Any:
+        return self.keep(blender.data.scenes.new("Atlas scratch"))
+
+    def object_in(self, scene: Any, data: Any) -> Any:
+        obj = self.keep(blender.data.objects.new("Atlas scratch", data))
+        scene.collection.objects.link(obj)
+        return obj
+
+
+def inside(scene: Any, **members: Any) -> AbstractContextManager[Any]:
+    """Run operators in another scene than the user's."""
+    return blender.context.temp_override(scene=scene, view_layer=scene.view_layers[0], **members)  # type: ignore[no-any-return]
+
+
+@contextmanager
+def object_mode(context: Any) -> Iterator[None]:
+    """Mesh data is stale in Edit and Sculpt Mode, and writes to it are lost."""
+    view_layer = context.view_layer
+    active = view_layer.objects.active
+    mode = active.mode if active else "OBJECT"
+    if mode == "OBJECT":
+        yield
+        return
+    # Edit Mode takes in whatever is selected, so only those that were in it may be selected on the way back.
+    outsiders = [obj for obj in view_layer.objects.selected if obj.mode == "OBJECT"]
+    _set_mode(active, "OBJECT")
+    try:
+        yield
+    finally:
+        outsiders = [obj for obj in view_layer.objects.selected if obj in outsiders]
+        for obj in outsiders:
+            obj.select_set(False)
+        if view_layer.objects.active:
+            _set_mode(view_layer.objects.active, mode)
+        for obj in outsiders:
+            obj.select_set(True)
+
+
+def _set_mode(obj: Any, mode: str) -> None:
+    with blender.context.temp_override(active_object=obj, object=obj):
+        blender.ops.object.mode_set(mode=mode)

@@ -1,0 +1,122 @@
+"""Find the objects in scope and read them. Meshes that were merged before are read as their originals."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import AtlasError, CannotMergeError
+from ..core.planning.survey import LeftOut, Mesh, Survey
+from .compat import blender, has_standard_working_space
+from .images import ImageLibrary
+from .materials import MaterialReader
+from .mesh_arrays import MeshGeometry, face_slots, face_starts, render_layer_name
+from .modifiers import limits_of, uv_slide
+from .record import Records
+from .restore import is_merged, restore_mesh
+from .scratch import Scratch
+from .slots import Slot, read_slots
+
+MAX_FACES = 50_000_000
+_NOTHING_IN = {
+    "SELECTED": "No mesh is selected. Select the objects to work on, or set the scope to Scene",
+    "COLLECTION": "The active collection has no mesh. Choose another collection, or set the scope to Scene",
+    "SCENE": "The scene has no mesh. Open or import a model first",
+}
+
+
+@dataclass(eq=False)
+class MeshUsers:
+    """Objects in scope that show one mesh in the same materials."""
+
+    objects: list[Any]
+    slots: tuple[Slot, ...]  # As they are before any merge.
+    was_merged: bool
+
+
+def objects_in_scope(context: Any, scope: str) -> list[Any]:
+    if scope == "SELECTED":
+        found = list(context.view_layer.objects.selected)
+    else:
+        found = list(
+            context.scene.objects
+            if scope == "SCENE"
+            else context.view_layer.active_layer_collection.collection.all_objects
+        )
+    seen = set(found)
+    for obj in found:
+        if obj.instance_type == "COLLECTION" and obj.instance_collection:
+            found += [inner for inner in obj.instance_collection.all_objects if inner not in seen]
+            seen.update(obj.instance_collection.all_objects)
+    if not any(obj.type == "MESH" for obj in found):
+        raise AtlasError(_NOTHING_IN[scope])
+    return sorted(found, key=lambda obj: obj.name_full)
+
+
+def model_name(objects: list[Any]) -> str:
+    return Path(blender.data.filepath).stem or (objects[0].name if len(objects) == 1 else "Atlas")
+
+
+def is_editable(obj: Any) -> bool:
+    """Python may write to linked data, but the change is never saved."""
+    return not any(datablock.library or datablock.override_library for datablock in (obj, obj.data))
+
+
+def take_survey(objects: list[Any], library: ImageLibrary, scratch: Scratch, by_collection: bool = False) -> Survey:
+    if not has_standard_working_space():
+        raise AtlasError("The file's working color space is not Linear Rec.709, which engines expect. Convert it first")
+    survey, reader, records = Survey(model_name(objects), []), MaterialReader(library), Records()
+    groups: dict[tuple[Any, ...], list[Any]] = {}
+    for obj in objects:
+        if obj.type == "MESH":
+            if len(obj.data.polygons) > MAX_FACES:
+                raise AtlasError(f'"{obj.name}" has more than {MAX_FACES:,} faces. Split it or exclude it')
+            slots = read_slots(obj)
+            if obj.data.polygons and any(slot.material for slot in slots):
+                groups.setdefault((obj.data, slots, is_editable(obj)), []).append(obj)
+        elif obj.type in ("CURVE", "FONT", "SURFACE", "META", "CURVES") and any(s.material for s in obj.material_slots):
+            survey.left_out.append(LeftOut("OBJECT", obj.name, "It is not a mesh", "Convert it to one"))
+    for (_, slots, editable), own in groups.items():
+        handle = MeshUsers(own, slots, editable and is_merged(own[0]))
+        surveyed = _read_mesh(handle, reader, records, scratch)
+        if not editable:
+            surveyed.problem = CannotMergeError(
+                "It is linked from a library", "Make it local, or merge in its own file"
+            )
+        if by_collection:
+            surveyed.collection = own[0].users_collection[0].name_full
+        survey.meshes.append(surveyed)
+    return survey
+
+
+def _read_mesh(handle: MeshUsers, reader: MaterialReader, records: Records, scratch: Scratch) -> Mesh:
+    first, limits = handle.objects[0], limits_of(handle.objects)
+    mesh = first.data
+    if handle.was_merged:
+        mesh = scratch.keep(mesh.copy())
+        handle.slots = tuple(restore_mesh(mesh, [], handle.slots, records).slots)
+    scales = {tuple(round(abs(part), 5) for part in obj.matrix_world.to_scale()) for obj in handle.objects}
+    scale, render_layer = max(scales), render_layer_name(mesh)
+    geometry = MeshGeometry(mesh, render_layer, scale)
+    indices = face_slots(mesh, len(handle.slots))
+    surveyed = Mesh(
+        first.name_full,
+        handle,
+        geometry,
+        face_starts(mesh),
+        indices,
+        [None] * len(handle.slots),
+        render_layer,
+        frozenset(mesh.uv_layers.keys()),
+        len(handle.objects),
+        problem=limits.problem,
+        reshaping=limits.reshaping,
+        has_varied_scale=min(map(min, scales)) < 0.99 * max(map(max, scales)),
+        forbids_cuts=limits.forbids_cuts,
+        keeps_islands=limits.keeps_islands,
+        slide=partial(uv_slide, geometry, limits.uv_smoothing) if limits.uv_smoothing else None,
+    )
+    for index in surveyed.used_slots:
+        if material := handle.slots[index].material:
+            surveyed.slots[index] = reader.read(material)
+    return surveyed

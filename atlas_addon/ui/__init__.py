@@ -1,0 +1,1 @@
+"""Operators, panels and properties. They hand all work to the jobs."""

@@ -1,0 +1,101 @@
+"""Runs a job: at once from a script, or step by step from the sidebar, with a progress bar and Esc."""
+
+import os
+import time
+from typing import TYPE_CHECKING, Any
+
+import bpy
+
+from ..jobs.progress import Progress, Steps, explain, run
+from .results import shown
+
+if TYPE_CHECKING:
+    Operator = Any
+else:
+    Operator = bpy.types.Operator
+
+_SECONDS_PER_TICK = 0.05
+# Anything else could change the scene under the job.
+_HARMLESS_EVENTS = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "MOUSEMOVE", "TRACKPADPAN", "TRACKPADZOOM"}
+
+
+class JobOperator(Operator):  # type: ignore[misc]
+    """Subclasses import their job inside `steps`, which keeps numpy and the jobs out of Blender's start."""
+
+    is_interactive = False
+
+    def steps(self, context: Any) -> Steps[Any]:
+        raise NotImplementedError
+
+    def finish(self, context: Any, result: Any) -> None:
+        raise NotImplementedError
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("Wait for the running job, or stop it with Esc")
+        return shown.progress is None
+
+    def tell(self, summary: str, warnings: list[str]) -> None:
+        for warning in warnings:
+            self.report({"WARNING"}, warning)
+        self.report({"INFO"}, summary)
+
+    def execute(self, context: Any) -> set[str]:
+        try:
+            result = run(self.steps(context))
+        except Exception as error:
+            return self._fail(error)
+        self.finish(context, result)
+        return {"FINISHED"}
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        if bpy.app.background:
+            return self.execute(context)
+        try:
+            self._steps = self.steps(context)
+        except Exception as error:
+            return self._fail(error)
+        self.is_interactive, shown.progress = True, Progress(0, "Starting")
+        self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> set[str]:
+        if event.type == "ESC":
+            self.cancel(context)
+            self.report({"INFO"}, "Stopped. Nothing was changed")
+            return {"CANCELLED"}
+        if event.type != "TIMER":
+            return {"PASS_THROUGH" if event.type in _HARMLESS_EVENTS else "RUNNING_MODAL"}
+        deadline = time.monotonic() + _SECONDS_PER_TICK
+        try:
+            while time.monotonic() < deadline:
+                shown.progress = next(self._steps)
+        except StopIteration as end:
+            self.cancel(context)
+            self.finish(context, end.value)
+            return {"FINISHED"}
+        except Exception as error:
+            self.cancel(context)
+            return self._fail(error)
+        _redraw(context)
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: Any) -> None:
+        context.window_manager.event_timer_remove(self._timer)
+        shown.progress = None
+        self._steps.close()
+        _redraw(context)
+
+    def _fail(self, error: Exception) -> set[str]:
+        if os.environ.get("ATLAS_DEBUG"):
+            raise error
+        self.report({"ERROR"}, explain(error))
+        return {"CANCELLED"}
+
+
+def _redraw(context: Any) -> None:
+    for window in context.window_manager.windows:
+        for area in window.screen.areas:
+            if area.type == "VIEW_3D":
+                area.tag_redraw()

@@ -1,0 +1,191 @@
+"""The operators around merging."""
+
+from typing import Any
+
+import bpy
+
+from ..core.settings import MaterialSettings, MergeSettings
+from ..jobs.progress import Steps
+from . import results
+from .job_operator import JobOperator
+from .properties import materials_keyword, merge_settings, values_of, with_options
+from .results import shown
+
+_blender: Any = bpy
+_with_scope = with_options(MergeSettings, only=("scope",))
+
+
+class SceneOperator(JobOperator):
+    def scope_of(self, context: Any) -> str:
+        return str((self if self.properties.is_property_set("scope") else context.scene.atlas).scope)
+
+    def keep_undo_whole(self, context: Any) -> None:
+        """An undo step pushed in Edit Mode holds only the mesh, so one with the materials has to come before it."""
+        if self.is_interactive and context.mode != "OBJECT":
+            from ..scene.scratch import object_mode
+
+            with object_mode(context):
+                _blender.ops.ed.undo_push(message=self.bl_label)
+
+
+def _list_materials(context: Any, names: list[str]) -> None:
+    """Rows keep their choices. Those out of scope go, unless the user has set something on them."""
+    rows = context.scene.atlas.materials
+    listed = set()
+    for index in reversed(range(len(rows))):
+        row = rows[index]
+        is_default = MaterialSettings(**values_of(MaterialSettings, row)) == MaterialSettings()
+        if row.material and (row.material.name in names or not is_default):
+            row.name = row.material.name
+            listed.add(row.name)
+        else:
+            rows.remove(index)
+    for name in (name for name in names if name not in listed):
+        row = rows.add()
+        row.name, row.material = name, _blender.data.materials[name]
+
+
+def _show(context: Any, report: Any, is_plan: bool) -> None:
+    from ..core.diagram import layout_diagram
+
+    _list_materials(context, [material.name for material in report.materials])
+    context.view_layer.update()  # Our own changes must not make the plan stale.
+    results.show_report(report, is_plan)
+    shown.settings = merge_settings(context.scene)
+    shown.scope = results.scope_stamp(context, shown.settings.scope)
+    results.set_picture("layout", layout_diagram(report))
+
+
+@with_options(MergeSettings, materials=materials_keyword())
+class ATLAS_OT_merge(SceneOperator):
+    bl_idname = "atlas.merge"
+    bl_label = "Merge Materials"
+    bl_description = "Pack the textures into an atlas and leave the fewest materials that look the same"
+    bl_options = {"UNDO"}
+
+    def steps(self, context: Any) -> Steps[Any]:
+        from ..jobs.merge import merge
+
+        return merge(merge_settings(context.scene, self))
+
+    def finish(self, context: Any, result: Any) -> None:
+        if self.is_interactive:
+            _show(context, result, is_plan=False)
+        self.keep_undo_whole(context)
+        self.tell(
+            result.headline() + (f"; {len(result.left_out)} left as they were" if result.left_out else ""),
+            result.warnings(),
+        )
+
+
+@with_options(MergeSettings, materials=materials_keyword())
+class ATLAS_OT_analyze(SceneOperator):
+    bl_idname = "atlas.analyze"
+    bl_label = "Analyze"
+    bl_description = "Show what merging would do, without changing anything"
+
+    def steps(self, context: Any) -> Steps[Any]:
+        from ..jobs.merge import analyze
+
+        return analyze(merge_settings(context.scene, self))
+
+    def finish(self, context: Any, result: Any) -> None:
+        if not bpy.app.background:
+            _show(context, result, is_plan=True)
+        self.tell(result.headline(), result.warnings())
+
+
+@_with_scope
+class ATLAS_OT_restore(SceneOperator):
+    bl_idname = "atlas.restore"
+    bl_label = "Restore"
+    bl_description = "Bring back the original materials, slots and UVs, keeping later edits to the mesh"
+    bl_options = {"UNDO"}
+
+    def steps(self, context: Any) -> Steps[Any]:
+        from ..jobs.restore import restore
+
+        return restore(self.scope_of(context))
+
+    def finish(self, context: Any, result: Any) -> None:
+        results.show_report(None)
+        self.keep_undo_whole(context)
+        self.tell(f"Restored {result.meshes} mesh(es)", result.warnings())
+
+
+@_with_scope
+class ATLAS_OT_make_permanent(SceneOperator):
+    bl_idname = "atlas.make_permanent"
+    bl_label = "Make Permanent"
+    bl_description = "Drop the data that Restore and Rebuild need, so that the original materials can be purged"
+    bl_options = {"UNDO"}
+
+    def steps(self, context: Any) -> Steps[Any]:
+        from ..jobs.restore import make_permanent
+
+        return make_permanent(self.scope_of(context))
+
+    def finish(self, context: Any, result: Any) -> None:
+        _list_materials(context, [])  # A row counts as a user of its material.
+        results.show_report(None)
+        self.keep_undo_whole(context)
+        self.tell(f"Dropped the restore data of {result} mesh(es)", [])
+
+
+@_with_scope
+class ATLAS_OT_rebuild(SceneOperator):
+    bl_idname = "atlas.rebuild"
+    bl_label = "Rebuild"
+    bl_description = "Repaint the atlas from its source textures as they are now, keeping layout, UVs and file names"
+    bl_options = {"UNDO"}
+
+    def steps(self, context: Any) -> Steps[Any]:
+        from ..jobs.rebuild import rebuild
+
+        return rebuild(self.scope_of(context))
+
+    def finish(self, context: Any, result: Any) -> None:
+        self.tell(f"Repainted {result} image(s)", [])
+
+
+@_with_scope
+class ATLAS_OT_verify(SceneOperator):
+    bl_idname = "atlas.verify"
+    bl_label = "Verify"
+    bl_description = "Render the merged objects and their originals, and show where they differ"
+    bl_options = {"UNDO"}
+
+    def steps(self, context: Any) -> Steps[Any]:
+        from ..jobs.verify import verify_scene
+
+        return verify_scene(self.scope_of(context))
+
+    def finish(self, context: Any, result: Any) -> None:
+        from ..scene.images import show_pixels
+
+        image = show_pixels("Atlas Verify", result.picture)
+        shown.verdict = result.text()
+        summary, *details = shown.verdict.splitlines()
+        self.tell(summary, [] if result.is_same else [summary, *details])
+        if self.is_interactive:
+            _open_in_editor(context, image)
+
+
+def _open_in_editor(context: Any, image: Any) -> None:
+    windows = context.window_manager.windows
+    area = next((area for window in windows for area in window.screen.areas if area.ui_type == "IMAGE_EDITOR"), None)
+    if area is None:
+        _blender.ops.wm.window_new()
+        area = windows[-1].screen.areas[0]
+        area.ui_type = "IMAGE_EDITOR"
+    area.spaces.active.image = image
+
+
+CLASSES = (
+    ATLAS_OT_merge,
+    ATLAS_OT_analyze,
+    ATLAS_OT_restore,
+    ATLAS_OT_make_permanent,
+    ATLAS_OT_rebuild,
+    ATLAS_OT_verify,
+)

@@ -1,0 +1,196 @@
+"""The Atlas tab of the 3D Viewport's sidebar."""
+
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+from ..core.errors import UsageError
+from .presets import ATLAS_PT_presets
+from .properties import merge_settings
+from .results import icon_of, shown
+
+if TYPE_CHECKING:
+    Panel = UIList = Any
+else:
+    from bpy.types import Panel, UIList
+
+_STATUS = {
+    "LEFT_OUT": ("Left out", "ERROR"),
+    "EXCLUDED": ("Excluded", "BLANK1"),
+    "ALONE": ("Stays", "BLANK1"),
+    "PLAIN": ("Plain color", "BLANK1"),
+    "COPIED": ("Copied", "BLANK1"),
+    "COMPUTED": ("Computed", "BLANK1"),
+    "BAKED": ("Baked", "BLANK1"),
+}
+_CHARACTER_PX, _MARGIN_PX, _ICON_UNIT_PX = 6.2, 50, 20
+
+
+def _usable_width(context: Any) -> float:
+    return float(context.region.width / context.preferences.system.ui_scale - _MARGIN_PX)
+
+
+def paragraph(layout: Any, context: Any, text: str) -> None:
+    """Labels do not wrap by themselves."""
+    column = layout.column(align=True)
+    column.scale_y = 0.8
+    for line in textwrap.wrap(text, max(12, int(_usable_width(context) / _CHARACTER_PX))):
+        column.label(text=line, translate=False)
+
+
+class SidebarPanel(Panel):  # type: ignore[misc]
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Atlas"
+
+    def form(self) -> Any:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        return self.layout
+
+
+class SubPanel(SidebarPanel):
+    bl_parent_id = "ATLAS_PT_merge"
+    bl_options = {"DEFAULT_CLOSED"}
+
+
+def draw_job_button(layout: Any, operator: str) -> None:
+    """The progress bar takes the button's place, so that nothing jumps."""
+    row = layout.row()
+    row.scale_y = 1.5
+    if shown.progress:
+        row.progress(factor=shown.progress.share, text=f"{shown.progress.label} (Esc stops)", translate=False)
+    else:
+        row.operator(operator)
+
+
+class ATLAS_PT_merge(SidebarPanel):
+    bl_label = "Merge"
+
+    def draw_header_preset(self, context: Any) -> None:
+        ATLAS_PT_presets.draw_panel_header(self.layout)
+
+    def draw(self, context: Any) -> None:
+        layout, settings = self.form(), context.scene.atlas
+        column = layout.column()
+        column.prop(settings, "scope")
+        column.prop(settings, "target")
+        column.prop(settings, "max_size", placeholder="Automatic")
+        draw_job_button(layout, "atlas.merge")
+        if shown.report and not shown.is_plan:
+            left_out = len(shown.report.left_out)
+            paragraph(layout, context, shown.report.headline())
+            if left_out:
+                layout.label(text=f"{left_out} left out: see Plan", icon="ERROR")
+
+
+class ATLAS_UL_materials(UIList):  # type: ignore[misc]
+    def draw_item(self, context: Any, layout: Any, data: Any, item: Any, *_: Any) -> None:
+        row = layout.row(align=True)
+        row.prop(item, "include", text="")
+        if item.material:
+            row.label(text=item.material.name, icon_value=layout.icon(item.material), translate=False)
+            if found := shown.materials.get(item.material.name):
+                status = row.row()
+                status.alignment = "RIGHT"
+                status.active = found.status == "LEFT_OUT"
+                text, icon = _STATUS[found.method or found.status]
+                status.label(text=text, icon=icon if icon != "BLANK1" else "NONE")
+
+
+def _is_stale(context: Any) -> bool:
+    try:
+        return shown.is_plan and (shown.is_stale or merge_settings(context.scene) != shown.settings)
+    except UsageError:
+        return True
+
+
+class ATLAS_PT_plan(SubPanel):
+    bl_label = "Plan"
+
+    def draw(self, context: Any) -> None:
+        layout, settings, report = self.form(), context.scene.atlas, shown.report
+        layout.operator("atlas.analyze", icon="VIEWZOOM")
+        is_stale = _is_stale(context)
+        if is_stale:
+            layout.label(text="Out of date: analyze again", icon="FILE_REFRESH")
+        if report:
+            self._draw_totals(layout.column(align=True), report, is_stale)
+        if settings.materials:
+            layout.template_list("ATLAS_UL_materials", "", settings, "materials", settings, "active_material", rows=4)
+        if 0 <= settings.active_material < len(settings.materials):
+            self._draw_material(context, settings.materials[settings.active_material])
+        if report:
+            for entry in [entry for entry in report.left_out if entry.kind != "MATERIAL"][:8]:
+                paragraph(layout.box(), context, f"{entry.name}: {entry.reason}. {entry.remedy}.")
+            if report.pages:
+                layout.template_icon(icon_value=icon_of("layout"), scale=_usable_width(context) / _ICON_UNIT_PX)
+                sizes = [f"{page.width} \u00d7 {page.height}, {page.fill:.0%} full" for page in report.pages]
+                paragraph(
+                    layout, context, "; ".join(sizes[:4]) + (f"; {len(sizes)} pages in all" if len(sizes) > 4 else "")
+                )
+            for note in report.notes:
+                paragraph(layout, context, note + ".")
+
+    def _draw_totals(self, column: Any, report: Any, is_stale: bool) -> None:
+        column.active, column.scale_y = not is_stale, 0.85
+        for label, *figures in [("", "Before", "After"), *report.comparison()]:
+            split = column.split(factor=0.4)
+            split.label(text=label)
+            for figure in figures:
+                cell = split.row()
+                cell.alignment = "RIGHT"
+                cell.label(text=figure)
+
+    def _draw_material(self, context: Any, row: Any) -> None:
+        column = self.layout.column()
+        column.active = row.include
+        column.prop(row, "scale")
+        column.prop(row, "tiling")
+        if found := row.material and shown.materials.get(row.material.name):
+            kept = [f"Keeps {found.scale:.0%} of its resolution"] * (found.scale != 1)
+            if notes := kept + found.notes:
+                paragraph(self.layout.box(), context, ". ".join(notes) + ".")
+
+
+class ATLAS_PT_after(SubPanel):
+    bl_label = "After Merging"
+
+    def draw(self, context: Any) -> None:
+        column = self.form().column()
+        column.operator("atlas.verify", icon="CHECKMARK")
+        for line in shown.verdict.splitlines()[:8]:
+            paragraph(column, context, line)
+        column.operator("atlas.rebuild", icon="FILE_REFRESH")
+        column.operator("atlas.restore", icon="LOOP_BACK")
+        column.operator("atlas.make_permanent", icon="LOCKED")
+
+
+class ATLAS_PT_layout(SubPanel):
+    bl_label = "Layout"
+
+    def draw(self, context: Any) -> None:
+        layout, settings = self.form(), context.scene.atlas
+        column = layout.column()
+        column.active = not settings.single_material
+        column.prop(settings, "atlas_per")
+        column.prop(settings, "overflow")
+        row = layout.row()
+        row.active = settings.overflow == "SHRINK" or settings.single_material
+        row.prop(settings, "density")
+        column = layout.column()
+        for name in ("page_shape", "packer", "padding", "mip_level", "tiling", "bake_density"):
+            column.prop(settings, name)
+
+
+class ATLAS_PT_output(SubPanel):
+    bl_label = "Output"
+
+    def draw(self, context: Any) -> None:
+        column, settings = self.form().column(), context.scene.atlas
+        column.prop(settings, "directory", placeholder="//textures")
+        column.prop(settings, "name", placeholder="Model's name")
+        column.prop(settings, "memory_limit")
+        for name in ("single_material", "join", "strict"):
+            column.prop(settings, name)
+
+
+CLASSES = (ATLAS_PT_merge, ATLAS_UL_materials, ATLAS_PT_plan, ATLAS_PT_after, ATLAS_PT_layout, ATLAS_PT_output)

@@ -1,0 +1,91 @@
+"""Blender properties, derived from the settings' declarations."""
+
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+
+from ..core.options import Option, options_of
+from ..core.settings import MaterialSettings, MergeSettings
+from ..formats.settings_file import with_values
+
+_props: Any = bpy.props
+
+
+def _property(option: Option, is_keyword: bool) -> Any:
+    # An operator must not remember keywords from its last call: unset ones follow the sidebar.
+    flags = {"SKIP_SAVE", "HIDDEN"} if is_keyword else set()
+    details = {"name": option.label, "description": option.tip, "default": option.default, "options": flags}
+    if option.choices:
+        items = [(key, *words) for key, words in option.choices.items()]
+        if isinstance(option.default, frozenset):
+            details |= {"default": set(option.default), "options": flags | {"ENUM_FLAG"}}
+        return _props.EnumProperty(items=items, **details)
+    if option.limits:
+        kind = type(option.default)
+        details |= {"min": kind(option.limits[0]), "max": kind(option.limits[1])}
+    if option.path:
+        details["subtype"] = f"{option.path}_PATH"
+        if bpy.app.version >= (4, 5):
+            flags.add("PATH_SUPPORTS_BLEND_RELATIVE")
+    kinds = {
+        bool: _props.BoolProperty,
+        int: _props.IntProperty,
+        float: _props.FloatProperty,
+        str: _props.StringProperty,
+    }
+    return kinds[type(option.default)](**details)
+
+
+def with_options(settings_type: Any, only: tuple[str, ...] = (), **extra: Any) -> Callable[[Any], Any]:
+    """Give a property group or an operator a property for each setting."""
+
+    def decorate(cls: Any) -> Any:
+        is_keyword = issubclass(cls, bpy.types.Operator)
+        options = {name: option for name, option in options_of(settings_type).items() if name in only or not only}
+        cls.__annotations__ = {name: _property(option, is_keyword) for name, option in options.items()} | extra
+        return cls
+
+    return decorate
+
+
+def values_of(settings_type: Any, group: Any, operator: Any = None) -> dict[str, Any]:
+    """The group's values, except where the operator was given a keyword."""
+    return {
+        name: getattr(operator if operator and operator.properties.is_property_set(name) else group, name)
+        for name in options_of(settings_type)
+    }
+
+
+@with_options(MaterialSettings, material=_props.PointerProperty(type=bpy.types.Material, name="Material"))
+class ATLAS_PG_material(bpy.types.PropertyGroup):
+    """A row of the material list."""
+
+
+@with_options(MaterialSettings)
+class ATLAS_PG_material_keyword(bpy.types.PropertyGroup):
+    """Settings for the material of this name. Operators cannot hold pointers."""
+
+
+@with_options(
+    MergeSettings,
+    materials=_props.CollectionProperty(type=ATLAS_PG_material),
+    active_material=_props.IntProperty(name="Material", description="The material whose details are shown"),
+)
+class ATLAS_PG_merge(bpy.types.PropertyGroup):
+    pass
+
+
+def materials_keyword() -> Any:
+    return _props.CollectionProperty(type=ATLAS_PG_material_keyword, options={"SKIP_SAVE", "HIDDEN"})
+
+
+def merge_settings(scene: Any, operator: Any = None) -> MergeSettings:
+    rows = [(row.material.name, row) for row in scene.atlas.materials if row.material]
+    rows += [(row.name, row) for row in getattr(operator, "materials", ())]
+    materials = {name: values_of(MaterialSettings, row) for name, row in rows}
+    return with_values(MergeSettings(), values_of(MergeSettings, scene.atlas, operator) | {"materials": materials})
+
+
+CLASSES = (ATLAS_PG_material, ATLAS_PG_material_keyword, ATLAS_PG_merge)
+SCENE_GROUPS = {"atlas": ATLAS_PG_merge}

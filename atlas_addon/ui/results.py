@@ -1,0 +1,83 @@
+"""What the sidebar shows of the last job. Drawing reads only this, and never the scene."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import bpy
+
+if TYPE_CHECKING:
+    from ..core.arrays import Pixels
+    from ..core.report import MaterialReport, Report
+    from ..jobs.progress import Progress
+
+_PLAN_DATA = ("MESH", "MATERIAL", "IMAGE", "NODETREE", "COLLECTION", "KEY")
+
+
+@dataclass
+class Results:
+    progress: "Progress | None" = None  # While a job runs.
+    report: "Report | None" = None
+    materials: "dict[str, MaterialReport]" = field(default_factory=dict)
+    is_plan: bool = False  # Else the report is of a merge that has happened.
+    is_stale: bool = False
+    settings: Any = None  # Those that the plan was made with.
+    scope: Any = None  # And the objects.
+    verdict: str = ""
+    previews: Any = None
+
+
+shown = Results()
+
+
+def scope_stamp(context: Any, scope: str) -> Any:
+    layer = context.view_layer
+    if scope == "SELECTED":
+        return context.scene.session_uid, [obj.session_uid for obj in layer.objects.selected]
+    return context.scene.session_uid, layer.active_layer_collection.name if scope == "COLLECTION" else ""
+
+
+def show_report(report: "Report | None", is_plan: bool = False) -> None:
+    shown.report, shown.is_plan, shown.is_stale, shown.verdict = report, is_plan, False, ""
+    shown.materials = {material.name: material for material in report.materials} if report else {}
+
+
+def set_picture(name: str, pixels: "Pixels") -> None:
+    """Keep RGBA bytes as an icon."""
+    import bpy.utils.previews
+
+    shown.previews = shown.previews or bpy.utils.previews.new()
+    shown.previews.pop(name, None)
+    preview = shown.previews.new(name)
+    preview.image_size = pixels.shape[1], pixels.shape[0]
+    preview.image_pixels.foreach_set(pixels.view("i4").ravel())
+
+
+def icon_of(name: str) -> int:
+    return int(shown.previews[name].icon_id) if shown.previews and name in shown.previews else 0
+
+
+@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
+def note_changes(scene: Any, depsgraph: Any) -> None:
+    if shown.is_plan and not shown.is_stale and not shown.progress:
+        is_changed = any(update.id.id_type in _PLAN_DATA or update.is_updated_geometry for update in depsgraph.updates)
+        shown.is_stale = is_changed or scope_stamp(bpy.context, shown.settings.scope) != shown.scope
+
+
+@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
+def note_undo(*_: Any) -> None:
+    if shown.is_plan:
+        shown.is_stale = True
+    else:
+        show_report(None)
+
+
+@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
+def forget(*_: Any) -> None:
+    show_report(None)
+    shown.progress = None
+    if shown.previews is not None:
+        bpy.utils.previews.remove(shown.previews)
+        shown.previews = None
+
+
+HANDLERS = {"depsgraph_update_post": note_changes, "undo_post": note_undo, "redo_post": note_undo, "load_pre": forget}
