@@ -87,7 +87,8 @@ def _models_in(inputs: list[Path], output: Path | None) -> dict[Path, Path]:
 
 
 def _outputs_in(folder: Path, models: dict[Path, Path], parsed: argparse.Namespace) -> dict[Path, Path]:
-    outputs, sources = {}, {}
+    outputs: dict[Path, Path] = {}
+    sources: dict[str, Path] = {}
     for model, relative in models.items():
         output = (folder / (relative.name if parsed.together else relative)).with_suffix(
             f".{parsed.to}" if parsed.to else model.suffix

@@ -34,7 +34,8 @@ def next_in_loop(starts: Ints) -> Ints:
 
 def pair_keys(first: Ints, second: Ints) -> Ints:
     """One number for each unordered pair, such as the ends of an edge."""
-    return np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
+    keys: Ints = np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
+    return keys
 
 
 def components(count: int, first: Ints, second: Ints) -> Ints:

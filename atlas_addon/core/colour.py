@@ -44,7 +44,15 @@ def _quantize(values: Floats, steps: int, dtype: type) -> Pixels:
     return scaled.astype(dtype)
 
 
+def without_alpha(pixels: Pixels) -> Pixels:
+    kept = np.empty((*pixels.shape[:2], pixels.shape[2] - 1), pixels.dtype)
+    for channel in range(kept.shape[2]):  # Several times faster than copying a slice, whose rows are so short.
+        kept[..., channel] = pixels[..., channel]
+    return kept
+
+
 def perceived(values: Floats) -> Floats:
     """Light on a scale where equal steps look about equal, with highlights compressed."""
     values = np.maximum(values, 0)
-    return np.sqrt(np.minimum(values, 1) + np.log(np.maximum(values, 1)) / 4 + 0.002)
+    seen: Floats = np.sqrt(np.minimum(values, 1) + np.log(np.maximum(values, 1)) / 4 + 0.002)
+    return seen

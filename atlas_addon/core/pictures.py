@@ -30,6 +30,7 @@ class Picture:
     is_float: bool = False
     is_baked: bool = False
     is_thread_safe: bool = True
+    unmultiplied: "Picture | None" = None  # The source, if this is its colour times its alpha.
 
 
 class Sampler(NamedTuple):
@@ -59,4 +60,4 @@ def with_alpha_applied(picture: Picture, divide: bool) -> Picture:
         pixels[is_partial] = partial
         return pixels
 
-    return replace(picture, load=load, is_straight=divide)
+    return replace(picture, load=load, is_straight=divide, unmultiplied=None if divide else picture)

@@ -78,7 +78,7 @@ class Report:
         return [
             f'Left {"some of " * (e.kind == "FACES")}"{e.name}" as it was: {e.reason}. {e.remedy}'
             for e in self.left_out
-        ] + self.notes
+        ]
 
     def comparison(self) -> list[tuple[str, str, str]]:
         rows = (
@@ -109,7 +109,7 @@ class Report:
             if material.scale != 1:
                 scales.setdefault(f"{material.scale:.0%}", []).append(f'"{material.name}"')
         lines += [f"Kept {scale} of the resolution: {_some(names)}" for scale, names in scales.items()]
-        return "\n".join(lines + self.warnings())
+        return "\n".join(lines + self.warnings() + self.notes)
 
 
 def _count(value: int) -> str:
@@ -188,7 +188,7 @@ def _materials(plan: Plan, used: Iterable[Material]) -> list[MaterialReport]:
         report.status, report.method, report.notes = "MERGED", _method(member), []
         if member.bake:
             unwrap = ", on a new unwrap" * (member.own_uvs is not None)
-            error = f"; {member.bake.error:.0%} of it differs up close" * (member.bake.error > 0.015)
+            error = f"; {member.bake.error or 0:.0%} of it differs up close" * ((member.bake.error or 0) > 0.02)
             report.notes.append(f"Baked at {member.bake.canvas.density:,.0f} texels per meter{unwrap}{error}")
     for page in plan.pages:
         for placement in (placement for placement in page.placements if placement.is_resized):

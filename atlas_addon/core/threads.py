@@ -1,7 +1,7 @@
 """Worker threads for plain arrays. They end before the call returns, as Blender requires."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -23,3 +23,18 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
         return [work(item) for item in items]
     with ThreadPoolExecutor(worker_count()) as pool:
         return list(pool.map(work, items))
+
+
+def in_batches(
+    items: Iterable[Item], cost: Callable[[Item], int], budget: int, multiple: int = 1
+) -> Iterator[list[Item]]:
+    """Batches that just reach the budget, in a multiple of items that keeps every worker busy."""
+    batch, spent = [], 0
+    for item in items:
+        batch.append(item)
+        spent += cost(item)
+        if spent >= budget and len(batch) % multiple == 0:
+            yield batch
+            batch, spent = [], 0
+    if batch:
+        yield batch

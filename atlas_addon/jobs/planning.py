@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.colour import without_alpha
 from ..core.errors import AtlasError, CannotMergeError
 from ..core.paint.page import Stroke, paint_strokes
 from ..core.planning.bakes import Bake
@@ -63,12 +64,13 @@ def baked_plan(planner: Planner, space: Workspace) -> Steps[Plan]:
             planner.bake_changed(one)
             with _noting(one, problems):
                 bake.check_bakeable(one)
-        while pending := [one for one in pending if not one.is_done and one not in problems]:
-            for batch in bake.batches(pending):
-                yield Progress(0.1, f"Baking {batch[0].surface.material.name}")
-                for one, results in zip(batch, bake.run_bakes(batch)):
-                    with _noting(one, problems):
-                        one.accept(*results)
+        yield Progress(0.05, "Probing patterns")
+        for one, probed in bake.run_probes([one for one in pending if one.error is None and one not in problems]):
+            with _noting(one, problems):
+                one.choose_canvas(probed)
+        # Whatever is left out now may leave others with nothing to merge with, so plan again before the real work.
+        if not problems:
+            yield from within(bake.run_bakes(pending), 0.05, 0.15, "Baking")
         planner.leave_out((one.surface.material, problem) for one, problem in problems.items())
 
 
@@ -97,6 +99,8 @@ def write_images(jobs: Iterable[tuple[PageImage, list[Stroke], Path]], total_tex
         )
         painting = paint_strokes(strokes, image.encoding, image.reduction, canvas)
         yield from within(painting, start, start + 0.7 * share, f"Painting {image.name}")
+        if image.encoding.is_srgb and image.channels == 4 and canvas[..., 3].min() == 2**image.encoding.bits - 1:
+            canvas = without_alpha(canvas)
         write_png(path, canvas)
         start += share
         yield Progress(start, f"Painting {image.name}")

@@ -19,7 +19,7 @@ from .progress import Progress, Steps
 
 class Quality(NamedTuple):
     size_px: int = 320
-    samples: int = 4
+    samples: int = 8
     views: int = 7
 
 

@@ -50,7 +50,7 @@ class ShellWiring:
         self._wire_alpha()
         exported = [k for k in family.defaults if k.node == EXPORT_ONLY and (k != OCCLUSION or k in self._maps.feeds)]
         if exported:
-            group = self._builder.add("Group", node_tree=_gltf_group([key.socket for key in exported], self._undo))
+            group = self._builder.add("Group", node_tree=gltf_group([key.socket for key in exported], self._undo))
             for key in exported:
                 self._builder.feed(group.inputs[key.socket], self._source(key))
         self._builder.arrange()
@@ -153,7 +153,7 @@ class ShellWiring:
         self._builder.feed(surface, mix.outputs[0])
 
 
-def _gltf_group(socket_names: list[str], undo: ExitStack) -> Any:
+def gltf_group(socket_names: list[str], undo: ExitStack) -> Any:
     """The glTF exporter takes occlusion and thickness from the inputs of a group with this name."""
     for tree in blender.data.node_groups:
         if is_gltf_group(tree) and {item.name for item in tree.interface.items_tree} >= set(socket_names):

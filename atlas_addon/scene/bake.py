@@ -7,24 +7,25 @@ serves many inputs and nothing of the user's is touched.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Floats, Ints, Pixels, starts_of
 from ..core.errors import CannotMergeError
-from ..core.planning.bakes import PROBE_SIZE, Bake, Coat
+from ..core.planning.bakes import Bake, Coat
+from ..core.planning.probe import Probe
 from ..core.shading.dependence import Needs, is_tangent_normal_map
-from ..core.shading.frames import transformed
 from ..core.shading.graph import Link, Node, Value, converted, upstream, vector_math
 from ..core.shading.look import NORMAL
+from ..core.threads import in_batches
 from .compat import blender, new_node_material
-from .images import read_pixels
+from .images import keeping_unsaved_paint, read_pixels
 from .mesh_arrays import corner_normals, write_attribute
 from .node_builder import NodeBuilder
 from .scratch import Scratch, inside
 
-_TEXELS_PER_CALL = 9 << 20
+_TEXELS_PER_CALL = 3 << 20  # More would keep the window waiting too long.
 _CANVAS = "canvas"
 _OURS = "\0"  # The name of nodes that already suit the throw-away mesh. No real node can have it.
 
@@ -38,17 +39,14 @@ class _Faces:
     normals: Floats | None
 
 
-def batches(bakes: Sequence[Bake]) -> Iterator[list[Bake]]:
-    batch, texels = [], 0
-    for bake in bakes:
-        own = bake.canvas.width * bake.canvas.height * len(bake.coats)
-        if batch and texels + own > _TEXELS_PER_CALL:
-            yield batch
-            batch, texels = [], 0
-        batch.append(bake)
-        texels += own
-    if batch:
-        yield batch
+class _Order(NamedTuple):
+    """One image to bake."""
+
+    bake: Bake
+    coat: Coat
+    faces: _Faces
+    width: int
+    height: int
 
 
 def check_bakeable(bake: Bake) -> None:
@@ -61,21 +59,45 @@ def check_bakeable(bake: Bake) -> None:
             image.picture(True).load()  # Cycles would bake a missing image as magenta.
 
 
-def run_bakes(bakes: Sequence[Bake]) -> list[tuple[list[Pixels], list[Pixels]]]:
-    """For each bake, the RGBA results and probes of its coats."""
-    with Scratch() as scratch:
-        parts, materials, images = [], [], []
-        for bake in bakes:
-            layers = sorted(
-                bake.surface.look.dependence.layers(*(value for coat in bake.coats for value in coat.values))
-            )
-            faces = _square(bake) if bake.is_flat else _real_faces(bake, layers)
-            for size in (bake.canvas[:2], PROBE_SIZE):
-                for coat in bake.coats:
-                    images.append(scratch.keep(_blank_image(*size)))
-                    materials.append(scratch.keep(new_node_material("Atlas bake")))
-                    _wire(materials[-1], bake, coat, layers, images[-1])
-                    parts.append(faces)
+def run_probes(bakes: Sequence[Bake]) -> Iterator[tuple[Bake, list[Pixels]]]:
+    orders = []
+    for bake in bakes:
+        probe = bake.probe()
+        faces = _probe_faces(_real_faces(bake), probe)
+        orders += [_Order(bake, coat, faces, probe.width, probe.height) for coat in bake.coats]
+    results = (result for batch in _batches(orders) for result in _run(batch))
+    return ((bake, [next(results) for _ in bake.coats]) for bake in bakes)
+
+
+def run_bakes(bakes: Sequence[Bake]) -> Iterator[float]:
+    """Yields the share done."""
+    orders = []
+    for bake in bakes:
+        faces = _square(bake) if bake.is_flat else _real_faces(bake)
+        orders += [_Order(bake, coat, faces, *bake.canvas[:2]) for coat in bake.coats]
+    done = 0
+    for batch in _batches(orders):
+        yield done / len(orders)
+        for order, result in zip(batch, _run(batch)):
+            order.coat.accept(result)
+        done += len(batch)
+
+
+def _batches(orders: list[_Order]) -> Iterator[list[_Order]]:
+    return in_batches(orders, lambda order: order.width * order.height + 8 * len(order.faces.verts), _TEXELS_PER_CALL)
+
+
+def _layers(bake: Bake) -> list[str]:
+    return sorted(bake.surface.look.dependence.layers(*(value for coat in bake.coats for value in coat.values)))
+
+
+def _run(orders: list[_Order]) -> list[Pixels]:
+    with keeping_unsaved_paint(), Scratch() as scratch:
+        images = [scratch.keep(_blank_image(order.width, order.height)) for order in orders]
+        materials = [scratch.keep(new_node_material("Atlas bake")) for _ in orders]
+        for order, material, image in zip(orders, materials, images):
+            _wire(material, order.bake, order.coat, _layers(order.bake), image)
+        parts = [order.faces for order in orders]
         scene = scratch.scene()
         obj = scratch.object_in(
             scene, _fill_mesh(scratch.keep(blender.data.meshes.new("Atlas bake")), parts, materials)
@@ -85,8 +107,7 @@ def run_bakes(bakes: Sequence[Bake]) -> list[tuple[list[Pixels], list[Pixels]]]:
         obj.select_set(True, view_layer=scene.view_layers[0])
         with inside(scene, active_object=obj, object=obj, selected_objects=[obj], selected_editable_objects=[obj]):
             blender.ops.object.bake(type="EMIT", margin=0, use_clear=False, uv_layer=_CANVAS)
-        results = map(read_pixels, images)
-        return [([next(results) for _ in bake.coats], [next(results) for _ in bake.coats]) for bake in bakes]
+        return [read_pixels(image) for image in images]
 
 
 def _blank_image(width: int, height: int) -> Any:
@@ -102,7 +123,17 @@ def _square(bake: Bake) -> _Faces:
     return _Faces(np.array([0, 4]), np.arange(4), points, {_CANVAS: canvas, "uv0": (canvas - (c, f)) / (a, e)}, None)
 
 
-def _real_faces(bake: Bake, layers: list[str]) -> _Faces:
+def _probe_faces(real: _Faces, probe: Probe) -> _Faces:
+    def blended(values: Floats) -> Floats:
+        return (values[probe.sources] * probe.weights[..., None]).sum(axis=1)  # type: ignore[no-any-return]
+
+    points = {name: blended(values[real.verts]) for name, values in real.points.items()}
+    uvs = {name: blended(values) for name, values in real.uvs.items()} | {_CANVAS: probe.uvs}
+    corners = np.arange(len(probe.uvs) + 1)
+    return _Faces(corners[::4], corners[:-1], points, uvs, None if real.normals is None else blended(real.normals))
+
+
+def _real_faces(bake: Bake) -> _Faces:
     verts, count = [], 0
     points: dict[str, list[Floats]] = {"position": [], "Generated": [], "Object": []}
     patches: Any = bake.surface.patches
@@ -115,8 +146,7 @@ def _real_faces(bake: Bake, layers: list[str]) -> _Faces:
         points["position"].append(mesh.geometry.positions()[used] if bake.needs & Needs.SLOPE else local)
         points["Object"].append(local)
         points["Generated"].append((local - data.texspace_location) / np.array(data.texspace_size) / 2 + 0.5)
-    own_uvs = bake.canvas.own_uvs
-    uvs = {_CANVAS: (transformed(bake.canvas.matrix, bake.uvs) if own_uvs is None else own_uvs).T}
+    layers, uvs = _layers(bake), {_CANVAS: bake.canvas_uvs(bake.canvas).T}
     uvs |= {f"uv{number}": np.hstack([patch.uvs(layer) for patch in patches]).T for number, layer in enumerate(layers)}
     normals = np.vstack([corner_normals(mesh.geometry.mesh)[selection.corners] for mesh, selection in patches])
     return _Faces(

@@ -23,7 +23,7 @@ CUT_ATTRIBUTES = (_FACE, _PLACE, _REST, _IS_ADDED, _IS_SHARPENED, _NORMALS_ADDED
 
 def _sharp_edges(mesh: Any) -> Bools:
     flags = read_attribute(mesh, "sharp_edge")
-    return np.zeros(len(mesh.edges), bool) if flags is None else flags  # type: ignore[no-any-return]
+    return np.zeros(len(mesh.edges), bool) if flags is None else flags
 
 
 def make_cuts(mesh: Any, cut: Cut) -> None:

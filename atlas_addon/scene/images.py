@@ -2,8 +2,8 @@
 
 import hashlib
 import tempfile
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..core.arrays import Pixels
+from ..core.colour import decode, without_alpha
 from ..core.errors import CannotMergeError, UnreadableImageError
 from ..core.options import MAX_PAGE_SIDE
 from ..core.pictures import Picture, with_alpha_applied
@@ -19,7 +20,8 @@ from ..core.planning.survey import ImageCost
 from . import image_files
 from .compat import blender
 
-_PLAIN_COLOUR_SPACES = ("sRGB", "Non-Color", "Raw", "Linear", "Linear Rec.709")
+# A UDIM image has none until it is first loaded, and then gets the default.
+_PLAIN_COLOUR_SPACES = ("", "sRGB", "Non-Color", "Raw", "Linear", "Linear Rec.709")
 _CACHE_BYTES = 128 << 20
 _SMALL_TEXELS = 128 * 128
 
@@ -33,6 +35,23 @@ def read_pixels(image: Any) -> Pixels:
         values *= 255
         values += 0.5
     return values.astype(np.float32 if image.is_float else np.uint8, copy=False).reshape(height, width, -1)
+
+
+@contextmanager
+def keeping_unsaved_paint() -> Iterator[None]:
+    """Cycles reads a painted image from its file, and may free the paint. So it gets a packed copy to read."""
+    with ExitStack() as undo:
+        for image in [image for image in blender.data.images if image.is_dirty and image.source != "TILED"]:
+            copy = blender.data.images.new(image.name, *image.size, alpha=True, float_buffer=image.is_float)
+            undo.callback(blender.data.images.remove, copy)
+            if not image.is_float:  # Float texels are linear already.
+                copy.colorspace_settings.name = image.colorspace_settings.name
+            copy.alpha_mode = "CHANNEL_PACKED" if image.colorspace_settings.is_data else image.alpha_mode
+            copy.pixels.foreach_set(decode(read_pixels(image), False).ravel())
+            copy.pack()
+            image.user_remap(copy)
+            undo.callback(copy.user_remap, image)
+        yield
 
 
 def show_pixels(name: str, pixels: Pixels) -> Any:
@@ -148,7 +167,7 @@ class ImageLibrary:
         if (pixels := self._texels.get(key)) is None:
             pixels = load()
             if not has_alpha and pixels.shape[2] in (2, 4):
-                pixels = np.dstack([pixels[..., channel] for channel in range(pixels.shape[2] - 1)])
+                pixels = without_alpha(pixels)
             is_wanted = self.keeps_texels or pixels.shape[0] * pixels.shape[1] <= _SMALL_TEXELS
             if is_wanted and self._cached_bytes + pixels.nbytes <= _CACHE_BYTES:
                 self._texels[key] = pixels
@@ -198,7 +217,8 @@ class ImageLibrary:
         uv_tile = f"u{(number - 1001) % 10 + 1}_v{(number - 1001) // 10 + 1}"
         path = path.replace("<UDIM>", str(number)).replace("<UVTILE>", uv_tile)
         image = self._temporary_image(self._unpacked(packed) if packed else Path(path), path)
-        image.colorspace_settings.name, image.alpha_mode = tiled.colorspace_settings.name, tiled.alpha_mode
+        image.colorspace_settings.name = tiled.colorspace_settings.name or image.colorspace_settings.name
+        image.alpha_mode = tiled.alpha_mode
         return image
 
 
@@ -258,7 +278,7 @@ class ImageRef:
 
     def costs(self) -> list[ImageCost]:
         if self.is_tiled:
-            return [ImageCost((self, tile.number), *tile.size, False, 8) for tile in self.image.tiles]
+            return [ImageCost((self, tile.number), tile.size[0], tile.size[1], False, 8) for tile in self.image.tiles]
         try:
             picture = self._stored_picture(0)
         except CannotMergeError:

@@ -99,7 +99,8 @@ def _join(leader: Any, others: list[Any], layer: str | None, record: Record, scr
         undo.callback(setattr, leader, "data", leader.data)
         leader.data = copy
     back_up(leader.data, [leader], scratch, undo)
-    scene, copies, values = scratch.scene(), [], {}
+    scene, copies = scratch.scene(), []
+    values: dict[str, float] = {}
     for obj in others:
         copies.append(copy := obj.copy())
         copy.data = scratch.keep(obj.data.copy())

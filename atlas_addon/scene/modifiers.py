@@ -27,7 +27,7 @@ _DEFORM = {
 _COPY_FACES = {"ARRAY", "MIRROR", "SOLIDIFY", "WELD", "WIREFRAME"}
 _BLEND_UVS = {"BEVEL", "DECIMATE", "MULTIRES", "SUBSURF"}
 # Settings that move UVs or pick slots by number, unless they have this value.
-_MUST_BE = {
+_MUST_BE: dict[str, dict[str, Any]] = {
     "ARRAY": {"offset_u": 0, "offset_v": 0, "start_cap": None, "end_cap": None},
     "BEVEL": {"material": -1},
     "DECIMATE": {"decimate_type": "COLLAPSE"},
@@ -108,7 +108,9 @@ def _reshaping_by_nodes(tree: Any) -> Reshaping | None:
             reshaping = max(reshaping, inner)
         elif node.bl_idname in _MOVING_NODES:
             reshaping = Reshaping.DEFORMED
-        elif node.bl_idname in _PRYING_NODES or (node.bl_idname not in _SHADING_NODES and any(socket.type == "GEOMETRY" for socket in node.outputs)):
+        elif node.bl_idname in _PRYING_NODES or (
+            node.bl_idname not in _SHADING_NODES and any(socket.type == "GEOMETRY" for socket in node.outputs)
+        ):
             return None
     return reshaping
 

@@ -100,7 +100,8 @@ def _original(
 
 def _restore_uvs(mesh: Any, sources: list[MeshRecord], source_of_face: Ints, is_kept: Bools) -> None:
     starts, names = face_starts(mesh), [layer.name for layer in mesh.uv_layers]
-    added, wanted = set(), set()
+    added: set[str] = set()
+    wanted: set[str] = set()
     corners_of: dict[tuple[int, str], list[int]] = {}
     for source in sources:
         for number, (name, position, was_added) in enumerate(source.layers):

@@ -13,7 +13,7 @@ from mathutils import Matrix, Vector
 from ..core.arrays import Floats, Ints
 from ..core.errors import AtlasError
 from .compat import blender, new_node_material, uses_nodes
-from .images import read_pixels
+from .images import keeping_unsaved_paint, read_pixels
 from .materials import viewport_inputs
 from .node_builder import NodeBuilder
 from .scratch import Scratch
@@ -148,7 +148,8 @@ class Studio:
         results = {image for image in blender.data.images if image.type == "RENDER_RESULT"}
         with tempfile.TemporaryDirectory(prefix="atlas-") as folder, Scratch() as scratch:
             scene.render.filepath = str(Path(folder) / "view.exr")
-            blender.ops.render.render(write_still=True, scene=scene.name)
+            with keeping_unsaved_paint():
+                blender.ops.render.render(write_still=True, scene=scene.name)
             if not results:
                 self._scratch.keep(next(image for image in blender.data.images if image.type == "RENDER_RESULT"))
             return read_pixels(scratch.keep(blender.data.images.load(scene.render.filepath)))

@@ -2,24 +2,20 @@
 
 import os
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import bpy
 
 from ..jobs.progress import Progress, Steps, explain, run
 from .results import shown
 
-if TYPE_CHECKING:
-    Operator = Any
-else:
-    Operator = bpy.types.Operator
-
+_Operator: Any = bpy.types.Operator
 _SECONDS_PER_TICK = 0.05
 # Anything else could change the scene under the job.
 _HARMLESS_EVENTS = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "MOUSEMOVE", "TRACKPADPAN", "TRACKPADZOOM"}
 
 
-class JobOperator(Operator):  # type: ignore[misc]
+class JobOperator(_Operator):  # type: ignore[misc]
     """Subclasses import their job inside `steps`, which keeps numpy and the jobs out of Blender's start."""
 
     is_interactive = False

@@ -1,26 +1,25 @@
 """The Atlas tab of the 3D Viewport's sidebar."""
 
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import bpy
 
 from ..core.errors import UsageError
 from .presets import ATLAS_PT_presets
 from .properties import merge_settings
 from .results import icon_of, shown
 
-if TYPE_CHECKING:
-    Panel = UIList = Any
-else:
-    from bpy.types import Panel, UIList
-
+_Panel: Any = bpy.types.Panel
+_List: Any = bpy.types.UIList
 _STATUS = {
-    "LEFT_OUT": ("Left out", "ERROR"),
-    "EXCLUDED": ("Excluded", "BLANK1"),
-    "ALONE": ("Stays", "BLANK1"),
-    "PLAIN": ("Plain color", "BLANK1"),
-    "COPIED": ("Copied", "BLANK1"),
-    "COMPUTED": ("Computed", "BLANK1"),
-    "BAKED": ("Baked", "BLANK1"),
+    "LEFT_OUT": "Left out",
+    "EXCLUDED": "Excluded",
+    "ALONE": "Stays",
+    "PLAIN": "Plain",
+    "COPIED": "Copied",
+    "COMPUTED": "Computed",
+    "BAKED": "Baked",
 }
 _CHARACTER_PX, _MARGIN_PX, _ICON_UNIT_PX = 6.2, 50, 20
 
@@ -37,7 +36,7 @@ def paragraph(layout: Any, context: Any, text: str) -> None:
         column.label(text=line, translate=False)
 
 
-class SidebarPanel(Panel):  # type: ignore[misc]
+class SidebarPanel(_Panel):  # type: ignore[misc]
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "Atlas"
@@ -82,8 +81,8 @@ class ATLAS_PT_merge(SidebarPanel):
                 layout.label(text=f"{left_out} left out: see Plan", icon="ERROR")
 
 
-class ATLAS_UL_materials(UIList):  # type: ignore[misc]
-    def draw_item(self, context: Any, layout: Any, data: Any, item: Any, *_: Any) -> None:
+class ATLAS_UL_materials(_List):  # type: ignore[misc]
+    def draw_item(self, context: Any, layout: Any, data: Any, item: Any, icon: int, active: Any, name: str) -> None:
         row = layout.row(align=True)
         row.prop(item, "include", text="")
         if item.material:
@@ -92,8 +91,7 @@ class ATLAS_UL_materials(UIList):  # type: ignore[misc]
                 status = row.row()
                 status.alignment = "RIGHT"
                 status.active = found.status == "LEFT_OUT"
-                text, icon = _STATUS[found.method or found.status]
-                status.label(text=text, icon=icon if icon != "BLANK1" else "NONE")
+                status.label(text=_STATUS[found.method or found.status], icon="ERROR" if status.active else "NONE")
 
 
 def _is_stale(context: Any) -> bool:

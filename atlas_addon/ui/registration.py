@@ -1,5 +1,6 @@
 """Add Atlas to Blender, and take it out again."""
 
+import atexit
 from typing import Any
 
 import bpy
@@ -26,9 +27,12 @@ def register() -> None:
     for name, handler in results.HANDLERS.items():
         getattr(bpy.app.handlers, name).append(handler)
     _commands.append(_blender.utils.register_cli_command("atlas", _run_command))
+    if not bpy.app.binary_path:  # The bpy module hangs or crashes at exit while classes are registered.
+        atexit.register(unregister)
 
 
 def unregister() -> None:
+    atexit.unregister(unregister)
     _blender.utils.unregister_cli_command(_commands.pop())
     for name, handler in results.HANDLERS.items():
         getattr(bpy.app.handlers, name).remove(handler)

@@ -93,4 +93,5 @@ def overlapping_triangles(points: Floats, triangles: Ints, samples_across: int =
     turns = dx * np.roll(dy, -1, axis=1) - dy * np.roll(dx, -1, axis=1)
     is_inside = (turns > 0).all(axis=1) | (turns < 0).all(axis=1)
     sample = (x * (samples_across + 2) + y)[is_inside]
-    return np.unique(triangle[is_inside][np.bincount(sample)[sample] > 1])
+    covering: Ints = np.unique(triangle[is_inside][np.bincount(sample)[sample] > 1])
+    return covering

@@ -14,7 +14,7 @@ from .regions import SLACK_PX, Regions, bounding_window
 # Whole islands may cost this much more than loose faces, since parting an island adds vertices on export.
 _ISLAND_ALLOWANCE = 1.15
 _OVERHANG_ALLOWANCE, _SMALL_OVERHANG_TEXELS = 1.25, 96 * 96
-_REPEAT_ALLOWANCE, _SMALL_REPEAT_TEXELS = 2.5, 512 * 512
+_REPEAT_ALLOWANCE, SMALL_REPEAT_TEXELS = 2.5, 512 * 512
 _ANY_LINE = 1e12
 
 
@@ -33,7 +33,7 @@ def is_modest_overhang(frame: Frame, texels: int) -> bool:
 
 def is_affordable_repeat(frame: Frame, texels: int) -> bool:
     """For faces that cannot be cut."""
-    return texels <= max(tile_texels(frame) * _REPEAT_ALLOWANCE, _SMALL_REPEAT_TEXELS)
+    return texels <= max(tile_texels(frame) * _REPEAT_ALLOWANCE, SMALL_REPEAT_TEXELS)
 
 
 def gather(

@@ -11,7 +11,7 @@ from ..errors import UnreadableImageError
 from ..pictures import Picture
 from ..shading.frames import Frame
 from ..shading.terms import Terms, is_constant, samplers_of
-from ..threads import in_parallel, worker_count
+from ..threads import in_batches, in_parallel, worker_count
 from .gutters import fill_around
 from .resample import Encoding, Span, resample
 from .sampling import Window
@@ -62,8 +62,10 @@ def paint_strokes(strokes: Sequence[Stroke], encoding: Encoding, reduction: int,
             for stroke in task[1]:
                 _paint(stroke, loaded, encoding, reduction, canvas)
 
-    done = 0
-    for batch in _batches(sorted(tasks.items(), key=_texels, reverse=True)):
+    done, workers, ordered = 0, worker_count(), sorted(tasks.items(), key=_texels, reverse=True)
+    for batch in in_batches(
+        ordered, lambda task: max(_texels(task), _WORTH_A_THREAD_TEXELS), _BATCH_TEXELS_PER_WORKER * workers, workers
+    ):
         preloaded = load([picture for pictures, _ in batch for picture in pictures if not picture.is_thread_safe])
         in_parallel(work, [task for task in batch if _texels(task) > _WORTH_A_THREAD_TEXELS])
         for task in batch:
@@ -78,18 +80,6 @@ def paint_strokes(strokes: Sequence[Stroke], encoding: Encoding, reduction: int,
 
 def _texels(task: _Task) -> int:
     return sum(picture.width * picture.height for picture in task[0])
-
-
-def _batches(tasks: list[_Task]) -> Iterator[list[_Task]]:
-    batch, texels, workers = [], 0, worker_count()
-    for task in tasks:
-        batch.append(task)
-        texels += max(_texels(task), _WORTH_A_THREAD_TEXELS)
-        if texels >= _BATCH_TEXELS_PER_WORKER * workers and len(batch) % workers == 0:
-            yield batch
-            batch, texels = [], 0
-    if batch:
-        yield batch
 
 
 def _paint(stroke: Stroke, loaded: Loaded, encoding: Encoding, reduction: int, canvas: Pixels) -> None:

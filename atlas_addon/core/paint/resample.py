@@ -70,7 +70,7 @@ def _taps(span: Span, size: int) -> tuple[Ints, Floats]:
 
 
 def _weighted_sum(values: Floats, indices: Ints, weights: Floats, axis: int) -> Floats:
-    total = values.take(indices[0], axis, mode="clip")
+    total: Floats = values.take(indices[0], axis, mode="clip")
     total *= weights[0]
     for index, weight in zip(indices[1:], weights[1:]):
         term = values.take(index, axis, mode="clip")

@@ -52,7 +52,7 @@ def is_srgb_channel(encoding: Encoding, channel: int) -> bool:
 
 @lru_cache(maxsize=1024)
 def stored_constant(value: float, is_srgb: bool, bits: int) -> int:
-    return int(colour.encode(np.array([value]), is_srgb, bits)[0])
+    return int(colour.encode(np.array([value], float), is_srgb, bits)[0])
 
 
 def _is_stored_as_wanted(term: Term, is_srgb: bool) -> bool:

@@ -15,7 +15,7 @@ from ..shading.terms import Operation, Table, Term, Varying, bounds, clamp, samp
 from .surfaces import Patch
 
 # Rounding alpha hardens the half-texel ramps at its edges. It is done unasked only where they are this rare.
-_RARE_SOFT_SHARE = 0.015
+_RARE_SOFT_SHARE = 0.04
 _USAGE_CELLS = 256
 _BLEND_SETTINGS = ("surface_render_method", "use_transparency_overlap")
 
@@ -65,7 +65,7 @@ def _centred(value: Term, cutoff: float) -> Term:
 
 
 def _measure(alpha: Term, patches: list[Patch] | None) -> tuple[float, float]:
-    """The lowest alpha in use, and the share of used texels that are partly clear or lie at an edge."""
+    """The lowest alpha in use, and the share of visible texels that are partly clear or lie at an edge."""
     samplers = samplers_of([alpha])
     frame, to_tile, changed = framing_of(samplers, keeps_tangents=False)
     if not all(period or is_clamped for period, is_clamped in zip(frame.periods, frame.clamps)):
@@ -91,6 +91,7 @@ def _measure(alpha: Term, patches: list[Patch] | None) -> tuple[float, float]:
                 is_soft[1:] |= np.abs(np.diff(values, axis=0)) > 0.5
                 is_soft[:, 1:] |= np.abs(np.diff(values, axis=1)) > 0.5
             soft += np.count_nonzero(is_soft & is_used)
+            total -= np.count_nonzero(is_used & (values <= 0.01))
     return lowest, soft / max(total, 1)
 
 
@@ -110,4 +111,4 @@ def _used_cells(boxes: np.ndarray, frame: Frame, size: tuple[int, int]) -> tuple
         firsts.append(first)
         lasts.append(last)
     doubled = covered_cells(np.array(firsts, np.intp), np.array(lasts, np.intp), 2 * cells[1], 2 * cells[0])
-    return doubled.reshape(2, cells[1], 2, cells[0]).any(axis=(0, 2)), is_beyond  # type: ignore[return-value]
+    return doubled.reshape(2, cells[1], 2, cells[0]).any(axis=(0, 2)), is_beyond

@@ -6,30 +6,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import colour
-from ..arrays import Bools, Floats, Ints, Pixels, starts_of
+from ..arrays import Floats, Ints, Pixels, starts_of
 from ..errors import CannotMergeError
 from ..geometry.faces import area_vectors, flat_areas, overlapping_triangles
 from ..geometry.unwrap import Unwrap
 from ..options import MAX_PAGE_SIDE
 from ..paint.gutters import bleed
-from ..paint.sampling import at_points
 from ..pictures import IDENTITY, RENDER_LAYER, Affine, Picture, Sampler
 from ..shading.dependence import Needs
+from ..shading.frames import transformed
 from ..shading.graph import Link, Value, type_of, upstream
 from ..shading.look import COLOUR, NORMAL, InputKey, Look
 from ..shading.node_terms import NODE_TERMS
 from ..shading.split import limited
 from ..shading.terms import Texel, samplers_of
+from .probe import Probe, probe_of, wrong_shares
 from .surfaces import Patch, Surface
 from .survey import Reshaping
 
-# A canvas starts at the first side and grows until it holds the pattern. 2000 leaves a 2048 page room for padding.
+# The first canvas that holds the pattern is used. 2000 leaves a 2048 page room for padding.
 _SIDES_PX = (250, 500, 1000, 2000)
-# A probe is a small second bake. Its texels fall between the canvas's, so it shows what filtering gets wrong.
-PROBE_SIZE = (181, 173)
-_VISIBLE_ERROR = 8 / 255
-_GOOD_ENOUGH, _TOLERABLE = 0.015, 0.06  # Shares of the surface with a visible error.
+_GOOD_ENOUGH, _TOLERABLE = 0.02, 0.08  # Shares of the surface that are visibly wrong up close.
 
 
 class Canvas(NamedTuple):
@@ -48,13 +45,18 @@ class Coat:
     values: list[Value]
     pixels: Pixels | None = None
 
+    def accept(self, result: Pixels) -> None:
+        """`result` is RGBA, clear where no face lies."""
+        bleed(result, result[..., 3] > 0)
+        self.pixels = np.nan_to_num(result[..., :3]).clip(-6e4, 6e4).astype(np.float16)
+
 
 def patch_triangles(patch: Patch) -> Ints:
     """The patch's triangles, as indices into its own corners."""
     place = np.full(patch.mesh.starts[-1], -1)
     place[patch.selection.corners] = np.arange(patch.selection.starts[-1])
     triangles = place[patch.mesh.geometry.triangles()]
-    return triangles[triangles[:, 0] >= 0]  # type: ignore[no-any-return]
+    return triangles[triangles[:, 0] >= 0]
 
 
 class Bake:
@@ -86,8 +88,12 @@ class Bake:
                     k for k, terms in look.inputs.items() if any(s.layer == self.layer for s in samplers_of(terms))
                 ]
         self.coats = _coats(keys, look)
-        self._level, self.is_done, self.error = 0, False, 0.0
-        self.canvas = self._canvas()
+        self.error: float | None = None  # Known once it has been probed.
+        self.canvas = self._canvas(_SIDES_PX[0])
+
+    @property
+    def is_done(self) -> bool:
+        return all(coat.pixels is not None for coat in self.coats)
 
     @property
     def node_name(self) -> str:
@@ -130,8 +136,7 @@ class Bake:
         is_even = self._areas[is_starved].sum() < 0.005 * self._areas.sum()
         return bool(is_even and not len(overlapping_triangles(self.uvs, self.triangles)))
 
-    def _canvas(self) -> Canvas:
-        side = _SIDES_PX[self._level]
+    def _canvas(self, side: int) -> Canvas:
         if self._unwrap:
             density = self._density or self._unwrap.density_for(side)
             uvs, size = self._unwrap.laid_out(density)
@@ -146,7 +151,7 @@ class Bake:
         if self._density and uv_per_meter:
             fitting = 1.999 * self._density / uv_per_meter / math.sqrt(base.prod())
         elif image_size and covered.max() <= 8192 and covered.prod() <= 4100**2:
-            fitting = max(fitting, 1) if self._level else 1
+            fitting = max(fitting, 1) if side > _SIDES_PX[0] else 1
         scale = base * 2.0 ** math.floor(math.log2(fitting))
         first = np.floor(low * scale + 0.01)
         size = np.maximum(np.ceil(high * scale - 0.01) - first, 1)
@@ -160,27 +165,43 @@ class Bake:
         pictures = [node.props["image"].picture(True) for node in nodes if not node.props["image"].is_tiled]
         return max(((picture.width, picture.height) for picture in pictures), key=math.prod, default=None)
 
-    def accept(self, results: list[Pixels], probes: list[Pixels]) -> None:
-        """Take RGBA results, one for each coat, or grow the canvas for another try."""
-        for result in results:
-            bleed(result, result[..., 3] > 0)
-        self.error = max(_wrong_share(*parts) for parts in zip(self.coats, results, probes))
-        is_last = self._level == len(_SIDES_PX) - 1
-        if self.error <= _GOOD_ENOUGH or self._density or (is_last and (self.error <= _TOLERABLE or self._is_forced)):
-            for coat, result in zip(self.coats, results):
-                coat.pixels = np.nan_to_num(result[..., :3]).clip(-6e4, 6e4).astype(np.float16)
-            self.is_done = True
-        elif is_last:
+    def canvas_uvs(self, canvas: Canvas) -> Floats:
+        return transformed(canvas.matrix, self.uvs) if canvas.own_uvs is None else canvas.own_uvs
+
+    def probe(self) -> Probe:
+        canvases = map(self._canvas, _SIDES_PX)
+        points = [self.canvas_uvs(canvas) * [[canvas.width], [canvas.height]] for canvas in canvases]
+        return probe_of(points, self.triangles, self._positions)
+
+    def choose_canvas(self, probed: list[Pixels]) -> None:
+        """`probed` has the probe's result for each coat."""
+        errors = np.max(
+            [wrong_shares(one, coat.keys[0].role == COLOUR) for coat, one in zip(self.coats, probed)], axis=0
+        )
+        level = next(iter(np.flatnonzero(errors <= _GOOD_ENOUGH)), -1)
+        if self._holds_images_only():
+            level, errors = 0, errors * 0
+        self.canvas, self.error = self._canvas(_SIDES_PX[level]), float(errors[level])
+        if self.error > _TOLERABLE and not (self._density or self._is_forced):
             raise CannotMergeError(
                 f'The pattern of node "{self.node_name}" is too fine to bake: at {self.canvas.density:.0f} texels '
                 f"per meter, {self.error:.0%} of the surface would look different",
                 "Set bake_density to choose a resolution yourself",
             )
-        else:
-            # Along sharp edges the error halves with each doubling. Smooth patterns improve faster.
-            steps = max(1, math.floor(math.log(self.error / _GOOD_ENOUGH, 3)))
-            self._level = min(self._level + steps, len(_SIDES_PX) - 1)
-            self.canvas = self._canvas()
+
+    def _holds_images_only(self) -> bool:
+        """Large images that are read straight through their UVs are exact on a canvas of their own size."""
+        dependence = self.surface.look.dependence
+        readers = (
+            link.node
+            for link in upstream(value for coat in self.coats for value in coat.values)
+            if any(
+                isinstance(source, Link) and dependence.uv_name(source) is not None
+                for source in link.node.inputs.values()
+            )
+        )
+        is_direct = all(node.kind == "TexImage" and node.props["interpolation"] == "Linear" for node in readers)
+        return self.is_flat and is_direct and min(self._image_size() or (0,)) >= 256
 
     def look(self) -> Look:
         """The surface's look with the bake as its images. Until it is done, they are plain white."""
@@ -205,19 +226,3 @@ def _coats(keys: list[InputKey], look: Look) -> list[Coat]:
     singles = [key for key in keys if _is_single(key, look.wiring[key])]
     groups = [[key] for key in keys if key not in singles] + [singles[i : i + 3] for i in range(0, len(singles), 3)]
     return [Coat(group, [look.wiring[key] for key in group]) for group in groups]
-
-
-def _wrong_share(coat: Coat, result: Pixels, probe: Pixels) -> float:
-    is_covered: Bools = probe[..., 3] > 0
-    rows, columns = np.nonzero(is_covered)
-    x, y = (columns + 0.5) / probe.shape[1], (rows + 0.5) / probe.shape[0]
-    sampler = Sampler(Picture("", 1, 1, result.view, is_float=True), "", wraps=("EXTEND", "EXTEND"))
-    filtered, truth = at_points(sampler, result, x, y)[:, :3], probe[is_covered][:, :3]
-    if coat.keys[0].role == NORMAL:
-        # Bump takes slopes over the size of a texel, so a coarse probe proves nothing. Compare neighbours instead.
-        dx, dy = 1 / result.shape[1], 1 / result.shape[0]
-        truth = sum(at_points(sampler, result, x + i * dx, y + j * dy)[:, :3] for i in (-1, 1) for j in (-1, 1)) / 4
-    elif coat.keys[0].role == COLOUR:
-        filtered, truth = colour.perceived(filtered), colour.perceived(truth)
-    errors = np.abs(filtered - truth) / np.maximum(np.abs(truth), 1)
-    return float((errors.max(axis=1) > _VISIBLE_ERROR).mean()) if len(rows) else 0.0

@@ -87,9 +87,10 @@ class _Materials:
         numbers = np.array([self._page_numbers[page] for page in region_pages])[0 if regions is None else regions]
         pairs, inverse = np.unique(codes * len(self._pages) + numbers, return_inverse=True)
         pages = self._pages
-        return np.array([self._extended(pair // len(pages), pages[pair % len(pages)]) for pair in pairs.tolist()])[
-            inverse
-        ]
+        extended: Ints = np.array(
+            [self._extended(pair // len(pages), pages[pair % len(pages)]) for pair in pairs.tolist()]
+        )
+        return extended[inverse.ravel()]
 
 
 def _remapped(chart: Chart, spots: list[_Spot]) -> Floats:

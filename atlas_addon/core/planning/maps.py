@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ..paint.resample import Encoding
 from ..paint.texels import load_pictures, value_strips
-from ..shading.look import ALPHA, COLOUR, DATA, FACTOR, NORMAL, OCCLUSION, InputKey, is_avatar
-from ..shading.terms import Operation, Terms, Texel, Varying, bounds, samplers_of
+from ..shading.look import ALPHA, COLOUR, DATA, FACTOR, NORMAL, OCCLUSION, UNLINKED_ALPHA, InputKey, is_avatar
+from ..shading.terms import Operation, Term, Terms, Texel, Varying, bounds, samplers_of, with_samplers
 from .charts import Chart
 from .families import Family
 
@@ -133,7 +133,7 @@ class _Assigner:
         return self._maps
 
     def _interpolation(self, key: InputKey) -> str | None:
-        return self._family.traits.get((key, "interpolation"))  # type: ignore[no-any-return]
+        return self._family.traits.get((key, "interpolation"))
 
     def _can_share(self, key: InputKey, other: InputKey) -> bool:
         kinds = {self._interpolation(key), self._interpolation(other)} - {None}
@@ -153,13 +153,31 @@ class _Assigner:
         if key in varying and key:
             channels, bits = self._channels(key)
             with_alpha = ALPHA in varying and self._can_share(ALPHA, key)
-            self._add("basecolor", channels + [Channel(ALPHA)] * with_alpha, Encoding(is_srgb=True, bits=bits))
+            if with_alpha:
+                channels.append(Channel(ALPHA))
+            elif bits == 8 and not is_avatar(self._family.shell) and self._unmultiply(key):
+                channels.append(Channel(UNLINKED_ALPHA))
+            self._add("basecolor", channels, Encoding(is_srgb=True, bits=bits))
         elif ALPHA in varying and key and max(bounds(term)[1] for term in self._family.defaults[key]) <= 1:
             # glTF has alpha only in the base colour image, so that has to exist.
             varying[key] = varying[ALPHA]
             for chart in self._charts[varying[key]]:
                 chart.inputs[key] = self._family.defaults[key]
             self._add_base_colour()
+
+    def _unmultiply(self, key: InputKey) -> bool:
+        """EEVEE, Cycles and the exporters each treat an unlinked alpha differently. Keeping it suits them all."""
+        charts = self._charts[self._family.varying[key]]
+        for chart in charts:
+            chart.inputs[UNLINKED_ALPHA] = (1.0,)
+            terms = chart.inputs[key]
+            samplers = samplers_of(terms)
+            source = samplers[0].picture.unmultiplied if len(samplers) == 1 else None
+            if source and all(isinstance(term, Texel) or term == 0 or _is_scaled_bytes(term) for term in terms):
+                straight = samplers[0]._replace(picture=source)
+                chart.inputs[key] = with_samplers(terms, {samplers[0]: straight})
+                chart.inputs[UNLINKED_ALPHA] = (Texel(straight, 3),)
+        return any(chart.inputs[UNLINKED_ALPHA] != (1.0,) for chart in charts)
 
     def _add_input(self, key: InputKey) -> None:
         channels, bits = self._channels(key)
@@ -228,7 +246,7 @@ def _range_of(chart: Chart, key: InputKey) -> tuple[float, float]:
     return min(low for low, _ in found), max(high for _, high in found)
 
 
-def _is_scaled_bytes(term: Varying) -> bool:
+def _is_scaled_bytes(term: Term) -> bool:
     """An 8-bit image times a strength: its bytes can stay as they are."""
     match term:
         case Operation(function="multiply", arguments=(Texel(sampler=sampler), float())):

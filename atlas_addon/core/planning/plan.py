@@ -224,7 +224,8 @@ class Planner:
         charts_by_family: dict[Family, list[Chart]] = {family: [] for family in families}
         for chart in charts:
             charts_by_family[chart.family].append(chart)
-        maps, problems = {}, {}
+        maps = {}
+        problems: dict[Chart, CannotMergeError] = {}
         for family, own in charts_by_family.items():
             try:
                 maps[family] = maps_of(family, own, self._target)
@@ -254,7 +255,7 @@ def _check_slide(member: Member) -> None:
                 )
                 if texels > _VISIBLE_SLIDE_PX:
                     raise CannotMergeError(
-                        f'Subdivision on "{mesh.name}" would slide its texture by {texels:.0f} texels along material borders',
+                        f'Subdividing "{mesh.name}" would slide its texture by {texels:.0f} texels at material borders',
                         "Apply the modifier, or set its UV Smooth to None",
                     )
 

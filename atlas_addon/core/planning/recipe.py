@@ -23,14 +23,15 @@ IndexOf = Callable[[Any], int]
 
 def _key(member: Member, index_of: IndexOf) -> str:
     surface = member.surface
-    return f"{index_of(surface.material.handle)} {surface.names.render} {sorted(surface.names.others)} {surface.tile} {surface.group}"
+    render, others = surface.names
+    return f"{index_of(surface.material.handle)} {render} {sorted(others)} {surface.tile} {surface.group}"
 
 
 def _family_signature(family: Family, plan: Plan) -> str:
     """All of the merged material that is not in its images."""
     shared = [
-        (key, [round(term, 4) for term in terms]) for key, terms in family.defaults.items() if key not in family.varying
-    ]  # type: ignore[call-overload]
+        (key, [f"{term:.4f}" for term in terms]) for key, terms in family.defaults.items() if key not in family.varying
+    ]
     specs = [
         (spec.name, spec.uv_set, spec.channels, spec.encoding, spec.interpolation) for spec in plan.maps[family].specs
     ]

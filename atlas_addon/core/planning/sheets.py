@@ -13,7 +13,7 @@ from ..paint.page import Stroke
 from ..paint.resample import Encoding
 from ..paint.sampling import Window
 from ..settings import MergeSettings
-from ..shading.look import ALPHA
+from ..shading.look import ALPHA, UNLINKED_ALPHA
 from ..shading.terms import Terms, samplers_of
 from .charts import Chart
 from .families import Family
@@ -56,6 +56,10 @@ class PageImage:
     reduction: int  # Page pixels per pixel of this image, along each side.
     specs: dict[Family, MapSpec]
     is_straight: bool = False  # Blender should treat its alpha as coverage.
+
+    @property
+    def has_unlinked_alpha(self) -> bool:
+        return any(spec.channels[-1].key == UNLINKED_ALPHA for spec in self.specs.values())
 
     @property
     def is_wired(self) -> bool:
@@ -154,7 +158,7 @@ def _add_images(page: AtlasPage, maps: dict[Family, FamilyMaps]) -> None:
         channels = max(len(spec.channels) for spec in specs.values())
         page.images[name] = image = PageImage(name, page.width, page.height, channels, encoding, 1, specs)
         if encoding.is_srgb and channels == 4:
-            image.is_straight = encoding.bits == 8 and _has_straight_alpha(page)
+            image.is_straight = image.has_unlinked_alpha or (encoding.bits == 8 and _has_straight_alpha(page))
     # Base colour keeps its size: its cells have to survive compression.
     for image in page.images.values():
         if image.name != "basecolor" and len(page.images) > 1:

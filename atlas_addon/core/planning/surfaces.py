@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,7 +53,7 @@ def slot_patches(mesh: Mesh) -> Iterator[tuple[int, Patch]]:
         return
     order = np.argsort(mesh.face_slots.astype(np.int16), kind="stable")
     bounds = starts_of(np.bincount(mesh.face_slots)).tolist()
-    for slot, (first, end) in enumerate(zip(bounds, bounds[1:])):
+    for slot, (first, end) in enumerate(pairwise(bounds)):
         if end > first:
             yield slot, Patch(mesh, Selection.of(mesh.starts, order[first:end]))
 

@@ -10,7 +10,15 @@ from ..errors import CannotMergeError
 from ..geometry.cutting import Borders, cut_faces
 from ..geometry.faces import triangle_count
 from ..geometry.regions import Regions, find_regions
-from ..geometry.tiling import borders_of, gather, is_affordable_repeat, is_modest_overhang, triangles_added
+from ..geometry.tiling import (
+    SMALL_REPEAT_TEXELS,
+    borders_of,
+    gather,
+    is_affordable_repeat,
+    is_modest_overhang,
+    tile_texels,
+    triangles_added,
+)
 from ..layout.padding import padding_for
 from ..settings import MergeSettings
 from .charts import Chart, Draft
@@ -18,6 +26,7 @@ from .charts import Chart, Draft
 LEAST_TRIANGLE_BUDGET = 5000
 MAX_ADDED_TRIANGLES = 2_000_000  # Even where cutting is asked for.
 _FORCED_REPEAT_TEXELS = 2048 * 2048
+_SPARE_SHARE, _LEAST_SPARE_TEXELS = 0.25, 1 << 17
 _REMEDY = "Set its tiling to Cut or Repeat, or use a texture array (atlas array), which keeps tiling as it is"
 
 
@@ -36,7 +45,7 @@ class Untiler:
         self._costs, self.coarsened = {}, []
         for chart in charts:
             self._gather(chart)
-        crossing = [chart for chart in charts if self._crosses_tiles(chart)]
+        crossing = _without_cheap_repeats([chart for chart in charts if self._crosses_tiles(chart)], charts)
         to_cut = self._within_budget([chart for chart in crossing if chart.tiling in ("AUTO", "CUT")])
         problems = {chart: found for chart in crossing if chart not in to_cut and (found := self._problem(chart))}
         if problems or not to_cut:
@@ -139,6 +148,17 @@ class Untiler:
         chart.frame = chart.frame._replace(width=width, height=height)
         self._gather(chart)
         self.coarsened.append(chart)
+
+
+def _without_cheap_repeats(crossing: list[Chart], charts: list[Chart]) -> list[Chart]:
+    """Repeats of small textures are stored rather than cut, while they add little to the atlas as a whole."""
+    spare = max(_LEAST_SPARE_TEXELS, _SPARE_SHARE * sum(tile_texels(chart.frame) for chart in charts if chart.frame))
+    stored = set()
+    for chart in sorted(crossing, key=lambda chart: chart.regions.area):
+        if chart.tiling == "AUTO" and chart.regions.area <= min(spare, SMALL_REPEAT_TEXELS):
+            spare -= chart.regions.area
+            stored.add(chart)
+    return [chart for chart in crossing if chart not in stored]
 
 
 def _no_borders(draft: Draft) -> Borders:

@@ -25,6 +25,8 @@ class InputKey(NamedTuple):
 
 ALPHA = InputKey(WHOLE_SHADER, "Alpha", FACTOR)
 OCCLUSION = InputKey(EXPORT_ONLY, "Occlusion", FACTOR)
+# The alpha of a base colour image that is not linked, which Blender multiplies into the colour.
+UNLINKED_ALPHA = InputKey(WHOLE_SHADER, "Unlinked Alpha", FACTOR)
 NORMAL_SOCKETS = ("Normal", "Coat Normal")
 
 

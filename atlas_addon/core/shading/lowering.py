@@ -30,9 +30,9 @@ class Lowering:
     def input_terms(self, value: Value) -> Terms:
         """Terms that one image on one UV map can hold."""
         terms = self._terms(value)
-        if any(isinstance(term, Operation | Coordinate) for term in terms):
-            if any(isinstance(term, Coordinate) for term in in_order(terms)):
-                raise NeedsBakeError
+        is_computed = any(isinstance(term, Operation | Coordinate) for term in terms)
+        if is_computed and any(isinstance(term, Coordinate) for term in in_order(terms)):
+            raise NeedsBakeError
         if len({sampler.layer for sampler in samplers_of(terms)}) > 1:
             raise NeedsBakeError
         return terms
@@ -137,5 +137,5 @@ def _affine(u: Term, v: Term) -> tuple[str, Affine]:
             raise NeedsBakeError
     if len(layers) > 1:
         raise NeedsBakeError
-    a, b, c, d, e, f = (*row(u).tolist(), *row(v).tolist())
+    a, b, c, d, e, f = np.concatenate([row(u), row(v)]).tolist()
     return (layers.pop() if layers else ""), (a, b, c, d, e, f)

@@ -150,9 +150,9 @@ def read(material: Any, settings: dict[str, Any], walker: Walker, library: Image
         )
 
     base, normal, base_factor = images["Base Color"], images["Normal"], own.pbr_metallic_roughness.base_color_factor
-    normal_inputs = {"Strength": own.normal_texture.scale, "Color": normal and Link(normal, "Color", "RGBA")}
+    normal_inputs = {"Strength": own.normal_texture.scale, "Color": Link(normal, "Color", "RGBA") if normal else None}
     shift = math("MULTIPLY", channel("Shading Shift", "Red", 0.0), toon.shading_shift_texture.scale)
-    inputs = {
+    inputs: dict[str, Any] = {
         "Base Color": tinted("Base Color", base_factor),
         "Alpha": 1.0
         if own.alpha_mode == "OPAQUE"

@@ -1,0 +1,54 @@
+"""Find out how fine a bake has to be, with a bake of a few thousand texels.
+
+Each sample is a tiny square of the surface, baked at 3x3. Its four corner texels lie one canvas texel apart, so
+their mean is what filtering would give at the centre, and the centre texel is the truth.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import colour
+from ..arrays import Floats, Ints, Pixels
+
+_ROWS, _COLUMNS = 25, 40  # Of samples, for each canvas.
+_VISIBLE_ERROR = 8 / 255
+_SQUARE = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])
+
+
+class Probe(NamedTuple):
+    width: int
+    height: int
+    sources: Ints  # (corners, 3) corners of the real faces, for squares of four corners each.
+    weights: Floats  # They may reach beyond the triangle.
+    uvs: Floats  # (corners, 2), on the probe's own image.
+
+
+def probe_of(canvas_points: Sequence[Floats], triangles: Ints, positions: Floats) -> Probe:
+    """`canvas_points` holds, for each canvas to try, every corner's place on it in texels."""
+    random, count = np.random.default_rng(0), _ROWS * _COLUMNS
+    a, b, c = positions[triangles].transpose(1, 0, 2)
+    areas = np.linalg.norm(np.cross(b - a, c - a), axis=1).astype(np.float64) + 1e-30
+    chosen = triangles[random.choice(len(triangles), count, p=areas / areas.sum())]
+    centres, weights = random.dirichlet((1, 1, 1), count), []
+    for points in canvas_points:
+        corners = points.T[chosen]
+        steps = (_SQUARE - 0.5) * 1.5 @ np.linalg.pinv(corners[:, 1:] - corners[:, :1])
+        weights.append(centres[:, None] + np.dstack([-steps.sum(axis=2), steps]))
+    rows = _ROWS * len(canvas_points)
+    cells = np.column_stack(np.divmod(np.arange(rows * _COLUMNS), _COLUMNS)[::-1])
+    uvs = (cells[:, None] + _SQUARE) / (_COLUMNS, rows)
+    sources = np.tile(chosen.repeat(4, axis=0), (len(canvas_points), 1))
+    return Probe(3 * _COLUMNS, 3 * rows, sources, np.concatenate(weights).reshape(-1, 3), uvs.reshape(-1, 2))
+
+
+def wrong_shares(result: Pixels, is_colour: bool) -> Floats:
+    """For each canvas, the share of the surface on which it would be visibly wrong."""
+    squares = np.nan_to_num(result[..., :3]).reshape(-1, _ROWS, 3, _COLUMNS, 3, 3)
+    filtered, truth = squares[:, :, ::2, :, ::2].mean(axis=(2, 4)), squares[:, :, 1, :, 1]
+    if is_colour:
+        filtered, truth = colour.perceived(filtered), colour.perceived(truth)
+    errors = np.abs(filtered - truth) / np.maximum(np.abs(truth), 1)
+    shares: Floats = (errors.max(axis=3) > _VISIBLE_ERROR).mean(axis=(1, 2))
+    return shares

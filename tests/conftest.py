@@ -1,0 +1,26 @@
+import os
+import tempfile
+
+# Keeps the tests away from the user's own preferences, presets and extensions.
+_resources = tempfile.TemporaryDirectory(prefix="atlas-tests-")
+os.environ["BLENDER_USER_RESOURCES"] = _resources.name
+
+import pytest  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def addon():
+    import atlas_addon
+
+    atlas_addon.register()
+    yield atlas_addon
+    atlas_addon.unregister()
+
+
+@pytest.fixture
+def blank(addon, tmp_path, monkeypatch):
+    """An empty, unsaved file, with the test's own folder as the working directory."""
+    from atlas_addon.scene.models import start_empty
+
+    start_empty()
+    monkeypatch.chdir(tmp_path)

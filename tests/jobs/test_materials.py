@@ -1,0 +1,430 @@
+"""Principled materials as people and importers wire them."""
+
+from pathlib import Path
+
+import bpy
+import numpy as np
+import pytest
+import support as s
+
+from atlas_addon.scene.node_builder import NodeBuilder
+
+pytestmark = pytest.mark.usefixtures("blank")
+
+
+def full_pbr(name, seed):
+    shader = s.Shader(name)
+    orm = shader.node("SeparateColor", {"Color": shader.data(s.waves(64, seed=seed + 1))}).node.outputs
+    shader.occlusion(orm[0])
+    return shader.set(
+        Base_Color=shader.texture(s.waves(64, seed=seed)),
+        Roughness=orm[1],
+        Metallic=orm[2],
+        Normal=shader.normal_map(s.bumps(64, seed)),
+        Emission_Color=shader.texture(s.waves(64, seed=seed + 2) // 2),
+        Emission_Strength=1.0,
+    )
+
+
+def test_full_pbr_is_copied_and_passes_through_gltf_export():
+    first, _ = s.grid(full_pbr("A", 0)), s.grid(full_pbr("B", 10))
+    report = s.merge_alike()
+    assert {material.method for material in report.materials} == {"COPIED"}
+    assert set(s.maps_of(s.material_of(first))) == {"basecolor", "orm", "normal", "emission"}
+    gltf, binary = s.export_gltf()
+    (material,) = gltf["materials"]
+    assert material.get("alphaMode", "OPAQUE") == "OPAQUE"
+    occlusion, rough = material["occlusionTexture"], material["pbrMetallicRoughness"]["metallicRoughnessTexture"]
+    assert gltf["textures"][occlusion["index"]]["source"] == gltf["textures"][rough["index"]]["source"]
+    assert len(gltf["images"]) == 4
+    assert all(path.read_bytes() in binary for path in Path("atlas").iterdir())
+
+
+def tangled_material():
+    shader = s.Shader("Tangled")
+    tree = shader.material.node_tree
+    shader.texture(s.solid((255, 0, 255)))
+    decoy = shader.builder.add("OutputMaterial", {"Surface": shader.node("Emission")})
+    muted = shader.node("Invert", {"Color": shader.texture(s.waves(32, seed=5))})
+    muted.node.mute = True
+    reroute = tree.nodes.new("NodeReroute")
+    tree.links.new(muted, reroute.inputs[0])
+    shader.output.is_active_output = True
+    assert not decoy.is_active_output
+    return shader.set(Base_Color=reroute.outputs[0])
+
+
+def test_m1_only_links_count():
+    tangled = tangled_material()
+    obj, _ = s.quad(tangled), s.quad(s.textured())
+    s.merge_alike(directory="first")
+    assert np.array_equal(s.texels_under(obj, "basecolor")[..., :3], s.waves(32, seed=5))
+    bpy.ops.atlas.restore(scope="SCENE")
+    for number, node in enumerate(tangled.node_tree.nodes):
+        node.name = f"ノード{99 - number}"
+    s.merge(directory="second")
+    assert Path("first/Atlas_basecolor.png").read_bytes() == Path("second/Atlas_basecolor.png").read_bytes()
+
+
+@pytest.mark.parametrize("unused", [0.8, 0.0])
+def test_m2_the_unused_socket_value_does_not_tint(unused):
+    shader = s.Shader()
+    shader.set(Base_Color=(unused, unused, unused, 1))
+    obj, _ = s.quad(shader.set(Base_Color=shader.texture(s.solid((255, 0, 0))))), s.quad(s.textured())
+    s.merge_alike()
+    assert s.texel(obj, "basecolor")[:3] == [255, 0, 0]
+
+
+def in_group(name, sockets, build):
+    tree = bpy.data.node_groups.new(name, "ShaderNodeTree")
+    for socket_name, kind in sockets.items():
+        tree.interface.new_socket(socket_name, socket_type=f"NodeSocket{kind}")
+    tree.interface.new_socket("Out", in_out="OUTPUT", socket_type="NodeSocketShader")
+    builder = NodeBuilder(tree)
+    result = build(builder, tree.nodes.new("NodeGroupInput").outputs)
+    tree.links.new(result, tree.nodes.new("NodeGroupOutput").inputs[0])
+    return tree
+
+
+def use_group(builder, tree, *sources):
+    group = builder.add("Group", node_tree=tree)
+    for socket, source in zip(group.inputs, sources):
+        builder.feed(socket, source)
+    return group.outputs[0]
+
+
+def test_m3_shader_two_groups_deep():
+    def innermost(builder, given):
+        orm = builder.add("SeparateColor", {"Color": given[1]}).outputs
+        rough = builder.add("Invert", {"Color": orm[1]}).outputs[0]
+        return builder.add("BsdfPrincipled", {"Base Color": given[0], "Roughness": rough, "Metallic": orm[2]}).outputs[
+            0
+        ]
+
+    sockets = {"Color": "Color", "ORM": "Color"}
+    inner = in_group("Inner", sockets, innermost)
+    outer = in_group("Outer", sockets, lambda builder, given: use_group(builder, inner, given[0], given[1]))
+    shader, colour, orm = s.Shader(), s.noise(16, seed=1), s.noise(16, seed=2)
+    obj = s.quad(shader.surface(use_group(shader.builder, outer, shader.texture(colour), shader.data(orm))))
+    s.quad(s.textured())
+    s.merge_alike()
+    assert np.array_equal(s.texels_under(obj, "basecolor")[..., :3], colour)
+    stored = s.texels_under(obj, "orm").astype(int)
+    assert np.abs(stored[..., 1] - (255 - orm[..., 1])).max() <= 1
+    assert np.array_equal(stored[..., 2], orm[..., 2])
+
+
+def test_a_group_socket_converts_colour_to_grey_on_the_way():
+    tree = in_group(
+        "Grey", {"Value": "Float"}, lambda b, given: b.add("BsdfPrincipled", {"Base Color": given[0]}).outputs[0]
+    )
+    shader = s.Shader()
+    obj, _ = s.quad(shader.surface(use_group(shader.builder, tree, shader.texture(s.waves(32))))), s.quad(s.textured())
+    s.merge_alike()
+    assert len(set(s.texel(obj, "basecolor")[:3])) == 1
+
+
+def test_m4_tints_are_worked_out_in_linear_light():
+    tinted, ramped = s.Shader("Tinted"), s.Shader("Ramped")
+    product = tinted.mix("MULTIPLY", 1.0, tinted.texture(s.solid((188, 188, 188))), (0.5, 1, 0, 1))
+    obj = s.quad(tinted.set(Base_Color=tinted.node("HueSaturation", {"Color": product, "Hue": 0.5 + 1 / 3})))
+    ramp = ramped.node("ValToRGB", {"Fac": ramped.texture(s.waves(64))})
+    ramp.node.color_ramp.elements.new(0.4).color = (1, 0.2, 0, 1)
+    s.quad(ramped.set(Base_Color=ramp))
+    report = s.merge_alike()
+    assert {material.method for material in report.materials} == {"COMPUTED"}
+    assert s.texel(obj, "basecolor")[:3] == pytest.approx([0, 137, 188], abs=1)
+
+
+def test_m6_plain_values_without_uvs():
+    cubes = [s.cube(s.plain(f"Plain{n}", (n / 11, 0.5, 0.5), Roughness=0.5 if n else 0.1)) for n in range(11)]
+    without_nodes = bpy.data.materials.new("No nodes")
+    without_nodes.diffuse_color = (0.9, 0.1, 0.1, 1)
+    s.cube(without_nodes)
+    s.merge_alike()
+    assert s.texel(cubes[3], "basecolor")[1] == 188
+    assert s.texel(cubes[3], "orm")[1] == 128
+
+
+def test_m7_missing_maps_get_neutral_cells_and_brightness_is_kept():
+    mapped = s.Shader("Mapped")
+    s.grid(mapped.set(Normal=mapped.normal_map(s.bumps(64)), Roughness=mapped.data(s.waves(64, channels=1))))
+    obj = s.quad(s.plain(Roughness=0.8, Emission_Color=(1, 0.5, 0, 1), Emission_Strength=5.0))
+    s.merge_alike()
+    assert s.texel(obj, "normal")[:3] == [128, 128, 255]
+    assert s.texel(obj, "orm")[1] == 204
+    assert s.texel(obj, "emission")[:3] == [255, 188, 0]
+    assert s.nodes_of(s.material_of(obj), "BsdfPrincipled")[0].inputs["Emission Strength"].default_value == 5
+
+
+def test_a_value_that_all_share_stays_a_value():
+    for name in "AB":
+        shader = s.Shader(name)
+        obj = s.quad(shader.set(Base_Color=shader.texture(s.waves(16, seed=ord(name))), Roughness=0.33, Metallic=1.0))
+    s.merge_alike()
+    material = s.material_of(obj)
+    assert list(s.maps_of(material)) == ["basecolor"]
+    assert s.maps_of(material)["basecolor"].depth == 24
+    assert s.nodes_of(material, "BsdfPrincipled")[0].inputs["Roughness"].default_value == pytest.approx(0.33)
+
+
+def test_m8_alpha_from_a_grey_image_and_alpha_that_is_not_linked():
+    mask = (s.disc(512) > 20) * np.uint8(255)
+    cut = s.Shader("Cut")
+    s.quad(cut.set(Base_Color=cut.texture(s.waves(512)), Alpha=cut.data(mask)))
+    unlinked = s.quad(s.textured("Unlinked", np.dstack([s.waves(512, seed=3), mask])))
+    s.merge_alike()
+    assert s.export_gltf()[0]["materials"][0]["alphaMode"] == "MASK"
+    assert s.texels_under(unlinked, "basecolor")[0, 0].tolist() == [0, 0, 0, 255]
+
+
+def test_an_unlinked_alpha_is_kept_where_the_atlas_needs_no_other():
+    pixels = np.dstack([s.waves(32), s.disc(32)])
+    obj, _ = s.quad(s.textured("Unlinked", pixels)), s.quad(s.textured())
+    s.merge_alike()
+    assert np.array_equal(s.texels_under(obj, "basecolor"), pixels)
+    assert "alphaMode" not in s.export_gltf()[0]["materials"][0]
+
+
+def test_m9_one_image_in_three_looks_and_copies_share_texels():
+    pixels = s.waves(64)
+    source = s.image(pixels)
+    faint, tinted = s.Shader("Faint"), s.Shader("Tinted")
+    first = s.quad(s.textured("First", source))
+    s.quad(faint.set(Base_Color=faint.texture(source), Alpha=0.3))
+    s.quad(tinted.set(Base_Color=tinted.mix("MULTIPLY", 1.0, tinted.texture(source), (1, 0.3, 0.3, 1))))
+    copies = [s.quad(s.material_of(first).copy()), s.quad(s.textured("Other file", pixels))]
+    report = s.merge_alike(materials=2)
+    assert sum(len(page.regions) for page in report.pages) == 3
+    assert all(np.array_equal(s.uvs_of(copy), s.uvs_of(first)) for copy in copies)
+
+
+def leaf(cutoff):
+    shader = s.Shader(f"Leaf {cutoff}")
+    colour = shader.texture(np.dstack([s.waves(32), s.disc(32)]))
+    colour.node.image.alpha_mode = "CHANNEL_PACKED"
+    alpha = shader.math("SUBTRACT", 1.0, shader.math("LESS_THAN", s.alpha_of(colour), cutoff))
+    return shader.set(Base_Color=colour, Alpha=alpha)
+
+
+def test_m10_opaque_cut_out_and_blended():
+    opaque = s.textured("Opaque")
+    opaque.use_backface_culling = True
+    solid = s.quad(opaque)
+    leaves = [s.quad(leaf(0.25)), s.quad(leaf(0.75)), s.quad(s.textured("Bark"))]
+    glass = s.Shader("Glass", surface_render_method="BLENDED")
+    pane = s.quad(glass.set(Base_Color=glass.texture(s.waves(16)), Alpha=0.4))
+    s.merge_alike(materials=3)
+    modes = {
+        m["name"]: (m.get("alphaMode", "OPAQUE"), m.get("doubleSided", False)) for m in s.export_gltf()[0]["materials"]
+    }
+    assert modes[s.material_of(solid).name] == ("OPAQUE", False)
+    assert {modes[s.material_of(obj).name] for obj in leaves} == {("MASK", True)}
+    assert modes[s.material_of(pane).name] == ("BLEND", True)
+    assert s.material_of(pane).surface_render_method == "BLENDED"
+
+
+def test_alpha_is_judged_by_the_texels_in_use():
+    shader = s.Shader(surface_render_method="BLENDED")
+    colour = shader.texture(
+        np.dstack([s.waves(64), s.disc(64) // 255 * 255 | (np.arange(64) < 32)[:, None, None] * np.uint8(255)])
+    )
+    s.quad(shader.set(Base_Color=colour, Alpha=s.alpha_of(colour)), (0.1, 0.1, 0.9, 0.4))
+    s.quad(s.textured())
+    s.merge_alike()
+    assert "alphaMode" not in s.export_gltf()[0]["materials"][0]
+
+
+@pytest.mark.parametrize("kind", ["keyed", "driven", "sequence"])
+def test_m11_animated_materials_are_left_out(kind):
+    shader = s.Shader("Moving")
+    mapping = shader.mapping()
+    colour = shader.texture(s.waves(16), mapping)
+    material, node = (
+        shader.set(Base_Color=colour),
+        {"keyed": shader.bsdf, "driven": mapping.node}.get(kind, colour.node),
+    )
+    if kind == "keyed":
+        shader.bsdf.inputs["Emission Strength"].keyframe_insert("default_value")
+    elif kind == "driven":
+        mapping.node.inputs["Location"].driver_add("default_value", 0).driver.expression = "frame / 10"
+    else:
+        colour.node.image.source = "SEQUENCE"
+    obj, _, _ = s.quad(material), s.quad(s.textured()), s.quad(s.plain())
+    (entry,) = s.merge_alike(materials=2, left_out=["Moving"]).left_out
+    assert f'"{node.name}"' in entry.reason
+    assert entry.remedy
+    assert s.material_of(obj) == material
+
+
+def test_m12_materials_as_fbx_import_leaves_them():
+    first, second = s.Shader("First", surface_render_method="BLENDED"), s.Shader("Second")
+    colour = first.texture(np.dstack([s.waves(32), s.solid((255,), 32)]))
+    obj = s.grid(first.set(Base_Color=colour, Alpha=s.alpha_of(colour), Normal=first.node("NormalMap")))
+    s.quad(second.set(Base_Color=second.data(s.waves(32, seed=2))))
+    s.quad(s.plain(Alpha=0.0))
+    s.merge_alike()
+    assert list(s.maps_of(s.material_of(obj))) == ["basecolor"]
+    assert s.texel(obj, "basecolor")[3] == 255
+    assert s.export_gltf()[0]["materials"][0]["alphaMode"] == "MASK"
+
+
+def test_m13_a_colour_attribute_still_tints_only_its_own_faces():
+    materials = []
+    for name in "AB":
+        shader = s.Shader(name)
+        tint = shader.node("VertexColor", layer_name="Tint")
+        materials.append(
+            shader.set(Base_Color=shader.mix("MULTIPLY", 1.0, shader.texture(s.waves(32, seed=ord(name))), tint))
+        )
+    obj = s.grid([*materials, s.textured(), s.plain()])
+    colours = obj.data.color_attributes.new("Tint", "FLOAT_COLOR", "POINT")
+    colours.data.foreach_set("color", np.random.default_rng(0).random(len(colours.data) * 4, np.float32))
+    s.merge_alike(materials=2)
+    assert s.nodes_of(s.material_of(obj), "VertexColor")
+
+
+def test_m14_what_eevee_shows_counts():
+    both = s.Shader("Both")
+    both.output.target = "CYCLES"
+    both.set(Base_Color=(1, 0, 0, 1))
+    for_eevee = both.node("BsdfPrincipled", {"Base Color": (0, 1, 0, 1)})
+    both.builder.add("OutputMaterial", {"Surface": for_eevee}, target="EEVEE")
+    obj, _ = s.quad(both.material), s.quad(s.textured())
+    if bpy.app.version < (5, 0):
+        switched_off = s.textured("Switched off")
+        switched_off.use_nodes, switched_off.diffuse_color = False, (0, 0, 1, 1)
+        s.quad(switched_off)
+    s.merge_alike()
+    assert s.texel(obj, "basecolor")[:3] == [0, 255, 0]
+
+
+def test_m14_shader_to_rgb_stays_live_and_is_never_baked():
+    for name in "AB":
+        shader = s.Shader(name)
+        light = shader.node("ShaderToRGB", {"Shader": shader.node("BsdfDiffuse")})
+        toon = shader.mix(
+            "MULTIPLY", 1.0, shader.texture(s.waves(32, seed=ord(name))), shader.node("ValToRGB", {"Fac": light})
+        )
+        obj = s.quad(shader.surface(shader.node("Emission", {"Color": toon})))
+    report = s.merge()
+    assert (report.after.materials, {material.method for material in report.materials}) == (1, {"COPIED"})
+    assert s.nodes_of(s.material_of(obj), "ShaderToRGB")
+    assert np.array_equal(s.texels_under(obj, "basecolor")[..., :3], s.waves(32, seed=ord("B")))
+
+
+def test_every_principled_input_can_differ():
+    s.grid(
+        s.plain("A", IOR=1.1, Specular_IOR_Level=1.0, Coat_Weight=1.0, Coat_Tint=(1, 0.5, 0.2, 1), Coat_Roughness=0.3)
+    )
+    s.grid(s.plain("B", IOR=2.4, Sheen_Weight=0.8, Sheen_Tint=(0, 1, 0, 1), Specular_Tint=(1, 0, 0, 1)))
+    s.grid(s.plain("C", Transmission_Weight=0.7))
+    s.grid(s.textured())
+    s.merge_alike()
+
+
+def unlit(shader, colour):
+    is_camera = shader.node("LightPath", out="Is Camera Ray")
+    inputs = {
+        "Fac": is_camera,
+        "Shader": shader.node("BsdfTransparent"),
+        "Shader_001": shader.node("Emission", {"Color": colour}),
+    }
+    return shader.node("MixShader", inputs)
+
+
+SHELLS = {
+    "diffuse": lambda m, colour, n: m.node("BsdfDiffuse", {"Color": colour, "Roughness": n / 2}),
+    "emission": lambda m, colour, n: m.node("Emission", {"Color": colour, "Strength": 0.5 + 3 * n}),
+    "colour as surface": lambda m, colour, n: colour,
+    "unlit": lambda m, colour, n: unlit(m, colour),
+    "unlit cut-out": lambda m, colour, n: (
+        m.node(
+            "MixShader",
+            {
+                "Fac": m.math("GREATER_THAN", m.data(s.disc(32))),
+                "Shader": m.node("BsdfTransparent"),
+                "Shader_001": unlit(m, colour),
+            },
+        )
+        if n
+        else unlit(m, colour)
+    ),
+    "fresnel mix": lambda m, colour, n: m.node(
+        "MixShader",
+        {
+            "Fac": m.node("Fresnel", {"IOR": 1.3 + n}),
+            "Shader": m.node("BsdfDiffuse", {"Color": colour}),
+            "Shader_001": m.node("BsdfAnisotropic", {"Roughness": 0.3 + 0.3 * n}),
+        },
+    ),
+    "ramp on facing": lambda m, colour, n: m.node(
+        "BsdfDiffuse",
+        {"Color": m.mix("MIX", m.node("ValToRGB", {"Fac": m.node("LayerWeight", out="Facing")}), colour, (n, 1, 0, 1))},
+    ),
+}
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_any_shell_merges_with_its_like(shell):
+    for number in range(2):
+        shader = s.Shader(f"Shell{number}")
+        s.grid(shader.surface(SHELLS[shell](shader, shader.texture(s.waves(32, seed=number)), float(number))))
+    s.grid(s.textured())
+    s.merge_alike(materials=2)
+    if shell.startswith("unlit"):
+        assert sum("KHR_materials_unlit" in m.get("extensions", {}) for m in s.export_gltf()[0]["materials"]) == 1
+
+
+def test_displacement_is_carried_over_and_volumes_keep_materials_apart():
+    for number in range(2):
+        shader = s.Shader(f"Displaced{number}")
+        height = shader.node(
+            "Displacement", {"Height": shader.data(s.waves(64, seed=number, channels=1)), "Scale": 0.05}
+        )
+        shader.builder.feed(shader.output.inputs["Displacement"], height)
+        obj = s.grid(shader.material)
+        foggy = s.Shader(f"Foggy{number}")
+        foggy.builder.feed(foggy.output.inputs["Volume"], foggy.node("VolumeAbsorption", {"Density": 1.0 + number}))
+        s.quad(foggy.material)
+    s.merge_alike(materials=3)
+    assert s.nodes_of(s.material_of(obj), "Displacement")[0].inputs["Height"].is_linked
+
+
+def test_wide_ranges_get_16_bits():
+    s.quad(s.plain("Sun", Emission_Color=(1, 1, 1, 1), Emission_Strength=2000.0))
+    dim = s.quad(s.plain("Ember", (0, 0, 0), Emission_Color=(0.3, 0.1, 0.05, 1), Emission_Strength=1.0))
+    s.merge_alike()
+    assert s.maps_of(s.material_of(dim))["emission"].is_float
+
+
+def test_uvs_that_feed_live_nodes_keep_the_material_out():
+    shader = s.Shader("Parallax")
+    shifted = shader.node(
+        "VectorMath",
+        {"Vector": shader.node("TexCoord", out="UV"), "Vector_001": shader.node("NewGeometry", out="Incoming")},
+    )
+    s.quad(shader.set(Base_Color=shader.texture(s.waves(32), shifted)))
+    s.quad(s.textured())
+    s.merge_alike(materials=2, left_out=["Parallax"])
+
+
+def test_single_material_approximates_and_says_how():
+    moving, diffuse = s.Shader("Moving", use_backface_culling=True), s.Shader("Diffuse")
+    moving.bsdf.inputs["Roughness"].keyframe_insert("default_value")
+    s.quad(moving.set(Base_Color=moving.texture(s.waves(16))))
+    obj = s.quad(diffuse.surface(diffuse.node("BsdfDiffuse", {"Color": diffuse.texture(s.solid((10, 200, 30)))})))
+    s.quad(s.textured("Crisp", interpolation="Closest"))
+    s.quad(s.textured("Floor", s.waves(512)), (0, 0, 300, 300))
+    broken = s.textured("Broken")
+    Path(s.nodes_of(broken, "TexImage")[0].image.filepath).unlink()
+    s.quad(broken)
+    s.quad(s.Shader("Glass", surface_render_method="BLENDED").set(Alpha=0.5))
+    report = s.merge(single_material=True, max_size=256)
+    assert (len(s.used_materials()), len(report.pages), report.left_out) == (1, 1, [])
+    notes = {material.name: " ".join(material.notes) for material in report.materials}
+    expected = {"Moving": "animated", "Diffuse": "shader differs", "Crisp": "filtering", "Glass": "dithered"}
+    expected |= {"Floor": "lower resolution", "Broken": "viewport color"}
+    for name, words in [*expected.items(), ("Moving", "two-sided")]:
+        assert words in notes[name]
+    assert s.texel(obj, "basecolor")[:3] == [10, 200, 30]
