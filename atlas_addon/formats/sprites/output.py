@@ -1,0 +1,68 @@
+"""Where a sheet goes, and what becomes of the files of an earlier run."""
+
+import hashlib
+import os
+import shutil
+import unicodedata
+from contextlib import suppress
+from pathlib import Path
+
+from ...core.errors import UsageError
+from ...core.sprites.sheet import Sheet
+from ..names import safe_stem
+from ..outbox import Outbox, Receipt
+
+
+def output_prefix(text: str) -> Path:
+    """A folder and the start of the file names. Engines find pages by name, so the name has to be a plain one."""
+    if not text.strip():
+        raise UsageError("Say where the sheet goes, such as out/sheet")
+    path = Path(text).expanduser()
+    if text.endswith(("/", os.sep)) or path.name in ("", ".."):
+        path /= "sheet"
+    name = path.stem if path.suffix.lower() in (".png", ".json") else path.name
+    if safe_stem(name) != unicodedata.normalize("NFC", name):
+        raise UsageError(f'Not every engine can load a sheet called {name!r}. Use a name like "{safe_stem(name)}"')
+    return path.parent.resolve() / name
+
+
+def sheet_receipt(prefix: Path) -> Receipt:
+    return Receipt(prefix.with_name(f"{prefix.name}.sheet"))
+
+
+def sheet_files_in(folder: Path) -> set[Path]:
+    """All that earlier runs wrote here, under any prefix."""
+    prefixes = (folder / path.name[1:].removesuffix(".sheet.atlas") for path in folder.glob(".?*.sheet.atlas"))
+    return {path for prefix in prefixes for path in sheet_receipt(prefix).listed()}
+
+
+def sheet_outbox(prefix: Path, inputs: set[Path], overwrite: bool) -> Outbox:
+    receipt = sheet_receipt(prefix)
+    # Unity rewrites a .meta on import. Those are updated and not replaced, so they need not be unchanged.
+    metas = {path for path in receipt.listed() if path.suffix == ".meta"}
+    outbox = Outbox(prefix.parent, receipt.unchanged() | metas, overwrite)
+    outbox.protected = inputs
+    return outbox
+
+
+def publish_sheet(sheet: Sheet, outbox: Outbox) -> list[Path]:
+    """Earlier files that were not written again go, unless they are another format of the very same sheet."""
+    receipt = sheet_receipt(outbox.folder / sheet.name)
+    recipe = hashlib.sha256(repr(sheet).encode()).hexdigest()
+    earlier = {path: path.relative_to(outbox.folder) for path in receipt.listed() if path.is_relative_to(outbox.folder)}
+    left = [path for path, name in earlier.items() if not (outbox.staging / name).exists() and path.is_file()]
+    for path in left:
+        if path.suffix == ".png":  # Left in place, it would be a sprite to the next run.
+            outbox.check_free(path)
+    stale = [path for path in left if path in outbox.replaceable or path.suffix == ".png"]
+    if receipt.recipe == recipe:
+        for path in stale:
+            shutil.copyfile(path, outbox.stage(earlier[path]))
+        return outbox.publish(receipt, recipe)
+    written = outbox.publish(receipt, recipe)
+    for path in stale:
+        with suppress(OSError):  # The new sheet is whole either way. Folders go as long as they are empty.
+            path.unlink()
+            for folder in earlier[path].parents[:-1]:
+                (outbox.folder / folder).rmdir()
+    return written

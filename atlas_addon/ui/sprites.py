@@ -1,0 +1,116 @@
+"""The sprite sheet operator and its section of the sidebar."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..core.errors import UsageError
+from ..core.options import option
+from ..core.sprites.settings import SpriteSettings, sprite_settings
+from ..jobs.progress import Steps
+from .job_operator import JobOperator
+from .panels import SidebarPanel, SubPanel, draw_job_button
+from .properties import values_of, with_options
+
+_blender: Any = bpy
+
+
+@dataclass(frozen=True)
+class SpriteForm(SpriteSettings):
+    """Adds what the command line takes as its arguments."""
+
+    source: str = option(
+        "FOLDER",
+        "Source",
+        "Where the sprites come from",
+        choices={
+            "FOLDER": ("Folder", "The image files in a folder and the folders inside it"),
+            "IMAGES": ("Images", "Images in this file, with their unsaved paint"),
+        },
+    )
+    folder: str = option("", "Folder", "The folder that holds the sprites", path="DIR")
+    image_filter: str = option("*", "Names", "Which images to take. * stands for any text")
+    output: str = option("//sheets/sheet", "Output", "Folder and start of the names of the sheet's files", path="FILE")
+    overwrite: bool = option(False, "Overwrite", "Replace outputs that Atlas did not write, or that were changed since")
+
+
+def _absolute(path: str) -> str:
+    if path.startswith("//") and not _blender.data.filepath:
+        raise UsageError(f'"{path}" lies beside this file, which was never saved. Save it, or give a full path')
+    return str(_blender.path.abspath(path))
+
+
+def _names_keyword() -> Any:
+    return _blender.props.CollectionProperty(type=bpy.types.OperatorFileListElement, options={"SKIP_SAVE", "HIDDEN"})
+
+
+@with_options(SpriteForm)
+class ATLAS_PG_sprites(bpy.types.PropertyGroup):
+    pass
+
+
+@with_options(SpriteForm, files=_names_keyword(), images=_names_keyword())
+class ATLAS_OT_pack_sprites(JobOperator):
+    bl_idname = "atlas.pack_sprites"
+    bl_label = "Pack Sprites"
+    bl_description = "Pack images into a sprite sheet, with the files that game engines load it by"
+
+    def steps(self, context: Any) -> Steps[Any]:
+        from ..formats.sprites.output import output_prefix
+        from ..jobs.sprites import SpriteInputs, pack_sprites
+
+        form, group = values_of(SpriteForm, context.scene.atlas_sprites, self), context.scene.atlas_sprites
+        settings = sprite_settings(values_of(SpriteSettings, group, self) | {"metadata": _absolute(form["metadata"])})
+        # Sprites that keywords name take the place of the sidebar's, whatever source that shows.
+        is_set = self.properties.is_property_set
+        is_named = not is_set("source") and any(map(is_set, ("files", "images", "folder", "image_filter")))
+        takes_folder = is_set("folder") if is_named else form["source"] == "FOLDER"
+        takes_images = is_set("image_filter") if is_named else form["source"] == "IMAGES" and not self.images
+        paths = [file.name for file in self.files] + [form["folder"]] * (takes_folder and bool(form["folder"]))
+        if not (paths or self.images or takes_images):
+            raise UsageError("Choose the folder that holds the sprites")
+        inputs = SpriteInputs(
+            [Path(_absolute(path)).expanduser() for path in paths],
+            [image.name for image in self.images],
+            (form["image_filter"] or "*") if takes_images else "",
+        )
+        return pack_sprites(inputs, output_prefix(_absolute(form["output"])), settings, form["overwrite"])
+
+    def finish(self, context: Any, result: Any) -> None:
+        self.tell(result.headline(), result.warnings())
+
+
+class ATLAS_PT_sprites(SidebarPanel):
+    bl_label = "Sprite Sheet"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Any) -> None:
+        layout, settings = self.form(), context.scene.atlas_sprites
+        layout.row().prop(settings, "source", expand=True)
+        layout.prop(settings, "folder" if settings.source == "FOLDER" else "image_filter")
+        layout.prop(settings, "output")
+        layout.column().prop(settings, "format")
+        draw_job_button(layout, "atlas.pack_sprites")
+
+
+class ATLAS_PT_sprite_options(SubPanel):
+    bl_label = "Options"
+    bl_parent_id = "ATLAS_PT_sprites"
+
+    def draw(self, context: Any) -> None:
+        column, settings = self.form().column(), context.scene.atlas_sprites
+        column.prop(settings, "max_size", placeholder=str(SpriteSettings().page_limit[0]))
+        for name in ("padding", "packer", "scale", "fps"):
+            column.prop(settings, name)
+        row = column.row()
+        row.active = "UNITY" in settings.format
+        row.prop(settings, "pixels_per_unit")
+        column.prop(settings, "metadata", placeholder="sprites.toml")
+        for name in ("trim", "power_of_two", "pixel_art", "overwrite"):
+            column.prop(settings, name)
+
+
+CLASSES = (ATLAS_PG_sprites, ATLAS_OT_pack_sprites, ATLAS_PT_sprites, ATLAS_PT_sprite_options)
+SCENE_GROUPS = {"atlas_sprites": ATLAS_PG_sprites}
