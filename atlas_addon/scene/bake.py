@@ -20,10 +20,11 @@ from ..core.shading.graph import Link, Node, Value, converted, upstream, vector_
 from ..core.shading.look import NORMAL
 from ..core.threads import in_batches
 from .compat import blender, new_node_material
-from .images import keeping_unsaved_paint, read_pixels
+from .images import read_pixels
 from .mesh_arrays import corner_normals, write_attribute
 from .node_builder import NodeBuilder
 from .scratch import Scratch, inside
+from .unsaved_paint import check_paint_is_safe, keeping_unsaved_paint
 
 _TEXELS_PER_CALL = 3 << 20  # More would keep the window waiting too long.
 _CANVAS = "canvas"
@@ -54,6 +55,7 @@ def check_bakeable(bake: Bake) -> None:
         raise CannotMergeError(
             f'Node "{bake.node_name}" has to be baked, and Cycles is disabled', "Enable the Cycles add-on"
         )
+    check_paint_is_safe()
     for link in upstream(value for coat in bake.coats for value in coat.values):
         if (image := link.node.props.get("image")) and not image.is_tiled:
             image.picture(True).load()  # Cycles would bake a missing image as magenta.
@@ -92,7 +94,7 @@ def _layers(bake: Bake) -> list[str]:
 
 
 def _run(orders: list[_Order]) -> list[Pixels]:
-    with keeping_unsaved_paint(), Scratch() as scratch:
+    with Scratch() as scratch:
         images = [scratch.keep(_blank_image(order.width, order.height)) for order in orders]
         materials = [scratch.keep(new_node_material("Atlas bake")) for _ in orders]
         for order, material, image in zip(orders, materials, images):
@@ -105,7 +107,8 @@ def _run(orders: list[_Order]) -> list[Pixels]:
         scene.render.engine = "CYCLES"
         scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.use_adaptive_sampling = 1, False, False
         obj.select_set(True, view_layer=scene.view_layers[0])
-        with inside(scene, active_object=obj, object=obj, selected_objects=[obj], selected_editable_objects=[obj]):
+        selection = {"selected_objects": [obj], "selected_editable_objects": [obj]}
+        with keeping_unsaved_paint(), inside(scene, active_object=obj, object=obj, **selection):
             blender.ops.object.bake(type="EMIT", margin=0, use_clear=False, uv_layer=_CANVAS)
         return [read_pixels(image) for image in images]
 

@@ -2,8 +2,8 @@
 
 import hashlib
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..core.arrays import Pixels
-from ..core.colour import decode, without_alpha
+from ..core.colour import without_alpha
 from ..core.errors import CannotMergeError, UnreadableImageError
 from ..core.options import MAX_PAGE_SIDE
 from ..core.pictures import Picture, with_alpha_applied
@@ -35,23 +35,6 @@ def read_pixels(image: Any) -> Pixels:
         values *= 255
         values += 0.5
     return values.astype(np.float32 if image.is_float else np.uint8, copy=False).reshape(height, width, -1)
-
-
-@contextmanager
-def keeping_unsaved_paint() -> Iterator[None]:
-    """Cycles reads a painted image from its file, and may free the paint. So it gets a packed copy to read."""
-    with ExitStack() as undo:
-        for image in [image for image in blender.data.images if image.is_dirty and image.source != "TILED"]:
-            copy = blender.data.images.new(image.name, *image.size, alpha=True, float_buffer=image.is_float)
-            undo.callback(blender.data.images.remove, copy)
-            if not image.is_float:  # Float texels are linear already.
-                copy.colorspace_settings.name = image.colorspace_settings.name
-            copy.alpha_mode = "CHANNEL_PACKED" if image.colorspace_settings.is_data else image.alpha_mode
-            copy.pixels.foreach_set(decode(read_pixels(image), False).ravel())
-            copy.pack()
-            image.user_remap(copy)
-            undo.callback(copy.user_remap, image)
-        yield
 
 
 def show_pixels(name: str, pixels: Pixels) -> Any:

@@ -13,10 +13,11 @@ from mathutils import Matrix, Vector
 from ..core.arrays import Floats, Ints
 from ..core.errors import AtlasError
 from .compat import blender, new_node_material, uses_nodes
-from .images import keeping_unsaved_paint, read_pixels
+from .images import read_pixels
 from .materials import viewport_inputs
 from .node_builder import NodeBuilder
 from .scratch import Scratch
+from .unsaved_paint import keeping_unsaved_paint
 
 _DRAWN_TYPES = ("MESH", "CURVE", "FONT", "SURFACE", "META")
 _SIDES = ((0.25, -0.35, 1), (0.3, -1, 0.3), (1, 0.3, 0.3), (-0.3, 1, 0.3), (-1, -0.3, 0.3), (-0.25, 0.35, -1))

@@ -9,7 +9,7 @@ import numpy as np
 from .. import colour
 from ..arrays import Floats, Pixels
 from ..pictures import Picture, Sampler
-from ..shading.terms import Term, Texel, Varying, evaluate, samplers_of, texels_of
+from ..shading.terms import Operation, Term, Texel, Varying, evaluate, samplers_of, texels_of
 from .resample import Encoding
 from .sampling import Window, channel_of, linear_channel, no_denser_than, on_grid
 
@@ -27,11 +27,23 @@ def _strips(
     terms: Sequence[Term], frame_size: tuple[int, int], window: Window, loaded: Loaded
 ) -> Iterator[tuple[slice, dict[Sampler, Pixels]]]:
     sources = {sampler: no_denser_than(sampler, loaded[sampler.picture], frame_size) for sampler in samplers_of(terms)}
+    if any(isinstance(term, Operation) for term in terms):
+        sources |= {s: _unrounded(s, pixels) for s, pixels in sources.items() if _is_enlarged(s, pixels, frame_size)}
     step = max(1, _STRIP_TEXELS // window.width)
     for first in range(0, window.height, step):
         strip = Window(window.x, window.y + first, window.width, min(step, window.height - first))
         grids = {sampler: on_grid(sampler, pixels, frame_size, strip) for sampler, pixels in sources.items()}
         yield slice(first, first + step), grids
+
+
+def _is_enlarged(sampler: Sampler, pixels: Pixels, frame_size: tuple[int, int]) -> bool:
+    return max(pixels.shape[:2]) < min(max(frame_size), 512) and sampler.interpolation != "Closest"
+
+
+def _unrounded(sampler: Sampler, pixels: Pixels) -> Floats:
+    """Enlarged bytes would be rounded, and a steep function of them would show the steps."""
+    channels = ((0,), (0, 3), (0, 1, 2), (0, 1, 2, 3))[pixels.shape[2] - 1]
+    return np.dstack([linear_channel(sampler, pixels, channel) for channel in channels])
 
 
 def _values(terms: Sequence[Term], grids: Mapping[Sampler, Pixels]) -> list[Floats]:

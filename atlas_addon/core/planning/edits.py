@@ -90,7 +90,7 @@ class _Materials:
         extended: Ints = np.array(
             [self._extended(pair // len(pages), pages[pair % len(pages)]) for pair in pairs.tolist()]
         )
-        return extended[inverse.ravel()]
+        return np.asarray(extended[inverse])
 
 
 def _remapped(chart: Chart, spots: list[_Spot]) -> Floats:

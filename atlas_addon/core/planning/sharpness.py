@@ -11,14 +11,16 @@ import numpy as np
 
 from .. import colour
 from ..arrays import Floats
+from ..errors import CannotMergeError
 from ..paint.sampling import at_points, four_neighbours
 from ..paint.texels import load_pictures
 from ..shading.frames import Frame
 from ..shading.look import COLOUR, InputKey
 from ..shading.terms import Operation, Terms, Varying, evaluate, in_order, samplers_of
 
-_LARGEST_SIDE_PX = 1024
-_VISIBLE_ERROR, _RARE = 6 / 255, 0.01
+_LARGEST_SIDE_PX = 512
+_VISIBLE_ERROR = 8 / 255
+_RARE, _MOSTLY = 0.015, 0.4  # Shares of the surface.
 _X, _Y = np.random.default_rng(0).random((2, 600))
 
 
@@ -37,7 +39,7 @@ def sharpened(frame: Frame, inputs: Mapping[InputKey, Terms]) -> Frame:
         for key, terms in inputs.items()
         if not _is_on_grid(terms) or not all(_is_straight(t) for t in in_order(terms) if isinstance(t, Operation))
     }
-    if not suspects or max(frame.size) * 4 > _LARGEST_SIDE_PX:
+    if not suspects or max(frame.size) * 2 > _LARGEST_SIDE_PX:
         return frame
     terms = [term for input_terms in suspects.values() for term in input_terms]
     is_colour = np.array([key.role == COLOUR for key, input_terms in suspects.items() for _ in input_terms])[:, None]
@@ -52,16 +54,20 @@ def sharpened(frame: Frame, inputs: Mapping[InputKey, Terms]) -> Frame:
         return np.where(is_colour, colour.perceived(values), values)
 
     truth = seen(values_at(_X, _Y))
-    while max(frame.size) * 2 <= _LARGEST_SIDE_PX:
+    while True:
         width, height = frame.size
         stored = sum(
             weight * values_at((columns + 0.5) / width, (rows + 0.5) / height)
             for columns, rows, weight in four_neighbours(_X * width, _Y * height)
         )
-        if (np.abs(seen(stored) - truth).max(axis=0) > _VISIBLE_ERROR).mean() <= _RARE:
-            break
+        wrong = (np.abs(seen(stored) - truth).max(axis=0) > _VISIBLE_ERROR).mean()
+        is_largest = max(frame.size) * 2 > _LARGEST_SIDE_PX
+        if is_largest and wrong > _MOSTLY and not frame.is_crisp:
+            reason = f"The nodes before its {next(iter(suspects)).socket} make detail far finer than its images' texels"
+            raise CannotMergeError(reason, "Bake them to a larger image")
+        if is_largest or wrong <= _RARE:
+            return frame
         frame = frame._replace(width=width * 2, height=height * 2)
-    return frame
 
 
 def _is_on_grid(terms: Terms) -> bool:

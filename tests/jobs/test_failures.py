@@ -1,0 +1,228 @@
+"""Whatever goes wrong, and wherever, the scene and the disk are as they were."""
+
+import errno
+import itertools
+import random
+import tempfile
+import threading
+from pathlib import Path
+
+import bpy
+import pytest
+import support as s
+
+from atlas_addon.core.planning.plan import Planner
+from atlas_addon.formats.outbox import Outbox
+from atlas_addon.jobs import merge, planning, rebuild, restore, verify
+from atlas_addon.scene import apply, bake, cuts, join, record, snapshots
+from atlas_addon.scene import restore as restoring
+
+pytestmark = pytest.mark.usefixtures("blank")
+
+
+def busy_scene():
+    shader = s.Shader("Clouds")
+    s.cube(shader.set(Base_Color=shader.node("TexNoise", {"Scale": 1.0, "Detail": 0.0}, out="Color"), Roughness=0.1))
+    floor = s.grid([s.textured("Floor", s.waves(256)), s.plain()], (0, 0, 5.5, 5.5), cuts=2)
+    floor.shape_key_add()
+    first = s.quads([s.textured(), s.textured()], [(0, 0, 1, 1)] * 2)
+    twin = s.place(first.copy())
+    twin.material_slots[0].link = "OBJECT"
+    twin.material_slots[0].material = s.textured()
+    s.cube(s.plain("No UVs"))
+
+
+def everything():
+    return s.scene_state(), s.files_below(), threading.active_count(), set(Path(tempfile.gettempdir()).iterdir())
+
+
+@pytest.fixture(autouse=True)
+def _own_temporary_folder(tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path_factory.mktemp("temporary")))
+
+
+def fail_at(monkeypatch, owner, name, call, error):
+    """The call does its work and then fails, which leaves the most to take back."""
+    real, counter = getattr(owner, name), itertools.count(1)
+
+    def failing(*arguments, **keywords):
+        result = real(*arguments, **keywords)
+        if next(counter) == call:
+            raise error
+        return result
+
+    monkeypatch.setattr(owner, name, failing)
+
+
+MERGE_STEPS = [
+    (planning, "take_survey", 1),
+    (Planner, "plan", 2),
+    (bake, "_fill_mesh", 2),
+    (planning, "paint_strokes", 2),
+    (planning, "write_png", 2),
+    (Outbox, "_move", 2),
+    (apply, "load_image", 2),
+    (apply, "build_material", 1),
+    (apply, "_give_copy", 1),
+    (cuts, "rewrite_faces", 1),
+    (apply, "_write_uvs", 4),
+    (apply, "write_slots", 5),
+    (join, "_join", 1),
+    (record.Record, "save", 1),
+]
+
+
+@pytest.mark.parametrize("is_second_merge", [False, True])
+@pytest.mark.parametrize(("owner", "name", "call"), MERGE_STEPS, ids=[step[1] for step in MERGE_STEPS])
+def test_a_failing_merge_leaves_no_trace(owner, name, call, is_second_merge, monkeypatch):
+    busy_scene()
+    if is_second_merge:
+        s.merge()
+        s.place(bpy.data.objects["Floor"].copy()).hide_render = True
+        bpy.data.objects["Floor.001"].material_slots[0].link = "OBJECT"
+        bpy.data.objects["Floor.001"].material_slots[0].material = s.plain("Late")
+    before = everything()
+    fail_at(monkeypatch, owner, name, call, ValueError("injected"))
+    with pytest.raises(
+        RuntimeError, match=r"^Error: Atlas stopped on an unexpected ValueError and changed nothing: injected\n$"
+    ):
+        bpy.ops.atlas.merge(scope="SCENE", directory=str(Path("new/folder").resolve()), join=True)
+    assert everything() == before
+
+
+LATER_STEPS = [
+    ("restore", restoring, "write_slots", 3),
+    ("restore", restoring, "remove_cuts", 4),
+    ("rebuild", bake, "_fill_mesh", 2),
+    ("rebuild", planning, "write_png", 2),
+    ("rebuild", Outbox, "_move", 1),
+    ("verify", snapshots, "read_pixels", 2),
+]
+
+
+@pytest.mark.parametrize(("operator", "owner", "name", "call"), LATER_STEPS)
+def test_later_jobs_that_fail_leave_no_trace(operator, owner, name, call, monkeypatch):
+    busy_scene()
+    s.merge()
+    s.save_pixels(s.nodes_of(bpy.data.materials["Floor"], "TexImage")[0].image.filepath, s.waves(256, seed=9))
+    before = everything()
+    fail_at(monkeypatch, owner, name, call, OSError(errno.ENOSPC, "No space left on device"))
+    with pytest.raises(RuntimeError, match="No space left on device"):
+        getattr(bpy.ops.atlas, operator)(scope="SCENE")
+    assert everything() == before
+
+
+def test_stopping_at_any_step_changes_nothing():
+    busy_scene()
+    bpy.context.view_layer.update()
+    for start in (
+        lambda: merge.merge(s.settings()),
+        lambda: rebuild.rebuild("SCENE"),
+        lambda: restore.restore("SCENE"),
+    ):
+        for count in itertools.count(1):
+            before, steps = everything(), start()
+            if len(list(itertools.islice(steps, count))) < count:
+                break
+            steps.close()
+            assert everything() == before
+        assert count > 1
+    s.merge()
+    before, steps = everything(), verify.verify_scene("SCENE")
+    next(steps)
+    steps.close()
+    assert everything() == before
+
+
+def test_nothing_selected():
+    s.quad(s.textured())
+    with pytest.raises(RuntimeError, match="No mesh is selected"):
+        bpy.ops.atlas.merge()
+
+
+def test_a_folder_that_cannot_be_written():
+    s.quad(s.textured())
+    Path("file").touch()
+    before = everything()
+    with pytest.raises(RuntimeError, match="cannot be written"):
+        bpy.ops.atlas.merge(scope="SCENE", directory=str(Path("file/below").resolve()))
+    assert everything() == before
+
+
+def test_strict_changes_nothing():
+    s.quad(s.textured("Endless", s.waves(256)), (0, 0, 999, 999))
+    s.quad(s.textured())
+    before = everything()
+    with pytest.raises(RuntimeError, match='"Endless" would be left out'):
+        bpy.ops.atlas.merge(scope="SCENE", strict=True)
+    assert everything() == before
+
+
+def test_endless_node_chains_are_left_out():
+    shader = s.Shader("Endless")
+    colour = shader.texture(s.waves(8))
+    for _ in range(150):
+        colour = shader.node("Invert", {"Color": colour})
+    s.quad(shader.set(Base_Color=colour))
+    assert "nodes in a row" in s.analyze().left_out[0].reason
+
+
+@pytest.mark.parametrize("name", ["../../x", "CON", "n" * 250, "a/b\\c:d", "木目" * 60, "...", "frame_####", "a\nb"])
+def test_names_stay_inside_the_folder(name):
+    obj, _ = s.quad(s.textured()), s.quad(s.textured())
+    s.merge(name=name)
+    (path,) = (path for path in Path().rglob("*.png") if path.parent.name != "sources")
+    assert (path.parent, len(path.name.encode()) < 130) == (Path("atlas"), True)
+    assert s.nodes_of(s.material_of(obj), "TexImage")[0].image.size[0] > 0
+
+
+def messy_object(chance):
+    def material():
+        if chance.random() < 0.3 and (known := [m for m in bpy.data.materials if not m.name.startswith("model")]):
+            return chance.choice(known)
+        pixels = s.waves(chance.choice([16, 48, 128]), seed=chance.randrange(99))
+        extension = chance.choice(["REPEAT", "REPEAT", "EXTEND", "MIRROR"])
+        return (
+            s.textured(pixels=pixels, extension=extension)
+            if chance.random() < 0.7
+            else s.plain(Roughness=chance.random())
+        )
+
+    if bpy.data.objects and chance.random() < 0.25:
+        return s.place(chance.choice(bpy.data.objects[:]).copy())
+    reach, start = chance.choice([0.4, 1, 2.5, 6]), chance.uniform(-3, 3)
+    obj = s.grid([material() for _ in range(chance.randint(1, 3))], (start, 0, start + reach, reach), cuts=3, height=0)
+    obj.data.materials.append(chance.choice([None, material()]))
+    if chance.random() < 0.3:
+        obj.modifiers.new("Modifier", chance.choice(["SOLIDIFY", "TRIANGULATE", "EDGE_SPLIT"]))
+    return obj
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_work_keeps_the_look_and_leaks_nothing(seed):
+    chance = random.Random(seed)
+    for _ in range(5):
+        messy_object(chance)
+    s.save_blend()
+    look, threads = s.remember_look(), threading.active_count()
+    for _ in range(7):
+        is_merged = any(map(restoring.is_merged, bpy.data.objects))
+        action = chance.choice(["merge", "merge", "add", "reopen", *(["restore", "rebuild"] * is_merged)])
+        for number, obj in enumerate(bpy.data.objects):
+            obj.select_set(number == 0 or chance.random() < 0.7)
+        if action == "add":
+            s.quad(s.textured())
+            look = s.remember_look()
+        elif action == "reopen":
+            s.reopen()
+        else:
+            getattr(bpy.ops.atlas, action)(scope="SELECTED" if action == "merge" else "SCENE")
+        s.assert_same_look(look)
+    if any(map(restoring.is_merged, bpy.data.objects)):
+        bpy.ops.atlas.restore(scope="SCENE")
+    s.assert_same_look(look)
+    assert {s.triangles_of(obj) for obj in bpy.data.objects} <= {2, 18}
+    assert all(mesh.users for mesh in bpy.data.meshes)
+    assert not any(name.startswith("model") for name in [*bpy.data.materials.keys(), *bpy.data.images.keys()])
+    assert (len(bpy.data.node_groups), len(bpy.data.scenes), threading.active_count()) == (0, 1, threads)
+    assert not list(Path().rglob(".atlas*"))
