@@ -21,11 +21,11 @@ from ..formats.targets import target_for
 from ..scene import apply
 from ..scene.avatars import refresh_outlines
 from ..scene.compat import blender
-from ..scene.join import join_meshes, remove_objects
+from ..scene.join import finish_joins, join_meshes
 from ..scene.record import Record
 from ..scene.restore import remove_unused
 from ..scene.scratch import Scratch
-from .planning import baked_plan, check_strict, plan_with, planner_for, workspace, write_images
+from .planning import check_strict, plan_with, planner_for, with_bakes_done, workspace, write_images
 from .progress import Progress, Steps
 
 
@@ -54,7 +54,7 @@ def analyze(settings: MergeSettings, target: Target | None = None, objects: list
     """The plan, without baking or painting anything."""
     with workspace() as space:
         planner = yield from planner_for(objects, settings, target or target_for(settings.target), space)
-        plan = plan_with(planner, space)
+        plan = plan_with(planner.plan, space)
         return report_of(plan, {})
 
 
@@ -69,7 +69,7 @@ def merge(
         destination = destination or stack.enter_context(destination_for(settings.directory))
         planner = yield from planner_for(objects, settings, target or target_for(settings.target), space)
         while True:
-            plan = yield from baked_plan(planner, space)
+            plan = yield from with_bakes_done(planner.plan, planner, space)
             check_strict(plan)
             stem, names = file_names(plan, destination)
             staged = {image: destination.outbox.stage(name) for image, name in names.items()}
@@ -132,16 +132,17 @@ def _apply(
         }
         materials, record = apply.build_materials(plan, stem, images, undo), Record()
         apply.edit_meshes(plan.edits, materials, record, stem, scratch, undo)
-        absorbed = join_meshes(objects, record, scratch, undo) if plan.settings.join else []
+        joins = join_meshes(objects, record, scratch, undo) if plan.settings.join else []
         files = {image: (record.index_of(images.get(image)), path.name) for image, path in paths.items()}
         record.details = recipe_of(plan, record.index_of, files)
         record.details["owner"] = blender.data.filepath if destination.owner is None else destination.owner
         record.attach(materials.values(), undo)
         refresh_outlines()
         undo.pop_all()
-    if absorbed:
+    if joins:
+        remaining = set(objects).difference(*(join.absorbed for join in joins))
         report.after.draw_calls -= sum(len(edit.slots) * edit.mesh.instances for edit in plan.edits)
-        report.after.draw_calls += sum(len(obj.material_slots) for obj in set(objects) - set(absorbed))
-        remove_objects(absorbed)
+        report.after.draw_calls += sum(len(obj.material_slots) for obj in remaining)
+        finish_joins(joins)
     scratch.clear()  # Its backups still use the materials of an earlier merge.
     remove_unused(replaced)

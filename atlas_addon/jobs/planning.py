@@ -1,9 +1,9 @@
 """The steps that merging, analyzing and rebuilding share: from objects to a plan, and from a plan to images."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ..core.errors import AtlasError, CannotMergeError
 from ..core.paint.page import Stroke, paint_strokes
 from ..core.planning.bakes import Bake
 from ..core.planning.maps import Target
-from ..core.planning.plan import Plan, Planner
+from ..core.planning.plan import Plan, Planner, Roster
 from ..core.planning.sheets import PageImage
 from ..core.settings import MergeSettings
 from ..formats.png import write_png
@@ -22,6 +22,8 @@ from ..scene.images import ImageLibrary
 from ..scene.scratch import Scratch, object_mode
 from ..scene.survey import objects_in_scope, take_survey
 from .progress import Progress, Steps, within
+
+Planned = TypeVar("Planned", Plan, Roster)
 
 
 class Workspace(NamedTuple):
@@ -46,17 +48,17 @@ def planner_for(objects: list[Any] | None, settings: MergeSettings, target: Targ
     return Planner(survey, settings, target)
 
 
-def plan_with(planner: Planner, space: Workspace) -> Plan:
+def plan_with(make: Callable[[], Planned], space: Workspace) -> Planned:
     space.library.keeps_texels = True
-    plan = planner.plan()
+    plan = make()
     space.library.keeps_texels = False
     return plan
 
 
-def baked_plan(planner: Planner, space: Workspace) -> Steps[Plan]:
+def with_bakes_done(make: Callable[[], Planned], planner: Planner, space: Workspace) -> Steps[Planned]:
     """A bake can turn out see-through, or too fine to keep, so the plan is made again after baking."""
     while True:
-        plan = plan_with(planner, space)
+        plan = plan_with(make, space)
         if not (pending := [one for one in plan.bakes if not one.is_done]):
             return plan
         problems: dict[Bake, CannotMergeError] = {}

@@ -1,24 +1,23 @@
 """Paint an atlas again from its sources as they are now. Layout, UVs and file names stay."""
 
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..core.errors import AtlasError
 from ..core.paint.page import UnreadablePicturesError
-from ..core.planning.recipe import repaint_jobs, settings_of
+from ..core.planning.maps import Target
+from ..core.planning.recipe import repaints, settings_of
 from ..formats.names import first_free
 from ..formats.outbox import Outbox
-from ..formats.targets import target_for
 from ..scene.apply import portable_path
 from ..scene.compat import blender
 from ..scene.images import reload_sources
 from ..scene.record import Record, Records, holder_of
 from ..scene.restore import is_merged
 from ..scene.survey import objects_in_scope
-from .planning import Workspace, baked_plan, planner_for, workspace, write_images
+from .planning import Workspace, planner_for, with_bakes_done, workspace, write_images
 from .progress import Steps
 
 
@@ -42,9 +41,11 @@ def rebuild(scope: str) -> Steps[int]:
 
 
 def _images_of(record: Record) -> list[Any]:
-    return [
-        image for page in record.details["pages"] for index, *_ in page["images"] if (image := record.datablock(index))
-    ]
+    return [image for stored in _stored_images(record) if (image := record.datablock(stored["index"]))]
+
+
+def _stored_images(record: Record) -> list[dict[str, Any]]:
+    return [stored for page in record.details["pages"] for stored in page["images"]]
 
 
 def _repaint(record: Record, space: Workspace, stack: ExitStack) -> Steps[tuple[Outbox, dict[str, tuple[Any, str]]]]:
@@ -59,10 +60,12 @@ def _repaint(record: Record, space: Workspace, stack: ExitStack) -> Steps[tuple[
     settings = settings_of(
         recipe, lambda index: getattr(record.datablock(index), "name", ""), set(blender.data.materials.keys())
     )
-    target = replace(target_for(settings.target), packs_channels=recipe["wiring"][0], rounds_alpha=recipe["wiring"][1])
+    target = Target(rounds_alpha=recipe["rounds_alpha"])
     planner = yield from planner_for(sorted(objects, key=lambda obj: obj.name_full), settings, target, space)
-    plan = yield from baked_plan(planner, space)
-    jobs = list(repaint_jobs(recipe, plan, lambda material: record.indices.get(material, -1)))
+    roster = yield from with_bakes_done(planner.roster, planner, space)
+    for material, problem in roster.problems.items():
+        raise AtlasError(f'"{material.name}" cannot be repainted: {problem}')
+    jobs = list(repaints(recipe, roster.members, lambda material: record.indices.get(material, -1)))
 
     on_disk = [Path(image.filepath_from_user()) for image in images if not image.packed_file]
     outbox = stack.enter_context(
@@ -100,7 +103,7 @@ def _refresh(record: Record, folder: Path, files: dict[str, tuple[Any, str]]) ->
             image.buffers_free()
             image.gl_free()
             image.update_tag()
-    for entry in (entry for page in record.details["pages"] for entry in page["images"] if entry[1] in files):
-        entry[1] = files[entry[1]][1]
+    for stored in _stored_images(record):
+        stored["file"] = files.get(stored["file"], (None, stored["file"]))[1]
     record.details["owner"] = blender.data.filepath
     record.save()

@@ -1,27 +1,33 @@
 """Join merged meshes, since some platforms count material slots per mesh."""
 
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, NamedTuple
 
 from .avatars import is_outline_modifier
 from .compat import blender
 from .cuts import note_rest_positions
-from .mesh_arrays import render_layer_name
+from .mesh_arrays import read_attribute, render_layer_name
 from .record import Record
-from .restore import back_up
 from .scratch import Scratch, inside
+from .slots import read_slots, write_slots
 
 _OBJECT_BOUND_NODES = ("OBJECT_INFO", "VECT_TRANSFORM", "TEX_COORD")
 
 
-def join_meshes(objects: list[Any], record: Record, scratch: Scratch, undo: ExitStack) -> list[Any]:
-    """Returns the objects whose faces another one now has. The caller removes them once nothing can fail."""
+class Join(NamedTuple):
+    leader: Any
+    old_mesh: Any
+    absorbed: list[Any]
+
+
+def join_meshes(objects: list[Any], record: Record, scratch: Scratch, undo: ExitStack) -> list[Join]:
+    """Each leader gets a new mesh with the others' faces. Call `finish_joins` once nothing can fail any more."""
     users = blender.data.user_map(subset=objects)
     groups: dict[tuple[Any, ...], list[Any]] = {}
     for obj in objects:
         if (kind := _kind_of(obj)) is not None:
             groups.setdefault(kind, []).append(obj)
-    absorbed = []
+    joins = []
     for group in groups.values():
         # An object that something refers to must live on, so it can only be the one that the others join.
         anchored = [obj for obj in group if _is_referred_to(obj, users[obj])]
@@ -29,15 +35,30 @@ def join_meshes(objects: list[Any], record: Record, scratch: Scratch, undo: Exit
         layer = render_layer_name(leader.data)
         others = [obj for obj in group if obj != leader and obj not in anchored and _fits(obj.data, layer, leader.data)]
         if others:
+            joins.append(Join(leader, leader.data, others))
             _join(leader, others, layer, record, scratch, undo)
-            absorbed += others
-    return absorbed
+    return joins
 
 
-def remove_objects(objects: list[Any]) -> None:
-    meshes = {obj.data for obj in objects}
-    blender.data.batch_remove(objects)
+def finish_joins(joins: list[Join]) -> None:
+    meshes = {obj.data for join in joins for obj in join.absorbed} | {join.old_mesh for join in joins}
+    blender.data.batch_remove([obj for join in joins for obj in join.absorbed])
+    heirs = [(join.leader.data, join.old_mesh, join.old_mesh.name) for join in joins if not join.old_mesh.users]
+    for mesh, old, _ in heirs:
+        for driver_target in _targets_of(old.shape_keys):
+            driver_target.id = mesh.shape_keys
     blender.data.batch_remove([mesh for mesh in meshes if not mesh.users])
+    for mesh, _, name in heirs:
+        mesh.name = name
+
+
+def _targets_of(shape_keys: Any) -> list[Any]:
+    """Driver variables that read these shape keys."""
+    users = blender.data.user_map(subset=[shape_keys])[shape_keys] if shape_keys else ()
+    drivers = (
+        curve.driver for user in users if getattr(user, "animation_data", None) for curve in user.animation_data.drivers
+    )
+    return [t for driver in drivers for variable in driver.variables for t in variable.targets if t.id == shape_keys]
 
 
 def _is_animated(datablock: Any) -> bool:
@@ -94,11 +115,10 @@ def _fits(mesh: Any, layer: str | None, leader: Any) -> bool:
 
 
 def _join(leader: Any, others: list[Any], layer: str | None, record: Record, scratch: Scratch, undo: ExitStack) -> None:
-    if leader.data.users > 1:
-        undo.callback(blender.data.meshes.remove, copy := leader.data.copy())
-        undo.callback(setattr, leader, "data", leader.data)
-        leader.data = copy
-    back_up(leader.data, [leader], scratch, undo)
+    undo.callback(blender.data.meshes.remove, joined := leader.data.copy())
+    undo.callback(write_slots, leader.data, [leader], read_slots(leader), read_attribute(leader.data, "material_index"))
+    undo.callback(setattr, leader, "data", leader.data)
+    leader.data = joined
     scene, copies = scratch.scene(), []
     values: dict[str, float] = {}
     for obj in others:

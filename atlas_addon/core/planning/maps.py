@@ -6,7 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..paint.resample import Encoding
+from ..paint.sampling import Window
 from ..paint.texels import load_pictures, value_strips
+from ..shading.frames import Frame
 from ..shading.look import ALPHA, COLOUR, DATA, FACTOR, NORMAL, OCCLUSION, UNLINKED_ALPHA, InputKey, is_avatar
 from ..shading.terms import Operation, Term, Terms, Texel, Varying, bounds, samplers_of, with_samplers
 from .charts import Chart
@@ -169,14 +171,7 @@ class _Assigner:
         """EEVEE, Cycles and the exporters each treat an unlinked alpha differently. Keeping it suits them all."""
         charts = self._charts[self._family.varying[key]]
         for chart in charts:
-            chart.inputs[UNLINKED_ALPHA] = (1.0,)
-            terms = chart.inputs[key]
-            samplers = samplers_of(terms)
-            source = samplers[0].picture.unmultiplied if len(samplers) == 1 else None
-            if source and all(isinstance(term, Texel) or term == 0 or _is_scaled_bytes(term) for term in terms):
-                straight = samplers[0]._replace(picture=source)
-                chart.inputs[key] = with_samplers(terms, {samplers[0]: straight})
-                chart.inputs[UNLINKED_ALPHA] = (Texel(straight, 3),)
+            chart.inputs[key], chart.inputs[UNLINKED_ALPHA] = unmultiplied(chart.inputs[key])
         return any(chart.inputs[UNLINKED_ALPHA] != (1.0,) for chart in charts)
 
     def _add_input(self, key: InputKey) -> None:
@@ -195,10 +190,9 @@ class _Assigner:
 
     def _channels(self, key: InputKey) -> tuple[list[Channel], int]:
         charts = self._charts[self._family.varying[key]]
-        count, low, high = len(self._family.defaults[key]), 0.0, 1.0
-        if key.role not in (FACTOR, NORMAL):
-            ranges = [_range_of(chart, key) for chart in charts]
-            low, high = min(0.0, *(low for low, _ in ranges)), max(1.0, *(high for _, high in ranges))
+        count = len(self._family.defaults[key])
+        ranges = [range_of(key, chart.inputs[key], chart.frame, chart.regions.windows) for chart in charts]
+        low, high = min(0.0, *(low for low, _ in ranges)), max(1.0, *(high for _, high in ranges))
         is_deep = high - low > (_WIDE_COLOUR_RANGE if key.role == COLOUR else _WIDE_VALUE_RANGE)
         terms = [term for chart in charts for term in chart.inputs[key]]
         if key.role in (NORMAL, DATA):
@@ -233,15 +227,27 @@ def _is_stored_exactly(term: object) -> bool:
     return term in (0, 1)
 
 
-def _range_of(chart: Chart, key: InputKey) -> tuple[float, float]:
-    terms = chart.inputs[key]
+def unmultiplied(colour: Terms) -> tuple[Terms, Terms]:
+    """A colour without the alpha that Blender multiplied into its image, and that alpha."""
+    samplers = samplers_of(colour)
+    source = samplers[0].picture.unmultiplied if len(samplers) == 1 else None
+    if not source or not all(isinstance(term, Texel) or term == 0 or _is_scaled_bytes(term) for term in colour):
+        return colour, (1.0,)
+    straight = samplers[0]._replace(picture=source)
+    return with_samplers(colour, {samplers[0]: straight}), (Texel(straight, 3),)
+
+
+def range_of(key: InputKey, terms: Terms, frame: Frame | None, windows: list[Window]) -> tuple[float, float]:
+    """Texels are read only if the terms alone do not show that the values lie within 0..1."""
+    if key.role in (FACTOR, NORMAL):
+        return 0, 1
     ranges = [bounds(term) for term in terms]
     low, high = min(low for low, _ in ranges), max(high for _, high in ranges)
     varying = [term for term in terms if isinstance(term, Varying)]
-    if (low >= 0 and high <= 1) or not varying or not chart.frame or all(map(_is_scaled_bytes, varying)):
+    if (low >= 0 and high <= 1) or not varying or not frame or all(map(_is_scaled_bytes, varying)):
         return low, high
     loaded = load_pictures(terms)
-    strips = (value_strips(terms, chart.frame.size, window.grown(1, 1), loaded) for window in chart.regions.windows)
+    strips = (value_strips(terms, frame.size, window.grown(1, 1), loaded) for window in windows)
     found = [(float(v.min()), float(v.max())) for strip in strips for _, values in strip for v in values]
     return min(low for low, _ in found), max(high for _, high in found)
 

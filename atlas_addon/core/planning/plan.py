@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ..errors import AtlasError, CannotMergeError, UnreadableImageError
 from ..geometry.faces import triangle_count
@@ -44,6 +45,15 @@ class Plan:
     @property
     def bakes(self) -> list[Bake]:
         return [member.bake for family in self.families for member in family.members if member.bake]
+
+
+class Roster(NamedTuple):
+    members: list[Member]
+    problems: dict[Material, CannotMergeError]
+
+    @property
+    def bakes(self) -> list[Bake]:
+        return [member.bake for member in self.members if member.bake]
 
 
 def with_target(settings: MergeSettings, target: Target) -> MergeSettings:
@@ -102,6 +112,11 @@ class Planner:
 
     def bake_changed(self, bake: Bake) -> None:
         self._members.pop(bake.surface, None)
+
+    def roster(self) -> Roster:
+        """Only the materials, for a layout that exists already."""
+        families, _ = self._families()
+        return Roster([member for family in families for member in family.members], self._problems)
 
     def plan(self) -> Plan:
         try:

@@ -1,146 +1,192 @@
-"""A plan's layout as plain data, so that the same pages can be painted again from changed sources."""
+"""A plan's layout and wiring as plain data, so that the same pages can be painted again from changed sources."""
 
 import hashlib
+import json
+import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..errors import AtlasError
-from ..options import options_of
 from ..paint.page import Stroke
 from ..paint.resample import Encoding
 from ..paint.sampling import Window
 from ..settings import MaterialSettings, MergeSettings
-from .charts import Chart
+from ..shading.frames import Frame
+from ..shading.look import UNLINKED_ALPHA, InputKey, Shell, ShellLink
+from ..shading.terms import Terms, is_constant
 from .families import Family
-from .maps import channel_terms
+from .maps import Channel, channel_terms, range_of, unmultiplied
 from .members import Member
 from .plan import Plan
 from .sheets import PageImage
 
 IndexOf = Callable[[Any], int]
+Data = dict[str, Any]
+# Those that decide how materials are read. The rest only shaped the layout, which is stored.
+_KEPT_SETTINGS = ("atlas_per", "bake_density", "single_material")
+
+
+class Repaint(NamedTuple):
+    image: PageImage
+    strokes: list[Stroke]
+    index: int  # Of the image's datablock, or -1.
+    file_name: str
+
+
+def _plain(value: Any) -> Any:
+    """As it comes back from JSON."""
+    return json.loads(json.dumps(value))
 
 
 def _key(member: Member, index_of: IndexOf) -> str:
     surface = member.surface
     render, others = surface.names
-    return f"{index_of(surface.material.handle)} {render} {sorted(others)} {surface.tile} {surface.group}"
+    return json.dumps([index_of(surface.material.handle), render, sorted(others), surface.tile, surface.group])
 
 
-def _family_signature(family: Family, plan: Plan) -> str:
-    """All of the merged material that is not in its images."""
-    shared = [
-        (key, [f"{term:.4f}" for term in terms]) for key, terms in family.defaults.items() if key not in family.varying
-    ]
-    specs = [
-        (spec.name, spec.uv_set, spec.channels, spec.encoding, spec.interpolation) for spec in plan.maps[family].specs
-    ]
-    described = (family.shell, sorted(shared), specs, sorted(map(repr, family.traits.items())), family.is_cut_out)
-    return hashlib.sha1(repr(described).encode()).hexdigest()[:12]
+def _shell_facts(shell: Shell) -> dict[str, str]:
+    """By name, so that a socket or setting which a later Blender adds is not taken for a change."""
+    facts = {"nodes": repr([(n.kind, [pair for pair in n.fixed if isinstance(pair[1], ShellLink)]) for n in shell])}
+    for number, node in enumerate(shell):
+        facts |= {f"{number} {name}": repr(value) for name, value in (*node.props, *node.fixed)}
+    return {name: hashlib.sha1(text.encode()).hexdigest()[:8] for name, text in facts.items()}
 
 
-def _signatures(plan: Plan, index_of: IndexOf) -> dict[Member, tuple[str, str]]:
-    """Each member's key, and a text that changes if its UVs or its merged material would."""
-    found = {}
-    for family in plan.families:
-        shared = _family_signature(family, plan)
-        for member in family.members:
-            unwrap = "" if member.own_uvs is None else hashlib.sha1(member.own_uvs.round(5).tobytes()).hexdigest()[:12]
-            found[member] = _key(member, index_of), f"{shared} {[t.to_tile for t in member.textured.values()]} {unwrap}"
-    return found
+def _trait_facts(traits: Mapping[Any, Any]) -> dict[str, Any]:
+    return {json.dumps(name): value for name, value in traits.items()}
 
 
-def recipe_of(plan: Plan, index_of: IndexOf, files: Mapping[PageImage, tuple[int, str]]) -> dict[str, Any]:
-    """`files` gives each image's datablock index and file name."""
-    signatures = _signatures(plan, index_of)
-    materials = {member.surface.material for member in signatures}
-    overrides = [
-        (index_of(m.handle), asdict(plan.settings.materials[m.name]))
-        for m in materials
-        if m.name in plan.settings.materials
-    ]
+def _mapping(member: Member, layer: str) -> list[Any]:
+    """Changes if the faces would need other UVs."""
+    unwrap = "" if member.own_uvs is None else hashlib.sha1(member.own_uvs.round(5).tobytes()).hexdigest()[:12]
+    return [layer, [round(number, 5) for number in member.textured[layer].to_tile], unwrap]
+
+
+def _family_data(family: Family) -> Data:
     return {
-        "settings": {name: getattr(plan.settings, name) for name in options_of(MergeSettings)},
-        "overrides": sorted(overrides, key=lambda pair: pair[0]),
-        "wiring": [plan.target.packs_channels, plan.target.rounds_alpha],
-        "members": dict(signatures.values()),
-        "pages": [
-            {
-                "images": [
-                    [*files[i], i.name, i.width, i.height, i.channels, i.encoding, i.reduction]
-                    for i in page.images.values()
-                ],
-                "regions": [
-                    [
-                        [signatures[m][0] for m in p.chart.members],
-                        p.chart.uv_set,
-                        p.chart.frame and p.chart.frame.size,
-                        p.window,
-                        p.inner,
-                        p.outer,
-                    ]
-                    for p in page.placements
-                ],
-            }
-            for page in plan.pages
-        ],
+        "facts": _shell_facts(family.shell) | _trait_facts(family.traits),
+        "inputs": [[key, terms, family.varying.get(key)] for key, terms in family.defaults.items()],
+        "is_cut_out": family.is_cut_out,
     }
 
 
-def settings_of(recipe: dict[str, Any], name_of: Callable[[int], str], all_names: set[str]) -> MergeSettings:
-    """The settings that the merge had, for just the materials that it merged."""
-    merged = {name_of(int(key.split()[0])) for key in recipe["members"]}
-    materials = {name: MaterialSettings(include=False) for name in all_names - merged}
-    materials |= {name_of(index): MaterialSettings(**own) for index, own in recipe["overrides"]}
-    return replace(MergeSettings(**recipe["settings"]), materials=materials, strict=False)
-
-
-def repaint_jobs(
-    recipe: dict[str, Any], plan: Plan, index_of: IndexOf
-) -> Iterator[tuple[PageImage, list[Stroke], int, str]]:
-    """The stored layout, filled from a new plan of the same materials. Also each image's index and file name."""
-    if problem := next((entry for entry in plan.left_out if entry.kind == "MATERIAL"), None):
-        raise AtlasError(f'"{problem.name}" cannot be repainted: {problem.reason}. {problem.remedy}')
-    signatures = _signatures(plan, index_of)
-    changed = [m.name for m, (key, signature) in signatures.items() if recipe["members"].get(key) != signature]
-    if changed := changed or [material.name for material in plan.alone]:
-        raise _needs_merge(changed[0])
-    charts = {(signatures[member][0], chart.uv_set): chart for chart in plan.charts for member in chart.members}
-    for page in recipe["pages"]:
-        regions = [
-            (chart, *rest) for keys, uv_set, *rest in page["regions"] if (chart := _chart_of(keys, uv_set, charts))
+def recipe_of(plan: Plan, index_of: IndexOf, files: Mapping[PageImage, tuple[int, str]]) -> Data:
+    """`files` gives each image's datablock index and file name."""
+    numbers = {family: number for number, family in enumerate(plan.families)}
+    members = {member: number for number, member in enumerate(m for f in plan.families for m in f.members)}
+    stored_members = [
+        [_key(m, index_of), numbers[f], [[uv_set, _mapping(m, layer)] for uv_set, layer in f.sources[m].items()]]
+        for f in plan.families
+        for m in f.members
+    ]
+    pages = []
+    for page in plan.pages:
+        images = [
+            {
+                "index": files[image][0],
+                "file": files[image][1],
+                "shape": [image.name, image.width, image.height, image.channels, image.encoding, image.reduction],
+                "channels": [[numbers[family], spec.channels] for family, spec in image.specs.items()],
+            }
+            for image in page.images.values()
         ]
-        for index, file_name, name, width, height, channels, encoding, reduction in page["images"]:
-            image = PageImage(name, width, height, channels, Encoding(*encoding), reduction, {})
-            if strokes := [stroke for region in regions if (stroke := _stroke(image, plan, *region))]:
-                yield image, strokes, index, file_name
+        regions = [
+            [[members[m] for m in p.chart.members], p.chart.frame and p.chart.frame.size, p.window, p.inner, p.outer]
+            for p in page.placements
+        ]
+        pages.append({"uv_set": page.placements[0].chart.uv_set, "images": images, "regions": regions})
+    return {
+        "settings": {name: getattr(plan.settings, name) for name in _KEPT_SETTINGS},
+        "rounds_alpha": plan.target.rounds_alpha,
+        "families": [_family_data(family) for family in plan.families],
+        "members": stored_members,
+        "pages": pages,
+    }
 
 
-def _needs_merge(name: str) -> AtlasError:
+def settings_of(recipe: Data, name_of: Callable[[int], str], all_names: set[str]) -> MergeSettings:
+    """Settings that read just the materials that were merged, as they were read then."""
+    merged = {name_of(json.loads(key)[0]) for key, _, _ in recipe["members"]}
+    return MergeSettings(**recipe["settings"], materials=dict.fromkeys(all_names - merged, MaterialSettings(False)))
+
+
+class _Source(NamedTuple):
+    """A member as it is now, seen through the merged material that it went into."""
+
+    name: str
+    family: int
+    inputs: dict[InputKey, Terms]
+    frames: dict[int, Frame]  # By UV set.
+
+
+def _needs_merge(name: str, what: str) -> AtlasError:
     return AtlasError(
-        f'"{name}" has changed in more than its texels, so the atlas no longer fits it. Merge again instead'
+        f'"{name}" has changed {what}, which the atlas cannot hold as it is laid out. Merge again instead'
     )
 
 
-def _chart_of(keys: list[str], uv_set: int, charts: dict[tuple[str, int], Chart]) -> Chart | None:
-    found = list(dict.fromkeys(charts[key, uv_set] for key in keys if (key, uv_set) in charts))
-    if len(found) > 1:  # They shared their texels, and now they differ.
-        raise _needs_merge(found[-1].members[0].name)
-    return found[0] if found else None
+def _source(member: Member, number: int, family: Data, mappings: list[Any]) -> _Source:
+    look, stored = member.look, {InputKey(*key): (tuple(terms), uv_set) for key, terms, uv_set in family["inputs"]}
+    facts = _shell_facts(look.shell) | _trait_facts(look.traits)
+    is_other_shader = any(family["facts"].get(name, fact) != fact for name, fact in facts.items())
+    if is_other_shader or look.is_cut_out > family["is_cut_out"]:
+        raise _needs_merge(member.name, "its shader or its kind of transparency")
+    inputs, frames = {key: terms for key, (terms, _) in stored.items()} | look.inputs, {}
+    for layer, textured in member.textured.items():
+        uv_set = next((uv_set for uv_set, mapping in mappings if mapping == _plain(_mapping(member, layer))), None)
+        if uv_set is None or any(stored.get(key, (0, None))[1] != uv_set for key in textured.inputs):
+            raise _needs_merge(member.name, "which textures it has, or how they are mapped")
+        inputs |= textured.inputs
+        frames[uv_set] = textured.frame
+    for key, (shared, uv_set) in stored.items():
+        now: Any = inputs[key]
+        if uv_set is None and not (is_constant(now) and np.allclose(now, shared, atol=1e-4)):
+            raise _needs_merge(member.name, f"its {key.socket}")
+    return _Source(member.name, number, inputs, frames)
 
 
-def _stroke(
-    image: PageImage, plan: Plan, chart: Chart, old_size: Any, window: Any, inner: Any, outer: Any
-) -> Stroke | None:
-    specs = (spec for spec in plan.maps[chart.family].specs if spec.uv_set == chart.uv_set)
-    spec = next(
-        (s for s in specs if image.name in (s.name, f"{s.name}_data") and s.encoding[:2] == image.encoding[:2]), None
-    )
-    if chart.frame and not old_size:
-        raise _needs_merge(chart.members[0].name)
-    if spec is None:
-        return None
-    if chart.frame and list(chart.frame.size) != old_size:
-        window = [value * new / old for value, new, old in zip(window, chart.frame.size * 2, old_size * 2)]
-    terms = (*channel_terms(chart.inputs, spec.channels), 1.0, 1.0, 1.0)[: image.channels]
-    return Stroke(terms, chart.frame, Window(*window), Window(*inner), Window(*outer))
+def repaints(recipe: Data, members: list[Member], index_of: IndexOf) -> Iterator[Repaint]:
+    """The stored layout, filled from the members as they are now. Regions that no face shows any more are dropped."""
+    current = {_key(member, index_of): member for member in members}
+    if unknown := current.keys() - {key for key, _, _ in recipe["members"]}:
+        raise _needs_merge(current[min(unknown)].name, "the UV maps or the group that it is used with")
+    sources = [
+        _source(current[key], number, recipe["families"][number], mappings) if key in current else None
+        for key, number, mappings in recipe["members"]
+    ]
+    for page in recipe["pages"]:
+        for stored in page["images"]:
+            name, width, height, count, encoding, reduction = stored["shape"]
+            image = PageImage(name, width, height, count, Encoding(*encoding), reduction, {})
+            channels = {
+                family: [Channel(key and InputKey(*key), *rest) for key, *rest in own]
+                for family, own in stored["channels"]
+            }
+            strokes = []
+            for numbers, *places in page["regions"]:
+                users = [source for number in numbers if (source := sources[number]) and source.family in channels]
+                found = {_stroke(user, channels[user.family], count, page["uv_set"], *places): user for user in users}
+                if len(found) > 1:
+                    raise _needs_merge(list(found.values())[-1].name, "from a material whose texels it shared")
+                strokes += found
+            if strokes:
+                yield Repaint(image, strokes, stored["index"], stored["file"])
+
+
+def _stroke(source: _Source, channels: list[Channel], count: int, uv_set: int, old_size: Any, *windows: Any) -> Stroke:
+    inputs, frame = dict(source.inputs), source.frames.get(uv_set)
+    window, inner, outer = (Window(*numbers) for numbers in windows)
+    if frame and window.width * window.height > 16 * math.prod(old_size):
+        frame = frame._replace(width=old_size[0], height=old_size[1])  # Many repeats stay as coarse as they were.
+    elif frame and list(frame.size) != old_size:
+        window = Window(*(value * new / old for value, new, old in zip(window, frame.size * 2, old_size * 2)))
+    if channels[-1].key == UNLINKED_ALPHA and (colour := channels[0].key):
+        inputs[colour], inputs[UNLINKED_ALPHA] = unmultiplied(inputs[colour])
+    for key, component, scale, offset in channels:
+        if key and component == 0 and scale > 0:
+            low, high = range_of(key, inputs[key], frame, [Window(*map(round, window))])
+            if low < offset - 1e-3 or high > (offset + scale) * 1.001:
+                raise _needs_merge(source.name, f"the range of its {key.socket}")
+    return Stroke((*channel_terms(inputs, channels), 1.0, 1.0, 1.0)[:count], frame, window, inner, outer)
