@@ -1,10 +1,12 @@
 """Blender properties, derived from the settings' declarations."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
 import bpy
 
+from ..core.errors import UsageError
 from ..core.options import Option, options_of
 from ..core.settings import MaterialSettings, MergeSettings
 from ..formats.settings_file import with_values
@@ -62,11 +64,6 @@ class ATLAS_PG_material(bpy.types.PropertyGroup):
     """A row of the material list."""
 
 
-@with_options(MaterialSettings)
-class ATLAS_PG_material_keyword(bpy.types.PropertyGroup):
-    """Settings for the material of this name. Operators cannot hold pointers."""
-
-
 @with_options(
     MergeSettings,
     materials=_props.CollectionProperty(type=ATLAS_PG_material),
@@ -77,15 +74,18 @@ class ATLAS_PG_merge(bpy.types.PropertyGroup):
 
 
 def materials_keyword() -> Any:
-    return _props.CollectionProperty(type=ATLAS_PG_material_keyword, options={"SKIP_SAVE", "HIDDEN"})
+    tip = 'Settings for single materials, as JSON: {"Hair": {"scale": 0.5}}'
+    return _props.StringProperty(name="Materials", description=tip, default="{}", options={"SKIP_SAVE", "HIDDEN"})
 
 
 def merge_settings(scene: Any, operator: Any = None) -> MergeSettings:
-    rows = [(row.material.name, row) for row in scene.atlas.materials if row.material]
-    rows += [(row.name, row) for row in getattr(operator, "materials", ())]
-    materials = {name: values_of(MaterialSettings, row) for name, row in rows}
-    return with_values(MergeSettings(), values_of(MergeSettings, scene.atlas, operator) | {"materials": materials})
+    materials = {row.material.name: values_of(MaterialSettings, row) for row in scene.atlas.materials if row.material}
+    settings = with_values(MergeSettings(), values_of(MergeSettings, scene.atlas, operator) | {"materials": materials})
+    try:
+        return with_values(settings, {"materials": json.loads(operator.materials)}) if operator else settings
+    except json.JSONDecodeError as error:
+        raise UsageError(f"materials must be JSON: {error}") from error
 
 
-CLASSES = (ATLAS_PG_material, ATLAS_PG_material_keyword, ATLAS_PG_merge)
+CLASSES = (ATLAS_PG_material, ATLAS_PG_merge)
 SCENE_GROUPS = {"atlas": ATLAS_PG_merge}
