@@ -10,6 +10,8 @@ Result = TypeVar("Result")
 
 # Past this many, memory bandwidth is the limit and each thread only holds one more decoded image.
 MAX_WORKERS = 16
+# Smaller jobs spend their time in Python, where threads only wait for each other.
+WORTH_A_THREAD_TEXELS = 128 * 128
 
 
 def worker_count() -> int:
@@ -23,6 +25,14 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
         return [work(item) for item in items]
     with ThreadPoolExecutor(worker_count()) as pool:
         return list(pool.map(work, items))
+
+
+def in_parallel_where_large(
+    work: Callable[[Item], Result], items: Sequence[Item], texels: Callable[[Item], int]
+) -> list[Result]:
+    large = [index for index, item in enumerate(items) if texels(item) > WORTH_A_THREAD_TEXELS]
+    done = dict(zip(large, in_parallel(work, [items[index] for index in large])))
+    return [done[index] if index in done else work(item) for index, item in enumerate(items)]
 
 
 def in_batches(

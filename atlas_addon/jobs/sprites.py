@@ -14,7 +14,7 @@ from ..core.sprites.packing import lay_out, page_rules, paint_page
 from ..core.sprites.sequences import natural_key
 from ..core.sprites.settings import SpriteSettings
 from ..core.sprites.sheet import Marks, Sheet
-from ..core.threads import in_batches, in_parallel, worker_count
+from ..core.threads import in_batches, in_parallel_where_large, worker_count
 from ..formats.png import write_png
 from ..formats.sprites.metadata import Metadata
 from ..formats.sprites.output import publish_sheet, sheet_outbox, sheet_receipt
@@ -116,9 +116,13 @@ def _opened(sources: Sources, marks: Mapping[str, Marks], settings: SpriteSettin
 def _cut_out(sprites: Sequence[Sprite], settings: SpriteSettings) -> Steps[tuple[list[Cutout], dict[bytes, Pixels]]]:
     """Also the texels of each distinct content. Whole images are dropped batch by batch."""
     cutouts, texels, workers = list[Cutout](), dict[bytes, Pixels](), worker_count()
-    for batch in in_batches(sprites, lambda s: s.picture.width * s.picture.height, _TEXELS_PER_STEP * workers, workers):
-        for cutout, pixels in in_parallel(lambda sprite: cut_out(sprite, settings), batch):
+    for batch in in_batches(sprites, _texels, _TEXELS_PER_STEP * workers, workers):
+        for cutout, pixels in in_parallel_where_large(lambda sprite: cut_out(sprite, settings), batch, _texels):
             cutouts.append(cutout)
             texels.setdefault(cutout.content, pixels)
         yield Progress(0.2 + 0.3 * len(cutouts) / len(sprites), "Reading")
     return cutouts, texels
+
+
+def _texels(sprite: Sprite) -> int:
+    return sprite.picture.width * sprite.picture.height

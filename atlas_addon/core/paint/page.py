@@ -11,14 +11,12 @@ from ..errors import UnreadableImageError
 from ..pictures import Picture
 from ..shading.frames import Frame
 from ..shading.terms import Terms, is_constant, samplers_of
-from ..threads import in_batches, in_parallel, worker_count
+from ..threads import WORTH_A_THREAD_TEXELS, in_batches, in_parallel_where_large, worker_count
 from .gutters import fill_around
 from .resample import Encoding, Span, resample
 from .sampling import Window
 from .texels import Loaded, is_srgb_channel, paint_window, stored_constant
 
-# Smaller jobs spend their time in Python, where threads only wait for each other.
-_WORTH_A_THREAD_TEXELS = 128 * 128
 _BATCH_TEXELS_PER_WORKER = 1 << 23
 
 
@@ -64,13 +62,10 @@ def paint_strokes(strokes: Sequence[Stroke], encoding: Encoding, reduction: int,
 
     done, workers, ordered = 0, worker_count(), sorted(tasks.items(), key=_texels, reverse=True)
     for batch in in_batches(
-        ordered, lambda task: max(_texels(task), _WORTH_A_THREAD_TEXELS), _BATCH_TEXELS_PER_WORKER * workers, workers
+        ordered, lambda task: max(_texels(task), WORTH_A_THREAD_TEXELS), _BATCH_TEXELS_PER_WORKER * workers, workers
     ):
         preloaded = load([picture for pictures, _ in batch for picture in pictures if not picture.is_thread_safe])
-        in_parallel(work, [task for task in batch if _texels(task) > _WORTH_A_THREAD_TEXELS])
-        for task in batch:
-            if _texels(task) <= _WORTH_A_THREAD_TEXELS:
-                work(task)
+        in_parallel_where_large(work, batch, _texels)
         done += len(batch)
         yield done / len(tasks)
     if problems:

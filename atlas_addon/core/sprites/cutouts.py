@@ -54,7 +54,7 @@ def cut_out(sprite: Sprite, settings: SpriteSettings) -> tuple[Cutout, Pixels]:
         rgba = resize(rgba, *size, Encoding(is_srgb=True), settings.pixel_art)
         marks = marks.scaled(size[0] / picture.width, size[1] / picture.height)
     is_visible = rgba[..., 3] > 0
-    kept = _visible_rect(is_visible[::-1]) if is_trimmable(marks, settings) else Rect(0, 0, *size)
+    kept = visible_rect(is_visible[::-1]) if is_trimmable(marks, settings) else Rect(0, 0, *size)
     window = slice(size[1] - kept.y - kept.h, size[1] - kept.y), slice(kept.x, kept.x + kept.w)
     words = as_words(rgba)[window] * is_visible[window]
     content = hashlib.sha256(words.data).digest() + kept.w.to_bytes(4)
@@ -70,7 +70,8 @@ def _rgba_bytes(pixels: Pixels, is_light: bool) -> Pixels:
     return np.dstack(channels)
 
 
-def _visible_rect(is_visible: Bools) -> Rect:
+def visible_rect(is_visible: Bools) -> Rect:
+    """Counted from the first row that is given."""
     rows, columns = np.flatnonzero(is_visible.any(axis=1)), np.flatnonzero(is_visible.any(axis=0))
     if not len(rows):
         return Rect(0, 0, 1, 1)  # Godot takes an empty region for the whole page.

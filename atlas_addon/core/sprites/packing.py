@@ -10,13 +10,14 @@ from ..layout.padding import BLOCK_PX
 from ..layout.pages import PageRules, paginate
 from ..paint.gutters import bleed, fill_around
 from ..paint.sampling import Window, crop
-from ..threads import in_batches
-from .cutouts import Cutout, as_words
+from ..threads import in_batches, in_parallel_where_large
+from .cutouts import Cutout, as_words, visible_rect
 from .limits import check_area, check_fits
 from .settings import SpriteSettings
 from .sheet import Animation, Frame, Rect, Sheet, SheetPage
 
-_TEXELS_PER_STEP = 1 << 19
+_TEXELS_PER_STEP = 1 << 20
+_EXTEND = ("EXTEND", "EXTEND")
 
 
 class Slot(NamedTuple):
@@ -79,13 +80,25 @@ def _bundles(count: int, index_of: Mapping[str, int], animations: Mapping[str, A
 def paint_page(slots: Sequence[Slot], texels: Mapping[bytes, Pixels], canvas: Pixels) -> Iterator[float]:
     """Yields the share done. Every invisible texel gets a nearby colour, so that filtering finds no black."""
     words, alpha, done = as_words(canvas), np.zeros(canvas.shape[:2], np.uint8), 0
-    for batch in in_batches(slots, lambda slot: slot.outer.width * slot.outer.height, _TEXELS_PER_STEP):
-        for content, inner, (x, y, width, height) in batch:
-            padded = crop(texels[content], Window(x - inner.x, y - inner.y, width, height), ("EXTEND", "EXTEND"))
-            area = slice(y, y + height), slice(x, x + width)
-            words[area], alpha[area] = as_words(padded), padded[..., 3]
-            bleed(words[area], alpha[area] > 0)
+
+    def paint(slot: Slot) -> None:
+        content, inner, (x, y, width, height) = slot
+        rgba, area = texels[content], (slice(y, y + height), slice(x, x + width))
+        alpha[area] = crop(rgba[..., 3], Window(x - inner.x, y - inner.y, width, height), _EXTEND)
+        # Bleeding is the slow part. Around the visible rectangle, repeating its edges does as well.
+        is_visible = rgba[..., 3] > 0
+        left, bottom, across, up = visible_rect(is_visible)
+        core = slice(bottom, bottom + up), slice(left, left + across)
+        bleed(colours := as_words(rgba)[core].copy(), is_visible[core])
+        words[area] = crop(colours, Window(x - inner.x - left, y - inner.y - bottom, width, height), _EXTEND)
+
+    for batch in in_batches(slots, _texels, _TEXELS_PER_STEP):
+        in_parallel_where_large(paint, batch, _texels)
         done += len(batch)
         yield done / len(slots)
     fill_around(words, [slot.outer for slot in slots])
     canvas[..., 3] = alpha
+
+
+def _texels(slot: Slot) -> int:
+    return slot.outer.width * slot.outer.height

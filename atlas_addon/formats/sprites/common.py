@@ -6,19 +6,31 @@ from typing import Any, NamedTuple
 
 from ...core.sprites.sheet import Animation, Tag
 
+_on_one_line = json.JSONEncoder(ensure_ascii=False).encode
+
 
 class Description(NamedTuple):
     files: dict[str, str]  # Text, by path from the sheet's folder.
     notes: Sequence[str] = ()  # What the format could not hold as it was.
 
 
-def json_text(data: Any) -> str:
-    return json.dumps(data, indent=1, ensure_ascii=False) + "\n"
+def json_text(data: Any, levels: int = 2) -> str:
+    """Below `levels`, a value stays on one line. That gives a line for each frame, and is several times faster."""
+
+    def spread(value: Any, level: int) -> str:
+        if level == levels or not value or not isinstance(value, dict | list):
+            return _on_one_line(value)
+        keys = [f"{_on_one_line(key)}: " for key in value] if isinstance(value, dict) else [""] * len(value)
+        items, brackets = (value.values(), "{}") if isinstance(value, dict) else (value, "[]")
+        lines = ",\n".join(f"{'  ' * (level + 1)}{key}{spread(item, level + 1)}" for key, item in zip(keys, items))
+        return f"{brackets[0]}\n{lines}\n{'  ' * level}{brackets[1]}"
+
+    return spread(data, 0) + "\n"
 
 
 def quoted(name: str) -> str:
     """For a message, which stays on one line whatever the name holds."""
-    return json.dumps(name, ensure_ascii=False)
+    return _on_one_line(name)
 
 
 def number(value: float) -> float:

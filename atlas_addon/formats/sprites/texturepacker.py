@@ -30,7 +30,7 @@ def describe(sheet: Sheet) -> Description:
             for page in sheet.pages
         ]
         played = {name: animation_data(animation) for name, animation in sheet.animations.items()}
-        files[f"{sheet.name}.multiatlas.json"] = json_text({"textures": textures, "meta": {"animations": played}})
+        files[f"{sheet.name}.multiatlas.json"] = json_text({"textures": textures, "meta": {"animations": played}}, 4)
     return Description(files, notes)
 
 
