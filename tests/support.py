@@ -1,5 +1,6 @@
 """Small scenes, built in code, and ways to look at what became of them."""
 
+import itertools
 import json
 import os
 import shutil
@@ -348,6 +349,19 @@ def read_glb(name):
     data = Path(name).read_bytes()
     length = struct.unpack_from("<I", data, 12)[0]
     return json.loads(data[20 : 20 + length]), data[28 + length :]
+
+
+def fail_at(monkeypatch, owner, name, call, error):
+    """The call does its work and then fails, which leaves the most to take back."""
+    real, counter = getattr(owner, name), itertools.count(1)
+
+    def failing(*arguments, **keywords):
+        result = real(*arguments, **keywords)
+        if next(counter) == call:
+            raise error
+        return result
+
+    monkeypatch.setattr(owner, name, failing)
 
 
 def atlas_command(*arguments, **options):

@@ -10,10 +10,10 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ..core.options import plain_values
 from ..core.settings import MergeSettings
 from ..formats.names import DistinctStems
 from ..formats.settings_file import with_values
@@ -38,7 +38,7 @@ def merge_each(outputs: dict[Path, Path], settings: MergeSettings, parsed: argpa
         # Fixed here, so that two workers never pick the same name in one textures folder.
         wanted = f"{settings.name}_{output.stem}" if settings.name else output.stem
         name = stems.setdefault(Path() if settings.directory else output.parent, DistinctStems()).claim(wanted)
-        values = asdict(settings) | {"name": name}
+        values = plain_values(settings) | {"name": name}
         tasks.append(
             {
                 "input": str(source),

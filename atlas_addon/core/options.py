@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
@@ -54,6 +54,11 @@ def option(default: Value, label: str, tip: str, **details: Any) -> Value:
 
 def options_of(settings_type: Any) -> dict[str, Option]:
     return {f.name: f.metadata["option"] for f in fields(settings_type) if "option" in f.metadata}
+
+
+def plain_values(settings: Any) -> dict[str, Any]:
+    """For JSON, and equal from run to run: a set becomes a sorted list."""
+    return {name: sorted(value) if isinstance(value, frozenset) else value for name, value in asdict(settings).items()}
 
 
 def checked_values(settings_type: Any, values: Mapping[str, Any]) -> dict[str, Any]:

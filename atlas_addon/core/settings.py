@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from .options import PACKERS, Choices, option
+from .sprites.settings import SHEET_FORMATS
 
 SCOPES: Choices = {
     "SELECTED": ("Selected", "The selected objects"),
@@ -100,6 +101,9 @@ class MergeSettings:
     )
     directory: str = option("", "Folder", "Where the images go. Empty means textures, beside the file", path="DIR")
     name: str = option("", "Name", "Start of the image and material names. Empty means the model's name")
+    region_format: frozenset[str] = option(
+        frozenset(), "Region Files", "Also write where each material lies in the atlas", choices=SHEET_FORMATS
+    )
     strict: bool = option(False, "Strict", "Fail and change nothing if any material would be left out")
     materials: Mapping[str, MaterialSettings] = field(default_factory=dict)
 

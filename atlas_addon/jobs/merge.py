@@ -15,8 +15,10 @@ from ..core.planning.recipe import recipe_of
 from ..core.planning.sheets import PageImage
 from ..core.report import Report, report_of
 from ..core.settings import MergeSettings
+from ..core.sprites.regions import sheet_of_regions
 from ..formats.names import first_free, folded, safe_stem
 from ..formats.outbox import Outbox
+from ..formats.sprites.writers import stage_descriptions
 from ..formats.targets import target_for
 from ..scene import apply
 from ..scene.avatars import refresh_outlines
@@ -88,6 +90,9 @@ def merge(
         report = report_of(
             plan, {image: path.name if destination.is_packed else str(path) for image, path in final.items()}
         )
+        if settings.region_format:
+            sheet = sheet_of_regions(stem, plan.pages, report.pages, names)
+            report.notes += stage_descriptions(sheet, settings.region_format, destination.outbox, destination.subfolder)
         if not destination.is_deferred:
             destination.outbox.publish()
         _apply(plan, stem, staged if destination.is_deferred else final, destination, space.scratch, report)
@@ -101,9 +106,9 @@ def file_names(plan: Plan, destination: Destination) -> tuple[str, dict[PageImag
         for number, page in enumerate(plan.pages, 1)
         for name, image in page.images.items()
     }
-    if destination.is_packed and not all(image.is_wired for image in endings):
+    if destination.is_packed and (plan.settings.region_format or not all(image.is_wired for image in endings)):
         raise AtlasError(
-            "This target writes files for the engine, and they have no folder. Save the file, or set a folder"
+            "This merge writes files for the engine, and they have no folder. Save the file, or set a folder"
         )
     outbox, folder = destination.outbox, destination.outbox.folder / destination.subfolder
     taken = (

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from ..core.options import plain_values
 from ..core.report import Report
 from ..core.settings import MergeSettings
 from ..formats.outbox import Outbox, Receipt
@@ -24,7 +25,7 @@ def _stamps(paths: Sequence[Path]) -> list[list[object]]:
 
 
 def _recipe(settings: MergeSettings, sources: Sequence[Path]) -> str:
-    return json.dumps([hashlib.sha1(repr(settings).encode()).hexdigest(), _stamps(sources)])
+    return json.dumps([hashlib.sha1(repr(plain_values(settings)).encode()).hexdigest(), _stamps(sources)])
 
 
 def is_up_to_date(source: Path, output: Path, settings: MergeSettings) -> bool:
@@ -94,7 +95,9 @@ def merge_files(
                 if pieces:
                     naming.enter_context(pieces[number].under_own_names())
                 models.write_model(outbox.stage(output.name), output, pieces[number].objects if pieces else None)
-        if not settings.directory and all(output.suffix.lower() == ".glb" for output in outputs):
+        if not (settings.directory or settings.region_format) and all(
+            output.suffix.lower() == ".glb" for output in outputs
+        ):
             _drop_embedded(report, outbox)
         outbox.publish(receipt, _recipe(settings, sources))
         return report

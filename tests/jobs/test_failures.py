@@ -10,6 +10,7 @@ from pathlib import Path
 import bpy
 import pytest
 import support as s
+from support import fail_at
 
 from atlas_addon.core.planning.plan import Planner
 from atlas_addon.formats.outbox import Outbox
@@ -39,19 +40,6 @@ def everything():
 @pytest.fixture(autouse=True)
 def _own_temporary_folder(tmp_path_factory, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path_factory.mktemp("temporary")))
-
-
-def fail_at(monkeypatch, owner, name, call, error):
-    """The call does its work and then fails, which leaves the most to take back."""
-    real, counter = getattr(owner, name), itertools.count(1)
-
-    def failing(*arguments, **keywords):
-        result = real(*arguments, **keywords)
-        if next(counter) == call:
-            raise error
-        return result
-
-    monkeypatch.setattr(owner, name, failing)
 
 
 MERGE_STEPS = [

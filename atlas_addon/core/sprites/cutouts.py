@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import colour
 from ..arrays import Bools, Pixels
+from ..paint.gutters import bleed
 from ..paint.resample import Encoding, resize
 from ..paint.sampling import channel_of
 from ..pictures import Picture
@@ -51,7 +52,10 @@ def cut_out(sprite: Sprite, settings: SpriteSettings) -> tuple[Cutout, Pixels]:
     picture, marks = sprite.picture, sprite.marks
     rgba, size = _rgba_bytes(picture.load(), sprite.is_light), scaled_size(picture, settings.scale)
     if size != (picture.width, picture.height):
-        rgba = resize(rgba, *size, Encoding(is_srgb=True), settings.pixel_art)
+        bled = rgba.copy()  # Resizing lets a trace of hidden colour through.
+        bleed(as_words(bled), rgba[..., 3] > 0)
+        bled[..., 3] = rgba[..., 3]
+        rgba = resize(bled, *size, Encoding(is_srgb=True), settings.pixel_art)
         marks = marks.scaled(size[0] / picture.width, size[1] / picture.height)
     is_visible = rgba[..., 3] > 0
     kept = visible_rect(is_visible[::-1]) if is_trimmable(marks, settings) else Rect(0, 0, *size)

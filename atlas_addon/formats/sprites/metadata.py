@@ -120,6 +120,7 @@ def _table(value: Any, where: str, keys: Sequence[str], required: Sequence[str] 
 def _named(value: Any, where: str) -> dict[str, Any]:
     if not isinstance(value, dict) or "" in value:
         raise ValueError(f"{where} must be a table with a name for each entry")
+    "".join(value).encode()  # JSON can spell half a character, which no file could be written with.
     return {unicodedata.normalize("NFC", name): entry for name, entry in value.items()}
 
 

@@ -51,14 +51,14 @@ def publish_sheet(sheet: Sheet, outbox: Outbox) -> list[Path]:
     recipe = hashlib.sha256(repr(sheet).encode()).hexdigest()
     earlier = {path: path.relative_to(outbox.folder) for path in receipt.listed() if path.is_relative_to(outbox.folder)}
     left = [path for path, name in earlier.items() if not (outbox.staging / name).exists() and path.is_file()]
-    for path in left:
-        if path.suffix == ".png":  # Left in place, it would be a sprite to the next run.
-            outbox.check_free(path)
-    stale = [path for path in left if path in outbox.replaceable or path.suffix == ".png"]
     if receipt.recipe == recipe:
-        for path in stale:
+        for path in outbox.replaceable.intersection(left):
             shutil.copyfile(path, outbox.stage(earlier[path]))
         return outbox.publish(receipt, recipe)
+    pages = {path for path in left if path.suffix == ".png"}
+    for path in pages:  # Even a changed one has to go, or it would be a sprite to the next run.
+        outbox.check_free(path)
+    stale = pages | receipt.unchanged().intersection(left) if left else set()
     written = outbox.publish(receipt, recipe)
     for path in stale:
         with suppress(OSError):  # The new sheet is whole either way. Folders go as long as they are empty.
