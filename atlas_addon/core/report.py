@@ -169,7 +169,7 @@ def report_of(plan: Plan, files: dict[Any, str]) -> Report:
     if new.gpu_bytes > old.gpu_bytes * 1.05 + 2**18:
         notes.append(
             f"The atlas takes more memory than its sources: {megabytes(new.gpu_bytes)} against "
-            f"{megabytes(old.gpu_bytes)}. Tight pages or a max_size lower that"
+            f"{megabytes(old.gpu_bytes)}. Tight pages or a smaller max size would help"
         )
     used = dict.fromkeys(material for _, slots, _ in before.values() for material in slots if material)
     return Report(old, new, _materials(plan, used), plan.left_out, [_page(page, files) for page in plan.pages], notes)

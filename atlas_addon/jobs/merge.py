@@ -146,3 +146,5 @@ def _apply(
         finish_joins(joins)
     scratch.clear()  # Its backups still use the materials of an earlier merge.
     remove_unused(replaced)
+    if replaced:
+        apply.take_back_names([*images.values(), *materials.values()])

@@ -1,5 +1,6 @@
 """Carry a plan out. Every change leaves a way back in `undo`, so that a failure leaves no trace."""
 
+import re
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
@@ -34,6 +35,14 @@ def load_image(path: Path, page_image: PageImage, is_packed: bool, undo: ExitSta
         image.pack()
     image.filepath_raw = f"//textures/{path.name}" if is_packed else portable_path(path)
     return image
+
+
+def take_back_names(datablocks: list[Any]) -> None:
+    """New data was numbered while that of the merge before it still had the names."""
+    for datablock in datablocks:
+        own_kind = blender.data.images if datablock.id_type == "IMAGE" else blender.data.materials
+        if (name := re.sub(r"\.\d{3}$", "", datablock.name)) not in own_kind:
+            datablock.name = name
 
 
 def portable_path(path: Path) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 
+from ..core.errors import AtlasError
 from ..jobs.progress import Progress, Steps, explain, run
 from .results import shown
 
@@ -26,11 +27,6 @@ class JobOperator(_Operator):  # type: ignore[misc]
     def finish(self, context: Any, result: Any) -> None:
         raise NotImplementedError
 
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        cls.poll_message_set("Wait for the running job, or stop it with Esc")
-        return shown.progress is None
-
     def tell(self, summary: str, warnings: list[str]) -> None:
         for warning in warnings:
             self.report({"WARNING"}, warning)
@@ -45,6 +41,8 @@ class JobOperator(_Operator):  # type: ignore[misc]
         return {"FINISHED"}
 
     def invoke(self, context: Any, event: Any) -> set[str]:
+        if shown.progress:
+            return self._fail(AtlasError("Another Atlas job is running. Wait for it, or stop it with Esc"))
         if bpy.app.background:
             return self.execute(context)
         try:

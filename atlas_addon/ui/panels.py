@@ -83,6 +83,7 @@ class ATLAS_PT_merge(SidebarPanel):
 
 class ATLAS_UL_materials(_List):  # type: ignore[misc]
     def draw_item(self, context: Any, layout: Any, data: Any, item: Any, icon: int, active: Any, name: str) -> None:
+        layout.use_property_split = False
         row = layout.row(align=True)
         row.prop(item, "include", text="")
         if item.material:
@@ -113,7 +114,7 @@ class ATLAS_PT_plan(SubPanel):
         if report:
             self._draw_totals(layout.column(align=True), report, is_stale)
         if settings.materials:
-            layout.template_list("ATLAS_UL_materials", "", settings, "materials", settings, "active_material", rows=4)
+            layout.template_list("ATLAS_UL_materials", "", settings, "materials", settings, "active_material", rows=7)
         if 0 <= settings.active_material < len(settings.materials):
             self._draw_material(context, settings.materials[settings.active_material])
         if report:

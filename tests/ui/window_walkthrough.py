@@ -53,6 +53,13 @@ def screenshot(name):
     shutil.copy(FOLDER / "Xvfb_screen0", FOLDER / f"{name}.xwd")
 
 
+def settled_screenshot(name):
+    for _ in range(3):
+        area.tag_redraw()
+        yield from wait(0.4)
+    screenshot(name)
+
+
 def materials():
     return sorted({slot.name for obj in bpy.data.objects for slot in obj.material_slots})
 
@@ -64,19 +71,21 @@ def set_up():
         bpy.ops.wm.save_as_mainfile(filepath=str(FOLDER / "market.blend"))
         bpy.context.preferences.view.smooth_view = 0
         bpy.ops.view3d.view_selected()
+        area.spaces.active.region_3d.view_distance *= 1.5
         bpy.ops.ed.undo_push(message="Import")
     space = area.spaces.active
     space.show_region_ui, space.shading.color_type, space.overlay.show_outline_selected = True, "TEXTURE", False
     yield from wait()
     sidebar.active_panel_category = "Atlas"
-    yield from wait()
+    area.tag_redraw()
+    yield from wait(1)
 
 
 def walk_through():
     yield from set_up()
     originals, top = materials(), sidebar.y + sidebar.height - 20
-    screenshot("first")
-    merge_y = yield from find("merge", top - 120)
+    yield from settled_screenshot("first")
+    merge_y = yield from find("merge", top - 80)
     for below in (66, 40):  # The headers of After Merging and of Plan.
         yield from press("LEFTMOUSE", merge_y - below)
         yield from wait()
@@ -84,17 +93,17 @@ def walk_through():
     yield from click("analyze", merge_y - 50)
     yield from wait(4)  # For the thumbnails.
     assert (materials(), results.report.after.materials, results.is_stale) == (originals, 1, False)
-    screenshot("plan")
+    yield from settled_screenshot("plan")
     bpy.data.objects["Lamp"].select_set(False)
     yield from wait()
     assert results.is_stale
-    screenshot("stale")
+    yield from settled_screenshot("stale")
     bpy.data.objects["Lamp"].select_set(True)
 
     yield from press("LEFTMOUSE", merge_y)
     yield from wait()
     assert materials() == ["market"]
-    screenshot("merged")
+    yield from settled_screenshot("merged")
     yield from press("Z", top, ctrl=True)
     yield from wait()
     assert materials() == originals
@@ -104,7 +113,7 @@ def walk_through():
 
     yield from press("LEFTMOUSE", merge_y - 40)
     yield from wait()
-    yield from click("restore", merge_y - 110)
+    yield from click("restore", merge_y - 80)
     yield from wait()
     assert materials() == originals
 
@@ -115,6 +124,7 @@ def walk_through():
     yield from press("LEFTMOUSE", merge_y)
     while not results.progress or results.progress.share < 0.2:
         yield
+    yield
     screenshot("running")
     yield from press("ESC", top)
     yield from wait()
