@@ -300,6 +300,7 @@ def scene_state():
         "materials",
         "images",
         "node_groups",
+        "texts",
         "scenes",
         "shape_keys",
         "worlds",

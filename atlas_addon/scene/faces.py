@@ -85,7 +85,7 @@ def _edges(cut: Cut, edge_verts: Ints, old_corner_edges: Ints) -> tuple[Ints, In
     is_free[indices[~is_new]] = False
 
     new = np.flatnonzero(is_new)
-    sources = np.append(old_corner_edges, -1)[cut.edge_corners[first_corner[new]]]
+    sources = np.append(old_corner_edges, [-1])[cut.edge_corners[first_corner[new]]]
     takes_over = np.zeros(len(new), bool)
     takes_over[np.unique(sources, return_index=True)[1]] = True
     takes_over &= is_free[sources]

@@ -18,7 +18,7 @@ from ..core.options import MAX_PAGE_SIDE
 from ..core.pictures import Picture, with_alpha_applied
 from ..core.planning.survey import ImageCost
 from . import image_files
-from .compat import blender
+from .compat import blender, openimageio
 
 # A UDIM image has none until it is first loaded, and then gets the default.
 _PLAIN_COLOUR_SPACES = ("", "sRGB", "Non-Color", "Raw", "Linear", "Linear Rec.709")
@@ -60,7 +60,7 @@ class ImageLibrary:
         self._by_digest: dict[tuple[Any, ...], Picture] = {}
         self._variants: dict[tuple[Picture, bool], Picture] = {}
         self._texels: dict[object, Pixels] = {}
-        self._cached_bytes = 0
+        self._cached_bytes = self._opened_texels = 0
 
     def __enter__(self) -> Self:
         return self
@@ -96,7 +96,7 @@ class ImageLibrary:
         if path and not image.has_data and not path.is_file():
             raise UnreadableImageError(name)
         header, readable = None, path
-        if is_file and not image.has_data:
+        if is_file and not image.has_data and openimageio():
             readable = self._unpacked(packed) if packed else path
             header = readable and self._checked_header(readable, name)
         if header and header.is_plain and readable:
@@ -104,7 +104,7 @@ class ImageLibrary:
                 name, *header[:2], partial(image_files.decode, readable, name), has_alpha=header.has_alpha
             )
         else:
-            picture, readable = self._in_blender(image, name), None
+            picture = self._in_blender(image, name)
         space, has_alpha = image.colorspace_settings, picture.has_alpha and image.alpha_mode != "NONE"
         picture = replace(
             picture,
@@ -113,9 +113,12 @@ class ImageLibrary:
             has_alpha=has_alpha,
             is_straight=has_alpha and image.alpha_mode != "CHANNEL_PACKED" and not space.is_data,
         )
-        if readable:
-            return self._shared(picture, (space.name, image.alpha_mode, readable.stat().st_size), readable.read_bytes)
-        return self._shared(picture, (space.name, image.alpha_mode), lambda: picture.load().tobytes())
+        kind = (space.name, image.alpha_mode)
+        if packed:
+            return self._shared(picture, (*kind, packed.size), lambda: packed.data)
+        if path and path.is_file():
+            return self._shared(picture, (*kind, path.stat().st_size), path.read_bytes)
+        return self._shared(picture, kind, lambda: picture.load().tobytes())
 
     def with_alpha_applied(self, picture: Picture, divide: bool) -> Picture:
         if (picture, divide) not in self._variants:
@@ -137,6 +140,10 @@ class ImageLibrary:
             raise UnreadableImageError(name)
         _check_size(name, width, height)
         has_alpha, is_float = image.depth not in (8, 24, 48, 96), image.is_float
+
+        self._opened_texels += 0 if was_loaded else width * height
+        if not was_loaded and self._opened_texels * 4 > _CACHE_BYTES:
+            _free(image)  # Blender has to decode an image to tell its size. Decoding again beats holding them all.
 
         def load() -> Pixels:
             pixels = read_pixels(image)

@@ -1,8 +1,9 @@
 """What a merge remembers, so that it can be taken back or repainted.
 
-The record is JSON on an empty, hidden node group. The merged materials' node trees point to it, and it points to the
-originals, which therefore survive purging and renaming. No exporter looks at any of these places. Each face has the
-number of its old slot in a hidden attribute, and each corner its old UVs, so they follow later edits to the mesh.
+The record is JSON in a property of a hidden text, which a frame in each merged material shows. The text points to the
+originals, which therefore survive purging and renaming. No exporter looks at either. (A custom property on the node
+tree would be simpler, but EEVEE miscounts the users of those.) Each face has the number of its old slot in a hidden
+attribute, and each corner its old UVs, so they follow later edits to the mesh.
 """
 
 import json
@@ -81,25 +82,40 @@ class Record:
         ]
 
     def attach(self, materials: Iterable[Any], undo: ExitStack) -> None:
-        self.holder = blender.data.node_groups.new(".Atlas Record", "ShaderNodeTree")
-        undo.callback(blender.data.node_groups.remove, self.holder)
+        self.holder = blender.data.texts.new(".Atlas Record")
+        undo.callback(blender.data.texts.remove, self.holder)
+        self.holder.use_fake_user = self.holder.use_extra_user = False
+        self.holder.write("Restore and Rebuild need this frame.\nMake Permanent removes it.")
         self.holder["datablocks"] = [{"id": datablock} for datablock in self.datablocks]
         self.save()
         for material in materials:
-            material.node_tree[_KEY] = self.holder
+            frame = material.node_tree.nodes.new("NodeFrame")
+            frame.text, frame.label, frame.label_size, frame.shrink = self.holder, "Atlas", 12, False
+            frame.location, frame.width, frame.height, frame.select = (0, 150), 260, 90, False
 
     def save(self) -> None:
-        self.holder["json"] = json.dumps({"version": FORMAT_VERSION, "meshes": self.meshes, "details": self.details})
+        self.holder[_KEY] = json.dumps({"version": FORMAT_VERSION, "meshes": self.meshes, "details": self.details})
+
+
+def _frame_of(material: Any) -> Any:
+    nodes = material.node_tree.nodes if material and material.node_tree else ()
+    return next((node for node in nodes if node.type == "FRAME" and node.text and _KEY in node.text), None)
 
 
 def holder_of(material: Any) -> Any:
     """None unless the material was made by a merge that can still be taken back."""
-    tree = material and material.node_tree
-    return tree.get(_KEY) if tree else None
+    frame = _frame_of(material)
+    return frame and frame.text
+
+
+def remove_orphans(holders: set[Any]) -> None:
+    """Blender gives texts a user of their own, so counting users would not find them."""
+    if holders:
+        blender.data.batch_remove(holders - set(map(holder_of, blender.data.materials)))
 
 
 def detach(material: Any) -> None:
-    del material.node_tree[_KEY]
+    material.node_tree.nodes.remove(_frame_of(material))
 
 
 class Records:
@@ -114,7 +130,7 @@ class Records:
     def of(self, material: Any) -> Record | None:
         holder = holder_of(material)
         if holder is not None and holder not in self._known:
-            stored = json.loads(holder["json"])
+            stored = json.loads(holder[_KEY])
             if stored["version"] > FORMAT_VERSION:
                 raise AtlasError(f'"{material.name}" was merged by a newer version of Atlas. Update the add-on')
             meshes = [

@@ -14,7 +14,17 @@ from .compat import blender
 from .cuts import remove_cuts
 from .faces import as_bmesh
 from .mesh_arrays import face_slots, face_starts, read_attribute, write_attribute
-from .record import ATTRIBUTE_PREFIX, SLOT_ATTRIBUTE, UV_ATTRIBUTE, MeshRecord, Record, Records, detach, holder_of
+from .record import (
+    ATTRIBUTE_PREFIX,
+    SLOT_ATTRIBUTE,
+    UV_ATTRIBUTE,
+    MeshRecord,
+    Record,
+    Records,
+    detach,
+    holder_of,
+    remove_orphans,
+)
 from .scratch import Scratch
 from .slots import Slot, read_slots, write_slots
 
@@ -146,7 +156,8 @@ def remove_unused(materials: Iterable[Any]) -> None:
     groups = {node.node_tree for material in doomed for node in material.node_tree.nodes if node.type == "GROUP"}
     outlines = {outline_material_of(material) for material in doomed} - {None}
     blender.data.batch_remove(doomed)
-    for leftovers in (holders | outlines, images | groups - {None}):
+    remove_orphans(holders)
+    for leftovers in (outlines, images | groups - {None}):
         blender.data.batch_remove([d for d in leftovers if not d.users and not getattr(d, "is_dirty", False)])
 
 
@@ -161,5 +172,5 @@ def make_permanent(meshes: Iterable[Any]) -> int:
     holders = {holder_of(material) for material in materials}
     for material in materials:
         detach(material)
-    blender.data.batch_remove([holder for holder in holders if not holder.users])
+    remove_orphans(holders)
     return len(meshes)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..core.errors import CannotMergeError
-from ..core.shading.graph import Link, Node, Value, converted, math
+from ..core.shading.graph import Link, Node, Value, converted
 from .compat import animated_paths
 from .images import ImageLibrary, ImageRef
 from .node_settings import plain, read_settings
@@ -52,12 +52,10 @@ class Walker:
             if kind == "SHADER" or (not is_group_socket and _is_implicit(socket)):
                 return None
             return plain(socket.default_value)  # type: ignore[no-any-return]
-        if kind in _DATA_TYPES:
-            return converted(found, kind)
-        number = converted(found, "VALUE")
-        if kind not in ("INT", "BOOLEAN") or not is_group_socket:
+        if kind not in _DATA_TYPES and (isinstance(found, Link) or not is_group_socket):
             raise _unsupported(socket.node)
-        return math("TRUNC", number, 0.0) if kind == "INT" else math("GREATER_THAN", number, 0.0)
+        # EEVEE converts a link where it ends, and not at the sockets of the groups that it passes through.
+        return converted(found, kind) if not is_group_socket else found  # type: ignore[no-any-return]
 
     def _follow(self, socket: Any, scope: _Scope) -> Any:
         while (link := scope.links.get(socket)) and link.from_socket.enabled:

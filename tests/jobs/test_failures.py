@@ -224,5 +224,5 @@ def test_random_work_keeps_the_look_and_leaks_nothing(seed):
     assert {s.triangles_of(obj) for obj in bpy.data.objects} <= {2, 18}
     assert all(mesh.users for mesh in bpy.data.meshes)
     assert not any(name.startswith("model") for name in [*bpy.data.materials.keys(), *bpy.data.images.keys()])
-    assert (len(bpy.data.node_groups), len(bpy.data.scenes), threading.active_count()) == (0, 1, threads)
+    assert (len(bpy.data.texts), len(bpy.data.scenes), threading.active_count()) == (0, 1, threads)
     assert not list(Path().rglob(".atlas*"))

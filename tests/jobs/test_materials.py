@@ -114,14 +114,14 @@ def test_m3_shader_two_groups_deep():
     assert np.array_equal(stored[..., 2], orm[..., 2])
 
 
-def test_a_group_socket_converts_colour_to_grey_on_the_way():
+def test_a_group_socket_passes_a_colour_on_unconverted_as_eevee_does():
     tree = in_group(
         "Grey", {"Value": "Float"}, lambda b, given: b.add("BsdfPrincipled", {"Base Color": given[0]}).outputs[0]
     )
     shader = s.Shader()
     obj, _ = s.quad(shader.surface(use_group(shader.builder, tree, shader.texture(s.waves(32))))), s.quad(s.textured())
-    s.merge_alike()
-    assert len(set(s.texel(obj, "basecolor")[:3])) == 1
+    s.merge()  # Not compared by rendering: before Blender 5, Cycles turns it grey.
+    assert np.array_equal(s.texels_under(obj, "basecolor")[..., :3], s.waves(32))
 
 
 def test_m4_tints_are_worked_out_in_linear_light():

@@ -199,7 +199,10 @@ def test_u11_linked_objects_are_named_and_left(is_overridden):
     s.quad(s.plain())
     with bpy.data.libraries.load(str(Path("library.blend").resolve()), link=True) as (_, linked):
         linked.objects = ["Theirs"]
-    obj = s.place(linked.objects[0].override_create() if is_overridden else linked.objects[0])
+    obj = s.place(linked.objects[0])
+    if is_overridden:
+        bpy.context.view_layer.update()
+        obj = obj.override_hierarchy_create(bpy.context.scene, bpy.context.view_layer)
     uvs = s.uvs_of(obj)
     (entry,) = s.merge().left_out
     assert (entry.name, entry.kind, s.material_of(obj).name) == (obj.name_full, "OBJECT", "Theirs")

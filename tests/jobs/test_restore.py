@@ -3,12 +3,13 @@
 import shutil
 from pathlib import Path
 
-import bmesh
 import bpy
+import bmesh
 import numpy as np
 import pytest
 import support as s
 
+from atlas_addon.scene.faces import as_bmesh
 from atlas_addon.scene.mesh_arrays import corner_normals, read_attribute
 from atlas_addon.scene.record import FORMAT_VERSION
 
@@ -29,13 +30,8 @@ def workshop():
 
 
 def edit(obj, change):
-    editable = bmesh.new()
-    editable.from_mesh(obj.data)
-    for elements in (editable.verts, editable.edges, editable.faces):
-        elements.ensure_lookup_table()
-    change(editable)
-    editable.to_mesh(obj.data)
-    editable.free()
+    with as_bmesh(obj.data) as editable:
+        change(editable)
 
 
 def test_restore_brings_everything_back_after_purging_and_reopening():
@@ -147,7 +143,7 @@ def test_make_permanent_drops_the_data():
     before = s.remember_look()
     bpy.ops.atlas.make_permanent(scope="SCENE")
     bpy.data.orphans_purge(do_recursive=True)
-    assert (bpy.data.materials.keys(), bpy.data.node_groups.keys()) == (["Atlas"], [])
+    assert (bpy.data.materials.keys(), bpy.data.texts.keys()) == (["Atlas"], [])
     assert not any(attribute.name.startswith(".atlas") for mesh in bpy.data.meshes for attribute in mesh.attributes)
     s.assert_same_look(before)
     with pytest.raises(RuntimeError, match="Nothing here was merged"):
@@ -177,8 +173,8 @@ def test_files_of_every_format_version_open_whole(version):
 def test_data_from_a_newer_version_is_refused():
     workshop()
     s.merge()
-    (record,) = bpy.data.node_groups
-    record["json"] = record["json"].replace(f'"version": {FORMAT_VERSION}', '"version": 99')
+    (record,) = bpy.data.texts
+    record["atlas_record"] = record["atlas_record"].replace(f'"version": {FORMAT_VERSION}', '"version": 99')
     with pytest.raises(RuntimeError, match="newer version"):
         restore()
 
@@ -193,7 +189,7 @@ def test_merging_again_works_from_the_originals():
     assert s.scene_state() == state
     assert s.merge().after.materials == 1
     assert np.array_equal(s.texels_under(first, "basecolor")[..., :3], pixels)
-    assert sum(name.startswith("Atlas") for name in bpy.data.materials.keys()) == len(bpy.data.node_groups) == 1  # noqa: SIM118
+    assert sum(name.startswith("Atlas") for name in bpy.data.materials.keys()) == len(bpy.data.texts) == 1  # noqa: SIM118
     restore()
     assert (s.material_of(first).name, s.triangles_of(bpy.data.objects["Floor"])) == ("First", 18)
 

@@ -117,7 +117,7 @@ def _with_crossings(
     asker, line, along, reach = asker[order], line[order], along[order], np.abs(span[order]) / limits[2][asker[order]]
     is_new = np.ones(len(asker), bool)
     is_new[1:] = (np.diff(edges[asker]) != 0) | (np.diff(along) * np.maximum(reach[1:], reach[:-1]) > 0.5)
-    vertex_edges, vertex_along = edges[asker][is_new], np.append(along[is_new], 0)
+    vertex_edges, vertex_along = edges[asker][is_new], np.append(along[is_new], [0.0])
 
     first_vertex = np.searchsorted(vertex_edges, edges)
     added = np.searchsorted(vertex_edges, edges, "right") - first_vertex
@@ -151,7 +151,7 @@ def _in_strips(polygons: _Polygons, values: Floats, first: Floats, last: Floats)
     order = np.lexsort((corners, strips, owners))
     corners, owners = corners[order], owners[order]
     firsts = np.flatnonzero((np.diff(owners, prepend=-1) != 0) | (np.diff(strips[order], prepend=-1) != 0))
-    starts, triangles = np.append(firsts, len(corners)), polygons.triangles[owners[firsts]]
+    starts, triangles = np.append(firsts, [len(corners)]), polygons.triangles[owners[firsts]]
     return _Polygons(starts, triangles, polygons.verts[corners], polygons.weights[corners], sides[order])
 
 
