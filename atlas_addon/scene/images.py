@@ -1,6 +1,7 @@
 """Blender's images as pictures."""
 
 import hashlib
+import shutil
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -187,6 +188,8 @@ class ImageLibrary:
         return Path(file.name)
 
     def _temporary_image(self, path: Path, name: str) -> Any:
+        if "\\" in path.as_posix() and path.is_file():  # Blender would take the backslash for a separator.
+            path = Path(shutil.copyfile(path, Path(tempfile.mkdtemp(dir=self._scratch), "image" + path.suffix)))
         try:
             image = blender.data.images.load(str(path))
         except RuntimeError as error:

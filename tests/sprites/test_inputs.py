@@ -77,7 +77,7 @@ def test_a_subfolder_has_its_own_metadata_and_a_named_file_replaces_all():
         ('{"frames": {"walk_1": {"boxes": {"hit": {"x": 1, "y": 1}}}}}', "needs w, h"),
         ('{"frames": {"walk_1": {"borders": {"left": 1.5}}}}', "whole number"),
         ('{"frames": {"walk_1": {}, "walk_1": {}}}', "given twice"),
-        ('{"frames": {},\n}', "line "),
+        ('{"frames": {},\n}', "not valid JSON"),
         ("[]", "must be a table"),
         pytest.param("[" * 100_000, "", id="deeply nested"),
     ],

@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import bpy
 import numpy as np
@@ -13,6 +14,7 @@ import support as s
 from atlas_addon.core import colour
 from atlas_addon.core.options import options_of
 from atlas_addon.core.sprites.settings import SpriteSettings
+from atlas_addon.ui import sprites as sidebar_module
 
 pytestmark = pytest.mark.usefixtures("blank")
 
@@ -55,6 +57,13 @@ def test_the_command_fails_with_a_code_and_a_sentence(arguments, code, words):
     assert words in done.stderr.splitlines()[-1]
 
 
+def test_a_name_that_the_terminal_cannot_show_is_no_failure(monkeypatch):
+    r.draw("勇:者")
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    done = s.atlas_command("sprites", "art", "-o", "out/sheet", "--format", "libgdx")
+    assert (done.returncode, "In libGDX" in done.stdout) == (0, True)
+
+
 def test_the_command_takes_the_images_of_a_blend_file():
     sprites = {name: r.draw(name, seed=number) for number, name in enumerate(("icon_a", "floor"))}
     for name in sprites:
@@ -94,6 +103,16 @@ def test_keywords_win_over_the_sidebar_and_are_not_remembered():
     r.assert_rebuilds(other, r.godot)
     assert bpy.ops.atlas.pack_sprites() == {"FINISHED"}
     assert r.assert_rebuilds(sprites, r.libgdx, "sheets/sheet")["coin"].rect[2] == 9
+
+
+def test_the_sidebar_shows_every_setting():
+    panel, group = Mock(), bpy.context.scene.atlas_sprites
+    for source in ("FOLDER", "IMAGES"):
+        group.source = source
+        sidebar_module.ATLAS_PT_sprites.draw(panel, bpy.context)
+        sidebar_module.ATLAS_PT_sprite_options.draw(panel, bpy.context)
+    shown = {arguments[1] for name, arguments, _ in panel.mock_calls if name.endswith(".prop")}
+    assert shown == set(group.bl_rna.properties.keys()) - {"rna_type", "name"}
 
 
 def test_the_operator_takes_images_with_their_unsaved_paint_and_leaves_them_as_they_are():

@@ -80,15 +80,12 @@ def test_a_sprite_as_large_as_the_page_fits_and_a_larger_one_fits_once_trimmed()
     assert [page.image for page in report.sheet.pages] == ["sheet.png", "sheet_1.png"]
 
 
-def test_an_animation_stays_on_one_page_where_that_takes_no_more_pages():
-    for seed, (name, number) in enumerate(itertools.product("abc", range(3))):
+def test_an_animation_stays_on_one_page_even_where_that_takes_more_pages():
+    for seed, (name, number) in enumerate(itertools.product("abcd", range(3))):
         r.draw(f"{name}_{number}", 16, 16 - number, seed=seed)
     report = r.pack(max_size="40")
-    assert sorted("".join(frame.name[0] for frame in page.frames) for page in report.sheet.pages) == [
-        "aaa",
-        "bbb",
-        "ccc",
-    ]
+    pages = sorted("".join(frame.name[0] for frame in page.frames) for page in report.sheet.pages)
+    assert pages == ["aaa", "bbb", "ccc", "ddd"]
 
 
 def test_pixel_art_scales_without_blending_and_marks_scale_along():

@@ -27,6 +27,7 @@ class PageRules:
     shape: str = "POWER_OF_TWO"  # Or SQUARE, or TIGHT.
     packer: str = "AUTO"  # Or SHELF, or MAXRECTS.
     multiple: int = 4  # Of a tight page's sides.
+    splits_bundles: bool = True  # To save a page. One that is too large for a page is always split.
 
     @property
     def largest(self) -> Size:
@@ -59,7 +60,8 @@ def fits_one_page(sizes: Sequence[Size], rules: PageRules) -> bool:
 def paginate(sizes: Sequence[Size], rules: PageRules, bundles: Sequence[Sequence[int]] = ()) -> list[Page]:
     """The fewest and smallest pages that hold every size. None may be larger than `rules.largest`.
 
-    `bundles` divides the indices into lists that stay on one page, unless that takes more pages.
+    `bundles` divides the indices into lists that stay on one page, unless that takes more pages and `rules` allow
+    splitting them.
     """
     everything = range(len(sizes))
     if not sizes:
@@ -67,7 +69,8 @@ def paginate(sizes: Sequence[Size], rules: PageRules, bundles: Sequence[Sequence
     if page := _smallest_page(sizes, everything, rules):
         return [page]
     groupings = [bundles] if 0 < len(bundles) < len(sizes) else []
-    groupings.append([[index] for index in everything])
+    if rules.splits_bundles or not groupings:
+        groupings.append([[index] for index in everything])
     bins = dict.fromkeys(kind for kind, _ in _methods(rules, len(sizes)))
     full = min((_fill_pages(sizes, group, rules, kind) for group in groupings for kind in bins), key=len)
     return [_smallest_page(sizes, sorted(page.spots), rules) or _cropped(page, sizes, rules) for page in full]

@@ -31,7 +31,9 @@ class Slot(NamedTuple):
 def page_rules(settings: SpriteSettings) -> PageRules:
     width, height = settings.page_limit
     multiple = 1 if width % BLOCK_PX or height % BLOCK_PX else BLOCK_PX  # An odd limit is usable to its last pixel.
-    return PageRules(width, height, "POWER_OF_TWO" if settings.power_of_two else "TIGHT", settings.packer, multiple)
+    shape = "POWER_OF_TWO" if settings.power_of_two else "TIGHT"
+    # An animation on one page is worth a page more: PixiJS plays no other kind as it is.
+    return PageRules(width, height, shape, settings.packer, multiple, splits_bundles=False)
 
 
 def lay_out(

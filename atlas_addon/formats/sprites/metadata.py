@@ -32,9 +32,9 @@ class Metadata:
 
     def read(self, path: Path, folder: str = "", was_named: bool = True) -> None:
         """`folder` goes before each name in the file."""
+        is_toml = path.suffix.lower() == ".toml"
         try:
             text = path.read_text("utf-8-sig")
-            is_toml = path.suffix.lower() == ".toml"
             data = tomllib.loads(text) if is_toml else json.loads(text, object_pairs_hook=_without_repeats)
             if was_named or not (isinstance(data, dict) and _SHEET_KEYS & data.keys()):
                 self._apply(_table(data, "the file", ("frames", "animations")), folder)
@@ -42,6 +42,8 @@ class Metadata:
             raise AtlasError(f'The metadata file "{path}" cannot be read: {error.strerror}') from error
         except UnicodeDecodeError as error:
             raise AtlasError(f'The metadata file "{path}" is not UTF-8. Save it as UTF-8') from error
+        except (tomllib.TOMLDecodeError, json.JSONDecodeError) as error:
+            raise AtlasError(f'"{path}" is not valid {"TOML" if is_toml else "JSON"}: {error}') from error
         except (ValueError, RecursionError) as error:
             raise AtlasError(f'In "{path}": {error}') from error
 

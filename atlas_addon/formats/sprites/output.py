@@ -27,12 +27,12 @@ def output_prefix(text: str) -> Path:
 
 
 def sheet_receipt(prefix: Path) -> Receipt:
-    return Receipt(prefix.with_name(f"{prefix.name}.sheet"))
+    return Receipt(prefix.with_name(f"{prefix.name}.sprites"))
 
 
 def sheet_files_in(folder: Path) -> set[Path]:
     """All that earlier runs wrote here, under any prefix."""
-    prefixes = (folder / path.name[1:].removesuffix(".sheet.atlas") for path in folder.glob(".?*.sheet.atlas"))
+    prefixes = (folder / path.name[1:].removesuffix(".sprites.atlas") for path in folder.glob(".?*.sprites.atlas"))
     return {path for prefix in prefixes for path in sheet_receipt(prefix).listed()}
 
 
