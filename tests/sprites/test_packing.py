@@ -10,6 +10,7 @@ import sheet_readers as r
 import support as s
 from PIL import Image
 
+from atlas_addon.core.paint.gutters import bleed
 from atlas_addon.core.sprites.sequences import numbered_sequences
 from atlas_addon.formats.png import write_png
 from benchmarks.sprite_inputs import write_sprites
@@ -60,6 +61,14 @@ def test_hidden_texels_take_the_colour_next_to_them():
     stored = r.rgba("out/sheet.png")[y : y + h, x : x + w, :3]
     assert (stored[:, :6] == (255, 0, 0)).all()
     assert (stored[:, 10:] == (0, 0, 255)).all()
+
+
+def test_a_lone_texel_colours_its_whole_sprite_wherever_it_lies():
+    for x, y in itertools.product(range(8), range(9)):
+        pixels = np.zeros((9, 8), np.uint32)
+        pixels[y, x] = 7
+        bleed(pixels, pixels > 0)
+        assert (pixels == 7).all()
 
 
 def test_sprites_that_look_the_same_are_stored_once():

@@ -132,7 +132,7 @@ def _tight_pages(sizes: Sequence[Size], indices: Sequence[int], rules: PageRules
     """Pack at several widths and cut off what stays empty."""
     max_width, max_height = rules.largest
     area, widest = _area_of(sizes, indices), max(sizes[i][0] for i in indices)
-    factors = _TIGHT_WIDTHS if len(indices) <= _MAXRECTS_AUTO_LIMIT else _TIGHT_WIDTHS[:2]
+    factors = _TIGHT_WIDTHS if len(indices) <= _ALL_ORDERS_LIMIT else _TIGHT_WIDTHS[:2]
     wanted = [max(widest, round(math.sqrt(area) * factor), area // max_height) for factor in factors]
     widths = {min(round_up(width, rules.multiple), max_width) for width in wanted}
     if len(indices) <= _ALL_ORDERS_LIMIT or area * 1.3 > max(widths) * max_height:

@@ -37,15 +37,21 @@ def bleed(pixels: Pixels, filled: Bools) -> None:
     """Fill the texels outside `filled`, in place. A rim of two texels takes its true neighbours, diagonals too."""
     if filled.all() or not filled.any():
         return
-    filled = filled.copy()
+    filled, per_texel = filled.copy(), (..., *[None] * (pixels.ndim - 2))
     low, high, whole = slice(None, -1), slice(1, None), slice(None)
     for to, source in [((whole, low), (whole, high)), ((low, whole), (high, whole))] * 2:
         for target, origin in ((to, source), (source, to)):
-            grown = filled[origin] & ~filled[target]
-            pixels[target][grown] = pixels[origin][grown]
+            grown = filled[origin] > filled[target]
+            np.copyto(pixels[target], pixels[origin], where=grown[per_texel])
             filled[target] |= grown
-    rows, columns, from_rows, from_columns = _nearby_filled(filled)
-    pixels[rows, columns] = pixels[from_rows, from_columns]
+    if filled.all():
+        return
+    # Only distant mips see the rest, so every third texel will do. With its rim, nothing filled is thinner than that.
+    coarse = pixels[::3, ::3].copy()
+    rows, columns, from_rows, from_columns = _nearby_filled(filled[::3, ::3])
+    coarse[rows, columns] = coarse[from_rows, from_columns]
+    height, width = filled.shape
+    np.copyto(pixels, coarse.repeat(3, 1).repeat(3, 0)[:height, :width], where=~filled[per_texel])
 
 
 def fill_around(canvas: Pixels, painted: Sequence[Window]) -> None:
