@@ -77,9 +77,7 @@ class ImageLibrary:
         """A picture from a file that the scene does not use. Its alpha is left as it is stored."""
         header = self._checked_header(path, str(path))
         if header and header.is_plain:
-            picture = Picture(
-                str(path), *header[:2], partial(image_files.decode, path, str(path)), has_alpha=header.has_alpha
-            )
+            picture = _in_file(path, str(path), header)
             return replace(picture, is_srgb=colour_space == "sRGB", is_straight=header.has_alpha)
         image = self._temporary_image(path, str(path))
         image.colorspace_settings.name, image.alpha_mode = colour_space, "CHANNEL_PACKED"
@@ -101,9 +99,7 @@ class ImageLibrary:
             readable = self._unpacked(packed) if packed else path
             header = readable and self._checked_header(readable, name)
         if header and header.is_plain and readable:
-            picture = Picture(
-                name, *header[:2], partial(image_files.decode, readable, name), has_alpha=header.has_alpha
-            )
+            picture = _in_file(readable, name, header)
         else:
             picture = self._in_blender(image, name)
         space, has_alpha = image.colorspace_settings, picture.has_alpha and image.alpha_mode != "NONE"
@@ -224,6 +220,12 @@ def reload_sources(materials: list[Any]) -> None:
                 trees.append(node.node_tree)
             elif getattr(node, "image", None) and node.image.source != "GENERATED":
                 _free(node.image)
+
+
+def _in_file(path: Path, name: str, header: image_files.Header) -> Picture:
+    return Picture(
+        name, header.width, header.height, partial(image_files.decode, path, name), has_alpha=header.has_alpha
+    )
 
 
 def _free(image: Any) -> None:

@@ -89,6 +89,8 @@ def _node_graph(material: Any, settings: dict[str, Any], walker: Walker) -> Grap
     if output is None:
         raise CannotMergeError("It has no Material Output node of its own for EEVEE", "Add one")
     root = walker.node(output)
+    if root.inputs["Surface"] is None and root.inputs["Volume"] is None:
+        raise CannotMergeError(f'Nothing reaches its node "{output.name}", so it draws black', "Connect a shader")
     export_inputs: dict[str, Value] = {}
     for node in tree.nodes:
         if node.type == "GROUP" and is_gltf_group(node.node_tree):

@@ -93,8 +93,8 @@ class Walker:
         return found
 
     def _from_group(self, node: Any, output: Any, scope: _Scope) -> Any:
-        if node.node_tree is None:
-            return _DEAD
+        if node.node_tree is None or node.node_tree.is_missing:
+            raise CannotMergeError(f'The group of node "{node.name}" is missing', "Relink its library")
         inner = scope.inner.get(node) or scope.inner.setdefault(node, _Scope(node.node_tree, node, scope))
         outputs = (n.inputs for n in node.node_tree.nodes if n.type == "GROUP_OUTPUT" and n.is_active_output)
         return self._across(next(outputs, None), output, inner)

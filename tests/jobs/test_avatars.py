@@ -177,7 +177,6 @@ def test_real_mmd_materials_merge_and_morphed_ones_stay_apart(mmd_tools):
     objects[3].vertex_groups.new(name="UV_Eyes+X").add([0], 1, "REPLACE")
     s.merge_alike(materials=3, left_out=["Mmd2", "Mmd3"])
     merged = FnMaterial(s.material_of(objects[0]))
-    assert [Path(t.image.filepath).name for t in (merged.get_texture(), merged.get_toon_texture(), merged.get_sphere_texture())] == [
-        "Atlas_basecolor.png", "toon.png", "sphere.png",
-    ]  # fmt: skip
+    textures = merged.get_texture(), merged.get_toon_texture(), merged.get_sphere_texture()
+    assert [Path(t.image.filepath).name for t in textures] == ["Atlas_basecolor.png", "toon.png", "sphere.png"]
     assert merged.material.mmd_material.diffuse_color[:] == (1, 1, 1)

@@ -118,7 +118,7 @@ def test_i1_generated_and_unsaved_paint():
 def test_i2_a_missing_or_truncated_file_is_named(name, keep):
     if name == "short.jpg" and not openimageio():
         pytest.skip("Blender itself shows the part of a JPEG that is there")
-    path = s.save_pixels(name, s.noise(256))
+    path = s.save_pixels(name, s.noise(256, channels=4 if name.endswith("png") else 3))
     broken = s.textured("Broken", bpy.data.images.load(str(path)))
     data = path.read_bytes()
     path.unlink() if keep is None else path.write_bytes(data[: int(len(data) * keep)])

@@ -270,18 +270,23 @@ def test_m12_materials_as_fbx_import_leaves_them():
 
 
 def test_m13_a_colour_attribute_still_tints_only_its_own_faces():
-    materials = []
-    for name in "AB":
-        shader = s.Shader(name)
-        tint = shader.node("VertexColor", layer_name="Tint")
-        materials.append(
-            shader.set(Base_Color=shader.mix("MULTIPLY", 1.0, shader.texture(s.waves(32, seed=ord(name))), tint))
-        )
-    obj = s.grid([*materials, s.textured(), s.plain()])
+    products = [
+        lambda m, tint: m.mix("MULTIPLY", 1.0, m.texture(s.waves(32)), tint),
+        lambda m, tint: m.mix("MULTIPLY", 1.0, m.mix("MULTIPLY", 1.0, tint, m.texture(s.waves(32))), (1, 0.5, 0.2, 1)),
+        lambda m, tint: tint,
+    ]
+    shaders = [s.Shader() for _ in products]
+    tinted = [
+        m.set(Base_Color=product(m, m.node("VertexColor", layer_name="Tint"))) for m, product in zip(shaders, products)
+    ]
+    obj = s.grid([*tinted, s.textured(), s.plain()])
     colours = obj.data.color_attributes.new("Tint", "FLOAT_COLOR", "POINT")
     colours.data.foreach_set("color", np.random.default_rng(0).random(len(colours.data) * 4, np.float32))
     s.merge_alike(materials=2)
-    assert s.nodes_of(s.material_of(obj), "VertexColor")
+    gltf, _ = s.export_gltf()
+    first = gltf["meshes"][0]["primitives"][0]
+    assert "COLOR_0" in first["attributes"]
+    assert "baseColorTexture" in gltf["materials"][first["material"]]["pbrMetallicRoughness"]
 
 
 def test_m14_what_eevee_shows_counts():
@@ -311,6 +316,23 @@ def test_m14_shader_to_rgb_stays_live_and_is_never_baked():
     assert (report.after.materials, {material.method for material in report.materials}) == (1, {"COPIED"})
     assert s.nodes_of(s.material_of(obj), "ShaderToRGB")
     assert np.array_equal(s.texels_under(obj, "basecolor")[..., :3], s.waves(32, seed=ord("B")))
+
+
+@pytest.mark.parametrize("has_lost_group", [False, True])
+def test_broken_materials_are_not_merged_into_one_black_one(has_lost_group):
+    for name in "AB":
+        shader = s.Shader(name)
+        shader.builder.tree.nodes.remove(shader.bsdf)
+        if has_lost_group:
+            tree = in_group("Lost", {}, lambda builder, _: builder.add("Emission").outputs[0])
+            bpy.data.libraries.write(str(Path(f"{name}.blend").resolve()), {tree})
+            with bpy.data.libraries.load(str(Path(f"{name}.blend").resolve()), link=True) as (_, linked):
+                linked.node_groups = [tree.name]
+            shader.surface(use_group(shader.builder, linked.node_groups[0]))
+            Path(f"{name}.blend").unlink()
+        s.quad(shader.material)
+    s.reopen()
+    assert [entry.name for entry in s.merge().left_out] == ["A", "B"]
 
 
 def test_every_principled_input_can_differ():

@@ -102,12 +102,13 @@ class Planner:
             self._find_surfaces()
 
     def leave_out_users(self, problems: dict[Picture, CannotMergeError]) -> None:
+        by_name = {picture.name: problem for picture, problem in problems.items()}  # Variants of a picture share it.
         self.leave_out(
-            (surface.material, problems[sampler.picture])
+            (surface.material, by_name[sampler.picture.name])
             for surface in self._finder.surfaces
             for terms in surface.look.inputs.values()
             for sampler in samplers_of(terms)
-            if sampler.picture in problems
+            if sampler.picture.name in by_name
         )
 
     def bake_changed(self, bake: Bake) -> None:

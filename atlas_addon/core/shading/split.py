@@ -23,6 +23,7 @@ from .look import (
 from .lowering import FLAT_NORMAL, Lowering
 from .node_terms import NeedsBakeError
 from .terms import Terms, clamp, is_constant, maximum
+from .tints import with_attribute_last
 
 _FACTOR_SOCKETS = frozenset(
     {"Fac", "Metallic", "Roughness", "Diffuse Roughness", "Coat Roughness", "Sheen Roughness", "Anisotropic"}
@@ -157,6 +158,9 @@ class _Splitter:
             if sockets["Subsurface Weight"] != 0:
                 self._traits[index, "subsurface_method"] = props["subsurface_method"]
             props = {}
+        for name in ("Base Color", "Color"):
+            if isinstance(sockets.get(name), Link) and not self._is_surface(sockets[name]):
+                sockets[name] = with_attribute_last(sockets[name], self._dependence)
         if node.kind in _EMISSION_SOCKETS:
             self._fold_strength(sockets, *_EMISSION_SOCKETS[node.kind])
         if refracts:
