@@ -105,7 +105,7 @@ def measure(case: Case, source: Path, way: str, out: Path, options: argparse.Nam
         return ""
     keywords = {"scope": "SCENE"} | ({"directory": str(out)} if case.command[:1] in (("merge",), ("array",)) else {})
     if case.scene == "sprites":
-        keywords = SPRITE_KEYWORDS
+        keywords = {"folder": str(source), "output": str(out / "result")}
     task = {"model": "" if source.is_dir() else str(source), "out": str(out), "peer": str(options.peer)}
     task |= {"way": "operator" if way == "blender" else way, "operator": case.operator}
     script = HERE / "measure.py"

@@ -55,7 +55,7 @@ class Walker:
         if kind not in _DATA_TYPES and (isinstance(found, Link) or not is_group_socket):
             raise _unsupported(socket.node)
         # EEVEE converts a link where it ends, and not at the sockets of the groups that it passes through.
-        return converted(found, kind) if not is_group_socket else found  # type: ignore[no-any-return]
+        return converted(found, kind) if not is_group_socket else found
 
     def _follow(self, socket: Any, scope: _Scope) -> Any:
         while (link := scope.links.get(socket)) and link.from_socket.enabled:

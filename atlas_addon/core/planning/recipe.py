@@ -31,7 +31,7 @@ _KEPT_SETTINGS = ("atlas_per", "bake_density", "single_material")
 class Repaint(NamedTuple):
     image: PageImage
     strokes: list[Stroke]
-    index: int  # Of the image's datablock, or -1.
+    datablock: int  # Its index in the record, or -1.
     file_name: str
 
 
@@ -164,7 +164,7 @@ def repaints(recipe: Data, members: list[Member], index_of: IndexOf) -> Iterator
                 family: [Channel(key and InputKey(*key), *rest) for key, *rest in own]
                 for family, own in stored["channels"]
             }
-            strokes = []
+            strokes: list[Stroke] = []
             for numbers, *places in page["regions"]:
                 users = [source for number in numbers if (source := sources[number]) and source.family in channels]
                 found = {_stroke(user, channels[user.family], count, page["uv_set"], *places): user for user in users}

@@ -158,9 +158,8 @@ class _Splitter:
             if sockets["Subsurface Weight"] != 0:
                 self._traits[index, "subsurface_method"] = props["subsurface_method"]
             props = {}
-        for name in ("Base Color", "Color"):
-            if isinstance(sockets.get(name), Link) and not self._is_surface(sockets[name]):
-                sockets[name] = with_attribute_last(sockets[name], self._dependence)
+        if not self._is_surface(sockets.get(name := "Base Color" if "Base Color" in sockets else "Color")):
+            sockets[name] = with_attribute_last(sockets[name], self._dependence)
         if node.kind in _EMISSION_SOCKETS:
             self._fold_strength(sockets, *_EMISSION_SOCKETS[node.kind])
         if refracts:
