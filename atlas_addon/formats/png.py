@@ -3,6 +3,7 @@
 import struct
 import zlib
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -18,21 +19,35 @@ _ADLER_BASE = 65521
 
 def write_png(path: Path, pixels: Pixels) -> None:
     """`pixels` are uint8 or uint16, bottom row first, with 1 to 4 channels."""
-    height, width, channels = pixels.shape
-    stored = np.ascontiguousarray(pixels.astype(">u2")) if pixels.itemsize == 2 else pixels
-    rows = stored.reshape(height, -1).view(np.uint8)[::-1]
-    step = max(1, _STRIP_BYTES // rows.shape[1])
-    strips = in_parallel(lambda first: _strip(rows, first, min(first + step, height)), range(0, height, step))
-    checksum = 1
     with path.open("wb") as file:
-        file.write(b"\x89PNG\r\n\x1a\n")
-        header = struct.pack(">2I5B", width, height, pixels.itemsize * 8, _COLOUR_TYPES[channels], 0, 0, 0)
-        file.write(_chunk(b"IHDR", header))
-        for chunk, strip_checksum, length in strips:
-            file.write(chunk)
-            checksum = _joined_adler(checksum, strip_checksum, length)
-        file.write(_chunk(b"IDAT", b"\x03\x00" + struct.pack(">I", checksum)))  # An empty last block.
-        file.write(_chunk(b"IEND", b""))
+        PngWriter(file, len(pixels)).add(pixels)
+
+
+class PngWriter:
+    """Takes an image in bands, from the top one down, so that it never has to be in memory whole."""
+
+    def __init__(self, file: BinaryIO, height: int) -> None:
+        self._file, self._rows_left, self._checksum = file, height, 1
+        self._row_above: Pixels | None = None
+
+    def add(self, band: Pixels) -> None:
+        height, width, channels = band.shape
+        stored = np.ascontiguousarray(band.astype(">u2")) if band.itemsize == 2 else band
+        rows = stored.reshape(height, -1).view(np.uint8)[::-1]
+        if self._row_above is None:
+            header = struct.pack(">2I5B", width, self._rows_left, band.itemsize * 8, _COLOUR_TYPES[channels], 0, 0, 0)
+            self._file.write(b"\x89PNG\r\n\x1a\n" + _chunk(b"IHDR", header))
+        else:
+            rows = np.vstack([self._row_above, rows])
+        step = max(1, _STRIP_BYTES // rows.shape[1])
+        firsts = range(len(rows) - height, len(rows), step)
+        for chunk, checksum, length in in_parallel(lambda at: _strip(rows, at, min(at + step, len(rows))), firsts):
+            self._file.write(chunk)
+            self._checksum = _joined_adler(self._checksum, checksum, length)
+        self._row_above, self._rows_left = rows[-1].copy(), self._rows_left - height
+        if not self._rows_left:
+            self._file.write(_chunk(b"IDAT", b"\x03\x00" + struct.pack(">I", self._checksum)))  # An empty last block.
+            self._file.write(_chunk(b"IEND", b""))
 
 
 def _chunk(kind: bytes, data: bytes) -> bytes:

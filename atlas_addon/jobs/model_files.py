@@ -39,11 +39,11 @@ def is_up_to_date(source: Path, output: Path, settings: MergeSettings) -> bool:
 
 def analyze_files(inputs: Sequence[Path], suffix: str, settings: MergeSettings) -> Steps[Report]:
     yield Progress(0, "Opening")
-    _open(inputs, as_kit=False)
+    open_inputs(inputs, as_kit=False)
     return (yield from analyze(settings, target_for(settings.target, suffix)))
 
 
-def _open(inputs: Sequence[Path], as_kit: bool) -> list[models.KitPiece]:
+def open_inputs(inputs: Sequence[Path], as_kit: bool) -> list[models.KitPiece]:
     """Without inputs, the file that is open already is used."""
     if len(inputs) == 1:
         models.open_model(inputs[0])
@@ -69,7 +69,7 @@ def merge_files(
             outbox.check_free(output)
             outbox.stage(output.name)
         yield Progress(0, "Opening")
-        pieces = _open(inputs, as_kit=len(outputs) > 1)
+        pieces = open_inputs(inputs, as_kit=len(outputs) > 1)
         side_files = [path.with_suffix(suffix) for path in inputs for suffix in (".mtl", ".bin")]
         sources = sorted({*inputs_and_open_file, *filter(Path.is_file, side_files), *models.image_files()})
         outbox.protected.update(sources)

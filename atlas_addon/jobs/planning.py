@@ -14,6 +14,7 @@ from ..core.planning.bakes import Bake
 from ..core.planning.maps import Target
 from ..core.planning.plan import Plan, Planner, Roster
 from ..core.planning.sheets import PageImage
+from ..core.planning.survey import Survey
 from ..core.settings import MergeSettings
 from ..formats.png import write_png
 from ..scene import bake
@@ -37,7 +38,13 @@ def workspace() -> Iterator[Workspace]:
         yield Workspace(library, scratch)
 
 
-def planner_for(objects: list[Any] | None, settings: MergeSettings, target: Target, space: Workspace) -> Steps[Planner]:
+def planner_for(
+    objects: list[Any] | None,
+    settings: MergeSettings,
+    target: Target,
+    space: Workspace,
+    make_planner: Callable[[Survey, MergeSettings, Target], Planner] = Planner,
+) -> Steps[Planner]:
     yield Progress(0, "Reading")
     objects = objects or objects_in_scope(blender.context, settings.scope)
     survey = take_survey(objects, space.library, space.scratch, settings.atlas_per == "COLLECTION")
@@ -45,7 +52,7 @@ def planner_for(objects: list[Any] | None, settings: MergeSettings, target: Targ
     if unknown := [name for name in settings.materials if name not in known and name not in blender.data.materials]:
         survey.notes.append(f'There is no material named "{unknown[0]}", so its settings had no effect')
     yield Progress(0.05, "Planning")
-    return Planner(survey, settings, target)
+    return make_planner(survey, settings, target)
 
 
 def plan_with(make: Callable[[], Planned], space: Workspace) -> Planned:

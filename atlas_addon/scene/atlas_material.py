@@ -16,12 +16,17 @@ _STRENGTH_OF = {("BsdfPrincipled", "Emission Color"): "Emission Strength", ("Emi
 def build_material(
     name: str, family: Family, maps: FamilyMaps, images: dict[MapSpec, Any], target: Target, undo: ExitStack
 ) -> Any:
+    material = empty_material(name, family, undo)
+    ShellWiring(NodeBuilder(material.node_tree), family, maps, images, target, undo).build()
+    return material
+
+
+def empty_material(name: str, family: Family, undo: ExitStack) -> Any:
     material = new_node_material(name)
     undo.callback(blender.data.materials.remove, material)
     settings = family.members[0].look.settings | {"surface_render_method": "DITHERED"} | family.traits
     for setting in MATERIAL_SETTINGS:
         setattr(material, setting, settings[setting])
-    ShellWiring(NodeBuilder(material.node_tree), family, maps, images, target, undo).build()
     return material
 
 

@@ -59,7 +59,7 @@ def mesh_edits(
             regions = None if chart.regions.of_face is None else chart.regions.of_face[face:face_end]
             codes[draft][faces] = materials.with_pages(codes[draft][faces], [page for page, _ in own], regions)
             corner, face = corner_end, face_end
-    return [_edit(draft, uvs[draft], codes[draft], materials.known) for draft in drafts.values()]
+    return [edit_of(draft, uvs[draft], codes[draft], materials.known) for draft in drafts.values()]
 
 
 class _Materials:
@@ -111,7 +111,7 @@ def _remapped(chart: Chart, spots: list[_Spot]) -> Floats:
     return uvs if spots[0][1].size.padding else uvs.clip(0, 1)
 
 
-def _edit(draft: Draft, uvs: dict[str, Floats], codes: Ints, materials: list[AtlasMaterial]) -> MeshEdit:
+def edit_of(draft: Draft, uvs: dict[str, Floats], codes: Ints, materials: list[AtlasMaterial]) -> MeshEdit:
     mesh = draft.mesh
     old = np.zeros(len(mesh.starts) - 1, np.int32) if mesh.face_slots is None else mesh.face_slots
     old = old[draft.cut.face_sources] if draft.cut else old

@@ -162,18 +162,21 @@ class Planner:
     ) -> Plan:
         pages = lay_out(charts, maps, self._settings)
         _check_memory(pages, self._settings.memory_limit)
+        left_out = self._left_out()
+        edits = mesh_edits(families, charts, drafts, pages)
+        changes = list(dict.fromkeys(self._changes + changes))
+        return Plan(
+            self._survey, self._settings, self._target, families, charts, maps, pages, edits, left_out, alone, changes
+        )
+
+    def _left_out(self) -> list[LeftOut]:
         left_out = [
             LeftOut("MATERIAL", m.name, problem.reason, problem.remedy) for m, problem in self._problems.items()
         ]
         left_out += [
             LeftOut("OBJECT", m.name, m.problem.reason, m.problem.remedy) for m in self._survey.meshes if m.problem
         ]
-        left_out += self._finder.faces_left_out + self._survey.left_out
-        edits = mesh_edits(families, charts, drafts, pages)
-        changes = list(dict.fromkeys(self._changes + changes))
-        return Plan(
-            self._survey, self._settings, self._target, families, charts, maps, pages, edits, left_out, alone, changes
-        )
+        return left_out + self._finder.faces_left_out + self._survey.left_out
 
     def _ready_members(self) -> list[Member]:
         while True:
@@ -193,9 +196,12 @@ class Planner:
         if surface.look.unbaked and surface not in self._bakes:
             self._bakes[surface] = Bake(surface, self._settings.bake_density, self._settings.single_material)
         member = member_of(surface, self._bakes.get(surface), self._target.rounds_alpha)
-        if not self._settings.single_material:
-            _check_slide(member)
+        self._check(member)
         return member
+
+    def _check(self, member: Member) -> None:
+        if not self._settings.single_material:
+            check_slide(member)
 
     def _families(self) -> tuple[list[Family], list[tuple[Material, str]]]:
         members = self._ready_members()
@@ -261,7 +267,7 @@ class Planner:
         return maps, problems
 
 
-def _check_slide(member: Member) -> None:
+def check_slide(member: Member) -> None:
     """Subdivision smooths UVs across material borders. In an atlas those borders become seams, where it does not."""
     for mesh, selection in member.surface.patches:
         if mesh.slide and not isinstance(selection.faces, slice):

@@ -158,7 +158,8 @@ def _add_images(page: AtlasPage, maps: dict[Family, FamilyMaps]) -> None:
         channels = max(len(spec.channels) for spec in specs.values())
         page.images[name] = image = PageImage(name, page.width, page.height, channels, encoding, 1, specs)
         if encoding.is_srgb and channels == 4:
-            image.is_straight = image.has_unlinked_alpha or (encoding.bits == 8 and _has_straight_alpha(page))
+            is_coverage = has_straight_alpha([placement.chart for placement in page.placements])
+            image.is_straight = image.has_unlinked_alpha or (encoding.bits == 8 and is_coverage)
     # Base colour keeps its size: its cells have to survive compression.
     for image in page.images.values():
         if image.name != "basecolor" and len(page.images) > 1:
@@ -166,10 +167,10 @@ def _add_images(page: AtlasPage, maps: dict[Family, FamilyMaps]) -> None:
             image.width, image.height = page.width // image.reduction, page.height // image.reduction
 
 
-def _has_straight_alpha(page: AtlasPage) -> bool:
+def has_straight_alpha(charts: list[Chart]) -> bool:
     """Follow the sources: Cycles filters straight and channel-packed alpha differently."""
-    alphas = [placement.chart.inputs.get(ALPHA, ()) for placement in page.placements]
-    colours = [term for p in page.placements for terms in p.chart.inputs.values() if len(terms) == 3 for term in terms]
+    alphas = [chart.inputs.get(ALPHA, ()) for chart in charts]
+    colours = [term for chart in charts for terms in chart.inputs.values() if len(terms) == 3 for term in terms]
     with_colour = {sampler.picture for sampler in samplers_of(colours)}
     votes = [s.picture.is_straight and s.picture in with_colour for alpha in alphas for s in samplers_of(alpha)]
     return 2 * sum(votes) > len(votes)
