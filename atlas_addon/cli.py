@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from .commands import merge, sprites, verify
+from .commands import array, merge, sprites, verify
 from .core.errors import UsageError
 from .jobs.progress import explain
 
@@ -17,7 +17,7 @@ def build_parser() -> argparse.ArgumentParser:
         prog="atlas", description="Merge materials into texture atlases that look the same."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (merge, sprites, verify):
+    for command in (merge, sprites, array, verify):
         command.add_parser(commands)
     return parser
 

@@ -108,7 +108,7 @@ class Report:
             lines += [f'"{material.name}": {note}' for note in material.notes if material.status != "LEFT_OUT"]
             if material.scale != 1:
                 scales.setdefault(f"{material.scale:.0%}", []).append(f'"{material.name}"')
-        lines += [f"Kept {scale} of the resolution: {_some(names)}" for scale, names in scales.items()]
+        lines += [f"Kept {scale} of the resolution: {some_of(names)}" for scale, names in scales.items()]
         return "\n".join(lines + self.warnings() + self.notes)
 
 
@@ -120,7 +120,7 @@ def megabytes(size: float) -> str:
     return f"{size / 2**20:,.1f} MB"
 
 
-def _some(names: list[str]) -> str:
+def some_of(names: list[str]) -> str:
     return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
 
 

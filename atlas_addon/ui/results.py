@@ -23,6 +23,7 @@ class Results:
     settings: Any = None  # Those that the plan was made with.
     scope: Any = None  # And the objects.
     verdict: str = ""
+    array_lines: list[str] = field(default_factory=list)  # The report of the last texture array.
     previews: Any = None
 
 
@@ -74,7 +75,7 @@ def note_undo(*_: Any) -> None:
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def forget(*_: Any) -> None:
     show_report(None)
-    shown.progress = None
+    shown.progress, shown.array_lines = None, []
     if shown.previews is not None:
         bpy.utils.previews.remove(shown.previews)
         shown.previews = None

@@ -1,0 +1,58 @@
+"""Paint slices and their mips."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..arrays import Pixels
+from ..paint.page import Stroke, paint_strokes
+from ..paint.resample import Encoding, resize
+from ..paint.sampling import Window, crop
+from .catalog import ArrayMap, Size, TextureArray, Wraps, gutter_for, mip_sizes
+
+
+def painted_rows(array: TextureArray, array_map: ArrayMap) -> Iterator[Pixels]:
+    """Each row of the map's grid as (columns, height, width, channels). The next row overwrites it."""
+    (width, height), (columns, rows) = array.size_of(array_map), array.grid_of(array_map)
+    cells = array.layers + [array.catalog.fallback] * (columns * rows - array.layer_count)
+    dtype = np.uint8 if array_map.encoding.bits == 8 else np.uint16
+    canvas = np.empty((columns * height, width, len(array_map.channels)), dtype)
+    for row in range(rows):
+        strokes = []
+        for column, held in enumerate(cells[row * columns : (row + 1) * columns]):
+            cell = Window(0, column * height, width, height)
+            strokes.append(Stroke(array_map.terms(held), held.frame, held.window_at(array.size), cell, cell))
+        for _ in paint_strokes(strokes, array_map.encoding, 1, canvas):
+            pass
+        yield canvas.reshape(columns, height, width, -1)
+
+
+def with_gutters(cell: Pixels, wraps: Wraps) -> Pixels:
+    size = cell.shape[1], cell.shape[0]
+    return crop(cell, Window(0, 0, *size).grown(gutter_for(size), gutter_for(size)), wraps)
+
+
+def as_shipped(cells: Pixels, array_map: ArrayMap) -> Pixels:
+    """Bytes, with alpha only where it is coverage."""
+    if cells.dtype != np.uint8:
+        cells = ((cells.astype(np.uint32) + 128) // 257).astype(np.uint8)
+    return cells if array_map.has_alpha else np.ascontiguousarray(cells[..., :3])
+
+
+def mip_chain(cell: Pixels, encoding: Encoding) -> list[Pixels]:
+    """RGBA, largest first. Each texel averages exactly the area that it covers, so a slice that tiles still does."""
+    size: Size = cell.shape[1], cell.shape[0]
+    if (cell[0] == cell[0, 0]).all() and (cell == cell[0]).all():
+        texel = _as_rgba(cell[:1, :1]).view(np.uint32)[0, 0, 0]
+        return [np.full((height, width, 1), texel).view(np.uint8) for width, height in mip_sizes(size)]
+    levels = [cell]
+    for width, height in mip_sizes(size)[1:]:
+        levels.append(resize(levels[-1], width, height, encoding))
+    return [_as_rgba(level) for level in levels]
+
+
+def _as_rgba(pixels: Pixels) -> Pixels:
+    rgba = np.full((*pixels.shape[:2], 4), 255, np.uint8)
+    for channel in range(pixels.shape[2]):  # Several times faster than copying a slice, whose rows are so short.
+        rgba[..., channel] = pixels[..., channel]
+    return rgba

@@ -1,0 +1,166 @@
+"""Build texture arrays, from materials or from a folder of PBR sets: read, plan, paint, write, apply."""
+
+import shutil
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from ..core.errors import AtlasError
+from ..core.paint.page import UnreadablePicturesError
+from ..core.pictures import Picture
+from ..core.planning.maps import Target
+from ..core.report import report_of
+from ..core.settings import MergeSettings
+from ..core.slices.catalog import TextureArray
+from ..core.slices.from_materials import ArrayPlan, ArrayPlanner
+from ..core.slices.from_sets import catalog_of, sets_of
+from ..core.slices.numbering import arrays_of
+from ..core.slices.report import ArrayReport, array_report, listed
+from ..core.slices.set_names import SetFile
+from ..core.slices.settings import ArraySettings
+from ..formats.array_files import file_names, sheet_name, write_array
+from ..formats.manifest import manifest_text, read_manifest
+from ..formats.names import safe_stem
+from ..formats.outbox import Outbox, Receipt
+from ..formats.set_files import find_set_files
+from ..scene import models
+from ..scene.apply_array import apply_arrays, objects_showing
+from ..scene.compat import blender
+from ..scene.images import ImageLibrary
+from ..scene.survey import model_name, objects_in_scope
+from .model_files import open_inputs
+from .planning import Workspace, baked_plan, check_strict, planner_for, workspace
+from .progress import Progress, Steps, within
+
+
+class _Output:
+    """The files that start with one prefix, and what an earlier build left there."""
+
+    def __init__(self, prefix: Path, settings: ArraySettings, overwrite: bool) -> None:
+        self.prefix, self.path = prefix.name, prefix.with_name(f"{prefix.name}.json")
+        self.earlier, self.receipt = read_manifest(self.path), Receipt(self.path)
+        self.settings = self.earlier.applied_to(settings)
+        self.outbox = Outbox(prefix.parent, self.receipt.unchanged() | {self.path}, overwrite)
+
+    def earlier_files(self) -> set[Path]:
+        return self.receipt.listed() | {self.path.parent / name for name in self.earlier.files}
+
+    def write(self, arrays: list[TextureArray], formats: frozenset[str], uv_set: int | None) -> Steps[ArrayReport]:
+        for array in arrays:
+            names = [
+                name for one in array.catalog.maps for name in file_names(array, one, self.prefix, formats).values()
+            ]
+            for name in (*names, sheet_name(array, self.prefix)):
+                self.outbox.check_free(self.outbox.folder / name)
+        for number, array in enumerate(arrays):
+            start, end = (0.15 + 0.8 * (number + done) / len(arrays) for done in (0, 1))
+            yield from within(write_array(array, self.prefix, formats, self.outbox), start, end, "Painting slices")
+        text = manifest_text(self.earlier, arrays, self.prefix, self.settings, uv_set)
+        self.outbox.stage(self.path.name).write_bytes(text.encode())
+        return array_report(arrays, self.earlier.ledger, self.prefix, str(self.path))
+
+
+def build_array(settings: ArraySettings) -> Steps[ArrayReport]:
+    """In the open file."""
+    directory = settings.directory or "//textures"
+    if not blender.data.filepath and directory.startswith("//"):
+        raise AtlasError("Arrays are files for an engine, and they have no folder. Save the file, or set a folder")
+    folder = _resolved(directory)
+    if settings.source:
+        source = _resolved(settings.source)
+        return (
+            yield from array_from_sets(source, folder / safe_stem(settings.name or f"{source.name}_array"), settings)
+        )
+    name = settings.name or f"{model_name(objects_in_scope(blender.context, settings.scope))}_array"
+    output = _Output(folder / safe_stem(name), settings, overwrite=False)
+    with workspace() as space, output.outbox as outbox:
+        plan, report = yield from _from_materials(output, space, has_previews=True)
+        outbox.publish(output.receipt)
+        apply_arrays(plan, output.prefix, _previews(plan, output.prefix, folder), space.scratch)
+        return report
+
+
+def array_from_models(
+    inputs: Sequence[Path], prefix: Path, suffix: str, settings: ArraySettings, overwrite: bool = False
+) -> Steps[ArrayReport]:
+    """Also writes the changed model, as the prefix with this suffix. Without inputs, the open file is used."""
+    output, model = _Output(prefix, settings, overwrite), prefix.with_name(prefix.name + suffix)
+    with output.outbox as outbox:
+        outbox.protected = {*inputs} or {Path(blender.data.filepath)}
+        outbox.check_free(model)
+        yield Progress(0, "Opening")
+        open_inputs(sorted(inputs), as_kit=False)
+        is_blend = suffix == ".blend"
+        with workspace() as space:
+            plan, report = yield from _from_materials(output, space, has_previews=is_blend)
+            previews = _previews(plan, output.prefix, outbox.staging) if is_blend else {}
+            apply_arrays(plan, output.prefix, previews, space.scratch)
+        yield Progress(0.96, f"Writing {model.name}")
+        models.write_model(outbox.stage(model.name), model)
+        outbox.publish(output.receipt)
+        return report
+
+
+def array_from_sets(folder: Path, prefix: Path, settings: ArraySettings, overwrite: bool = False) -> Steps[ArrayReport]:
+    yield Progress(0, "Reading")
+    output = _Output(prefix, settings, overwrite)
+    paths = find_set_files(folder, output.earlier_files())
+    sets, unused = sets_of(list(paths), output.settings)
+    with ImageLibrary() as library, output.outbox as outbox:
+
+        def open_picture(file: SetFile, is_srgb: bool) -> Picture:
+            return library.open_file(paths[file], "sRGB" if is_srgb else "Non-Color")
+
+        outbox.protected = set(paths.values())
+        arrays = arrays_of([catalog_of(sets, open_picture, output.settings)], output.settings, output.earlier.ledger)
+        try:
+            report = yield from output.write(arrays, settings.formats, None)
+        except UnreadablePicturesError as failure:
+            raise next(iter(failure.problems.values())) from failure
+        outbox.publish(output.receipt)
+    if unused:
+        report.notes.append(f"Not used: {listed([str(file.path) for file in unused])}")
+    return report
+
+
+def _resolved(path: str) -> Path:
+    return Path(blender.path.abspath(path)).expanduser().resolve()
+
+
+def _from_materials(output: _Output, space: Workspace, has_previews: bool) -> Steps[tuple[ArrayPlan, ArrayReport]]:
+    settings, earlier_files = output.settings, output.earlier_files()
+    output.outbox.protected |= models.image_files() - earlier_files
+    objects = {*objects_in_scope(blender.context, settings.scope), *objects_showing(earlier_files)}
+    reading = MergeSettings(bake_density=settings.bake_density, strict=settings.strict)
+    make_planner = partial(ArrayPlanner, settings=settings, ledger=output.earlier.ledger)
+    planner = yield from planner_for(sorted(objects, key=lambda o: o.name_full), reading, Target(), space, make_planner)
+    formats = settings.formats | {"PREVIEW"} if has_previews else settings.formats
+    while True:
+        plan = yield from baked_plan(planner, space)
+        assert isinstance(plan, ArrayPlan)
+        check_strict(plan)
+        if not plan.arrays:
+            why = next((f'"{e.name}": {e.reason}. {e.remedy}' for e in plan.left_out), "Give the meshes materials")
+            raise AtlasError(f"No material can go into an array. {why}")
+        try:
+            report = yield from output.write(plan.arrays, formats, plan.uv_set)
+            break
+        except UnreadablePicturesError as failure:  # A file can have a good header and still be cut short.
+            shutil.rmtree(output.outbox.staging)
+            planner.leave_out_users(dict(failure.problems))
+    report.scene = report_of(plan, {})
+    if plan.moved:
+        report.notes.append(f"Their UVs now include their mapping or bake: {listed(plan.moved)}")
+    if plan.uv_set > 2:
+        report.notes.append(f"The slice index is in UV set {plan.uv_set}, and the sample shaders expect it in set 2")
+    yield Progress(0.95, "Applying")
+    return plan, report
+
+
+def _previews(plan: ArrayPlan, prefix: str, folder: Path) -> dict[tuple[TextureArray, str], Path]:
+    return {
+        (array, array_map.name): folder / name
+        for array in plan.arrays
+        for array_map in array.catalog.maps
+        for name in file_names(array, array_map, prefix, frozenset({"PREVIEW"})).values()
+    }

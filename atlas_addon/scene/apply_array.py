@@ -1,0 +1,61 @@
+"""Give meshes their slice indices and array materials. A failure leaves no trace."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from ..core.planning.sheets import PageImage
+from ..core.slices.catalog import ArrayMap, TextureArray
+from ..core.slices.from_materials import ArrayPlan
+from . import apply
+from .array_material import build_array_material
+from .compat import blender
+from .record import Record
+from .restore import is_merged, remove_unused
+from .scratch import Scratch
+
+Previews = dict[tuple[TextureArray, str], Path]  # By array and name of the map.
+
+
+def objects_showing(files: set[Path]) -> list[Any]:
+    """The objects whose array materials read these files. Rebuilding without them would take their slices away."""
+    images = {i for i in blender.data.images if i.filepath and Path(i.filepath_from_user()).resolve() in files}
+    materials = {
+        material
+        for material in blender.data.materials
+        if material.node_tree and any(getattr(node, "image", None) in images for node in material.node_tree.nodes)
+    }
+    return [obj for obj in blender.data.objects if is_merged(obj) and materials.intersection(obj.data.materials)]
+
+
+def apply_arrays(plan: ArrayPlan, name: str, previews: Previews, scratch: Scratch) -> None:
+    users = [edit.mesh.handle for edit in plan.edits]
+    replaced = {material for own in users if own.was_merged for material in own.objects[0].data.materials}
+    with ExitStack() as undo:
+        images: dict[Path, Any] = {}
+        materials, names = {}, {}
+        for number, (wanted, reader) in enumerate(plan.readers.items(), 1):
+            by_spec = {}
+            for array_map in reader.array.catalog.maps:
+                if array_map.spec and (path := previews.get((reader.array, array_map.name))):
+                    if path not in images:
+                        images[path] = _load(path, array_map, reader.has_straight_alpha, undo)
+                    by_spec[array_map.spec] = images[path]
+            own_name = name if len(plan.readers) == 1 else f"{name}_{number}"
+            materials[wanted] = build_array_material(own_name, wanted.family, reader, by_spec, undo)
+            names[materials[wanted]] = own_name
+        record = Record()
+        apply.edit_meshes(plan.edits, materials, record, name, scratch, undo)
+        record.attach(materials.values(), undo)
+        undo.pop_all()
+    scratch.clear()  # Its backups still use the materials of an earlier build.
+    remove_unused(replaced)
+    for material, own_name in names.items():  # Engines match materials by name, so a rebuild must keep it.
+        if own_name not in blender.data.materials:
+            material.name = own_name
+
+
+def _load(path: Path, array_map: ArrayMap, has_straight_alpha: bool, undo: ExitStack) -> Any:
+    channels, encoding = len(array_map.channels), array_map.encoding
+    is_straight = channels == 4 and (not array_map.has_alpha or (has_straight_alpha and encoding.bits == 8))
+    return apply.load_image(path, PageImage(array_map.name, 0, 0, channels, encoding, 1, {}, is_straight), False, undo)
