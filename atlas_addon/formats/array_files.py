@@ -10,7 +10,7 @@ import numpy as np
 from ..core.arrays import Pixels
 from ..core.slices.catalog import ArrayMap, TextureArray, gutter_for
 from ..core.slices.contact_sheet import ContactSheet
-from ..core.slices.painting import as_shipped, mip_chain, painted_rows, with_gutters
+from ..core.slices.painting import as_shipped, mip_chain, painted_rows, preview_cell
 from ..core.threads import in_parallel
 from .dds import DdsWriter
 from .grid_sidecars import brought_up_to_date, godot_import, unity_meta
@@ -66,9 +66,9 @@ def _write_map(array: TextureArray, number: int, files: dict[str, BinaryIO], she
                 for container in containers:
                     container.add(layer, level, texels)
 
-    for row, cells in enumerate(painted_rows(array, array_map)):
+    for row, (slices, cells) in enumerate(painted_rows(array, array_map)):
         if "PREVIEW" in images:
-            images["PREVIEW"].add(np.hstack([with_gutters(cell, array.wraps) for cell in cells]))
+            images["PREVIEW"].add(np.hstack([preview_cell(*one, array, array_map) for one in zip(slices, cells)]))
         shipped = as_shipped(cells, array_map)
         if "GRID" in images:
             images["GRID"].add(np.hstack(list(shipped)))

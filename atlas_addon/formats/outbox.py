@@ -86,8 +86,8 @@ class Outbox:
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
-    def publish(self, receipt: Receipt | None = None, recipe: str = "") -> list[Path]:
-        """Give the staged files their final names. A receipt is written to list them."""
+    def publish(self, receipt: Receipt | None = None, recipe: str = "", kept: Iterable[Path] = ()) -> list[Path]:
+        """Give the staged files their final names. A receipt is written to list them, and the `kept` older ones."""
         if self._scratch is None:
             return []
         names = sorted(path.relative_to(self.staging) for path in self.staging.rglob("*") if path.is_file())
@@ -96,6 +96,8 @@ class Outbox:
             self.check_free(self.folder / name)
         if receipt:
             files = {name.as_posix(): digest_of(self.staging / name) for name in names}
+            older = {path.relative_to(self.folder).as_posix(): path for path in sorted(kept)}
+            files |= {name: digest_of(path) for name, path in older.items() if name not in files}
             self.stage(receipt.path.name).write_text(json.dumps({"version": 1, "recipe": recipe, "files": files}))
             moves.append(Path(receipt.path.name))
         for name in moves:

@@ -29,7 +29,7 @@ from ..scene.compat import blender
 from ..scene.images import ImageLibrary
 from ..scene.survey import model_name, objects_in_scope
 from .model_files import open_inputs
-from .planning import Workspace, baked_plan, check_strict, planner_for, workspace
+from .planning import Workspace, check_strict, planner_for, with_bakes_done, workspace
 from .progress import Progress, Steps, within
 
 
@@ -40,7 +40,12 @@ class _Output:
         self.prefix, self.path = prefix.name, prefix.with_name(f"{prefix.name}.json")
         self.earlier, self.receipt = read_manifest(self.path), Receipt(self.path)
         self.settings = self.earlier.applied_to(settings)
-        self.outbox = Outbox(prefix.parent, self.receipt.unchanged() | {self.path}, overwrite)
+        self._unchanged = self.receipt.unchanged()
+        self.outbox = Outbox(prefix.parent, self._unchanged | {self.path}, overwrite)
+
+    def publish(self) -> None:
+        """Files that this build has no use for stay on the receipt, as a later one may write them again."""
+        self.outbox.publish(self.receipt, kept=self._unchanged)
 
     def earlier_files(self) -> set[Path]:
         return self.receipt.listed() | {self.path.parent / name for name in self.earlier.files}
@@ -73,9 +78,9 @@ def build_array(settings: ArraySettings) -> Steps[ArrayReport]:
         )
     name = settings.name or f"{model_name(objects_in_scope(blender.context, settings.scope))}_array"
     output = _Output(folder / safe_stem(name), settings, overwrite=False)
-    with workspace() as space, output.outbox as outbox:
+    with workspace() as space, output.outbox:
         plan, report = yield from _from_materials(output, space, has_previews=True)
-        outbox.publish(output.receipt)
+        output.publish()
         apply_arrays(plan, output.prefix, _previews(plan, output.prefix, folder), space.scratch)
         return report
 
@@ -97,7 +102,7 @@ def array_from_models(
             apply_arrays(plan, output.prefix, previews, space.scratch)
         yield Progress(0.96, f"Writing {model.name}")
         models.write_model(outbox.stage(model.name), model)
-        outbox.publish(output.receipt)
+        output.publish()
         return report
 
 
@@ -117,7 +122,7 @@ def array_from_sets(folder: Path, prefix: Path, settings: ArraySettings, overwri
             report = yield from output.write(arrays, settings.formats, None)
         except UnreadablePicturesError as failure:
             raise next(iter(failure.problems.values())) from failure
-        outbox.publish(output.receipt)
+        output.publish()
     if unused:
         report.notes.append(f"Not used: {listed([str(file.path) for file in unused])}")
     return report
@@ -136,7 +141,7 @@ def _from_materials(output: _Output, space: Workspace, has_previews: bool) -> St
     planner = yield from planner_for(sorted(objects, key=lambda o: o.name_full), reading, Target(), space, make_planner)
     formats = settings.formats | {"PREVIEW"} if has_previews else settings.formats
     while True:
-        plan = yield from baked_plan(planner, space)
+        plan = yield from with_bakes_done(planner.plan, planner, space)
         assert isinstance(plan, ArrayPlan)
         check_strict(plan)
         if not plan.arrays:

@@ -33,7 +33,7 @@ def apply_arrays(plan: ArrayPlan, name: str, previews: Previews, scratch: Scratc
     replaced = {material for own in users if own.was_merged for material in own.objects[0].data.materials}
     with ExitStack() as undo:
         images: dict[Path, Any] = {}
-        materials, names = {}, {}
+        materials = {}
         for number, (wanted, reader) in enumerate(plan.readers.items(), 1):
             by_spec = {}
             for array_map in reader.array.catalog.maps:
@@ -43,16 +43,13 @@ def apply_arrays(plan: ArrayPlan, name: str, previews: Previews, scratch: Scratc
                     by_spec[array_map.spec] = images[path]
             own_name = name if len(plan.readers) == 1 else f"{name}_{number}"
             materials[wanted] = build_array_material(own_name, wanted.family, reader, by_spec, undo)
-            names[materials[wanted]] = own_name
         record = Record()
         apply.edit_meshes(plan.edits, materials, record, name, scratch, undo)
         record.attach(materials.values(), undo)
         undo.pop_all()
     scratch.clear()  # Its backups still use the materials of an earlier build.
     remove_unused(replaced)
-    for material, own_name in names.items():  # Engines match materials by name, so a rebuild must keep it.
-        if own_name not in blender.data.materials:
-            material.name = own_name
+    apply.take_back_names([*materials.values(), *images.values()])
 
 
 def _load(path: Path, array_map: ArrayMap, has_straight_alpha: bool, undo: ExitStack) -> Any:

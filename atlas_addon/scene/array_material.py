@@ -4,6 +4,9 @@ from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from ..core.arrays import Floats
 from ..core.planning.families import Family
 from ..core.planning.maps import MapSpec, Target
 from ..core.shading.look import ALPHA
@@ -68,10 +71,26 @@ class _ArrayWiring(ShellWiring):
         return self._builder.add("UVMap", uv_map=self._family.layers[0]).outputs[0]
 
     @cached_property
-    def _in_tile(self) -> list[Any]:
+    def _in_cell(self) -> list[Any]:
         axes = self._builder.add("SeparateXYZ", {"Vector": self._uv}).outputs
         folds = (_FOLDS[wrap] for wrap in self._array.wraps)
-        return [self._math(fold, axis, operand, use_clamp=True) for axis, (fold, operand) in zip(axes, folds)]
+        in_tile = [self._math(fold, axis, operand, use_clamp=True) for axis, (fold, operand) in zip(axes, folds)]
+        shares = np.array([self._array.preview_size_of(held) for held in self._array.layers]) / self._array.size
+        if shares.min() == 1:
+            return in_tile
+        table = self._data_image(".Atlas Slice Sizes", np.hstack([shares, np.ones_like(shares)])[None])
+        place = {"X": self._math("MULTIPLY_ADD", self._index, 1 / len(shares), 0.5 / len(shares)), "Y": 0.5}
+        entry = self._image_node(table, self._builder.add("CombineXYZ", place).outputs[0], "Closest", "EXTEND")
+        own_shares = self._builder.add("SeparateXYZ", {"Vector": entry.outputs[0]}).outputs
+        return [self._math("MULTIPLY", axis, share) for axis, share in zip(in_tile, own_shares)]
+
+    def _data_image(self, name: str, rgba: Floats) -> Any:
+        image = blender.data.images.new(name, rgba.shape[1], rgba.shape[0], float_buffer=True, is_data=True)
+        self._undo.callback(blender.data.images.remove, image)
+        image.use_half_precision = False
+        image.pixels.foreach_set(rgba.astype(np.float32).ravel())
+        image.pack()
+        return image
 
     @cached_property
     def _index(self) -> Any:
@@ -82,19 +101,18 @@ class _ArrayWiring(ShellWiring):
         row = self._math("FLOOR", self._math("MULTIPLY_ADD", self._index, 1 / grid.columns, 0.5 / grid.columns))
         cell = self._math("MULTIPLY_ADD", row, -grid.columns, self._index), self._math("SUBTRACT", grid.rows - 1, row)
         gutter, place = gutter_for(size), {}
-        for name, in_tile, number, side, count in zip("XY", self._in_tile, cell, size, grid):
+        for name, in_cell, number, side, count in zip("XY", self._in_cell, cell, size, grid):
             whole = count * (side + 2 * gutter)
             start = self._math("MULTIPLY_ADD", number, 1 / count, gutter / whole)
-            place[name] = self._math("MULTIPLY_ADD", in_tile, side / whole, start)
+            place[name] = self._math("MULTIPLY_ADD", in_cell, side / whole, start)
         return self._builder.add("CombineXYZ", place).outputs[0]
 
     @cached_property
     def _is_within_tile(self) -> Any:
         """Read one white texel of a black image, at a place that jumps where tiles end. A jump blurs it to grey."""
-        probe = blender.data.images.new(".Atlas Tile Probe", _PROBE_PX, _PROBE_PX)
-        self._undo.callback(blender.data.images.remove, probe)
-        probe.pixels[:4] = (1, 1, 1, 1)
-        probe.pack()
+        texels = np.zeros((_PROBE_PX, _PROBE_PX, 4))
+        texels[0, 0] = texels[..., 3] = 1
+        probe = self._data_image(".Atlas Tile Probe", texels)
         tile = self._builder.add("VectorMath", {"Vector": self._uv}, operation="FLOOR").outputs[0]
         centre = self._builder.add("VectorMath", {"Vector": tile, "Vector_001": (0.5 / _PROBE_PX,) * 3}).outputs[0]
         return self._math("GREATER_THAN", self._image_node(probe, centre, "Linear", "REPEAT").outputs[0], 0.9)

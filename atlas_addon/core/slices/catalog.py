@@ -126,6 +126,11 @@ class TextureArray:
     def size_of(self, array_map: ArrayMap) -> Size:
         return PLAIN_SIZE if all(is_constant(array_map.terms(held)) for held in self.indices) else self.size
 
+    def preview_size_of(self, held: Slice) -> Size:
+        """Blender shows a small source's own texels. EEVEE and Cycles would each want it enlarged in another way."""
+        width, height = map(min, held.window_at(self.size)[2:], self.size) if held.frame else self.size
+        return width, height
+
     def grid_of(self, array_map: ArrayMap) -> Grid:
         return grid_for(self.layer_count, self.size_of(array_map))
 

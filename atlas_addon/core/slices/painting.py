@@ -8,28 +8,36 @@ from ..arrays import Pixels
 from ..paint.page import Stroke, paint_strokes
 from ..paint.resample import Encoding, resize
 from ..paint.sampling import Window, crop
-from .catalog import ArrayMap, Size, TextureArray, Wraps, gutter_for, mip_sizes
+from .catalog import ArrayMap, Size, Slice, TextureArray, gutter_for, mip_sizes
 
 
-def painted_rows(array: TextureArray, array_map: ArrayMap) -> Iterator[Pixels]:
-    """Each row of the map's grid as (columns, height, width, channels). The next row overwrites it."""
-    (width, height), (columns, rows) = array.size_of(array_map), array.grid_of(array_map)
+def painted_rows(array: TextureArray, array_map: ArrayMap) -> Iterator[tuple[list[Slice], Pixels]]:
+    """Each row of the map's grid: its slices, and their texels as (columns, height, width, channels)."""
+    columns, rows = array.grid_of(array_map)
     cells = array.layers + [array.catalog.fallback] * (columns * rows - array.layer_count)
-    dtype = np.uint8 if array_map.encoding.bits == 8 else np.uint16
-    canvas = np.empty((columns * height, width, len(array_map.channels)), dtype)
-    for row in range(rows):
-        strokes = []
-        for column, held in enumerate(cells[row * columns : (row + 1) * columns]):
-            cell = Window(0, column * height, width, height)
-            strokes.append(Stroke(array_map.terms(held), held.frame, held.window_at(array.size), cell, cell))
-        for _ in paint_strokes(strokes, array_map.encoding, 1, canvas):
-            pass
-        yield canvas.reshape(columns, height, width, -1)
+    for first in range(0, len(cells), columns):
+        row = cells[first : first + columns]
+        yield row, _painted(row, array, array_map, array.size_of(array_map))
 
 
-def with_gutters(cell: Pixels, wraps: Wraps) -> Pixels:
-    size = cell.shape[1], cell.shape[0]
-    return crop(cell, Window(0, 0, *size).grown(gutter_for(size), gutter_for(size)), wraps)
+def _painted(slices: list[Slice], array: TextureArray, array_map: ArrayMap, size: Size) -> Pixels:
+    (width, height), dtype = size, np.uint8 if array_map.encoding.bits == 8 else np.uint16
+    canvas = np.empty((len(slices) * height, width, len(array_map.channels)), dtype)
+    strokes = []
+    for number, held in enumerate(slices):
+        cell = Window(0, number * height, width, height)
+        strokes.append(Stroke(array_map.terms(held), held.frame, held.window_at(array.size), cell, cell))
+    for _ in paint_strokes(strokes, array_map.encoding, 1, canvas):
+        pass
+    return canvas.reshape(len(slices), height, width, -1)
+
+
+def preview_cell(held: Slice, cell: Pixels, array: TextureArray, array_map: ArrayMap) -> Pixels:
+    """The slice for Blender: with gutters that go on as the array wraps, so that its edges filter as they did."""
+    size = array.size_of(array_map)
+    if size == array.size != array.preview_size_of(held):
+        cell = _painted([held], array, array_map, array.preview_size_of(held))[0]
+    return crop(cell, Window(0, 0, *size).grown(gutter_for(size), gutter_for(size)), array.wraps)
 
 
 def as_shipped(cells: Pixels, array_map: ArrayMap) -> Pixels:
