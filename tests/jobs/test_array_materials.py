@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import bpy
 import numpy as np
@@ -33,12 +34,15 @@ from support import (
 )
 
 from atlas_addon.core.errors import AtlasError
+from atlas_addon.core.options import options_of
 from atlas_addon.core.slices import catalog
+from atlas_addon.core.slices.settings import ArraySettings
 from atlas_addon.formats import array_files, outbox
 from atlas_addon.jobs import array as array_job
 from atlas_addon.jobs import verify
 from atlas_addon.jobs.progress import run
 from atlas_addon.scene import apply, apply_array, array_material, record
+from atlas_addon.ui import array as array_ui
 
 pytestmark = pytest.mark.usefixtures("blank")
 TILED = (-1.3, -0.6, 2.2, 1.9)
@@ -321,3 +325,28 @@ def test_stopping_at_any_step_leaves_no_trace():
         assert (scene_state(), files_below()) == (state, files)
         if progress[-1].label == "Applying":
             break
+
+
+def test_a_format_that_returns_replaces_its_old_files():
+    two_tiling()
+    build()
+    build(formats={"KTX2"})
+    cube(plain())
+    build()
+    assert len(layers("basecolor")) == 4
+
+
+def test_every_setting_is_a_keyword_and_has_a_control():
+    assert set(bpy.ops.atlas.build_array.get_rna_type().properties.keys()) >= set(options_of(ArraySettings))
+    drawn, array_ui.shown.array_lines = set(), []
+
+    class Layout:
+        def prop(self, group, name, **_):
+            drawn.add(group.bl_rna.properties[name].identifier)
+
+        def __getattr__(self, _):
+            return lambda *_, **__: self
+
+    for panel in (cls for cls in array_ui.CLASSES if issubclass(cls, bpy.types.Panel)):
+        panel.draw(SimpleNamespace(form=Layout), bpy.context)
+    assert drawn == set(options_of(ArraySettings))
