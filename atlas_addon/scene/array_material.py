@@ -114,10 +114,7 @@ class _ArrayWiring(ShellWiring):
         texels[0, 0] = texels[..., 3] = 1
         probe = self._data_image(".Atlas Tile Probe", texels)
         tile = self._builder.add("VectorMath", {"Vector": self._uv}, operation="FLOOR").outputs[0]
-        # Both jumps go along one axis, so that the corner of a tile reads like its sides.
-        jumps = self._builder.add("VectorMath", {"Vector": tile, "Vector_001": (1, 2, 0)}, operation="DOT_PRODUCT")
-        across = self._math("ADD", jumps.outputs[1], 0.5 / _PROBE_PX)
-        centre = self._builder.add("CombineXYZ", {"X": across, "Y": 0.5 / _PROBE_PX}).outputs[0]
+        centre = self._builder.add("VectorMath", {"Vector": tile, "Vector_001": (0.5 / _PROBE_PX,) * 3}).outputs[0]
         return self._math("GREATER_THAN", self._image_node(probe, centre, "Linear", "REPEAT").outputs[0], 0.9)
 
     @cached_property
