@@ -1,5 +1,6 @@
 """A job is a generator: it yields its progress, returns its result, and cleans up if it is closed early."""
 
+import gc
 from collections.abc import Callable, Generator, Iterable
 from typing import NamedTuple, TypeVar
 
@@ -16,10 +17,21 @@ class Progress(NamedTuple):
 Steps = Generator[Progress, None, Result]
 
 
+def advance(steps: Steps[Result]) -> Progress:
+    """Do one step. A large plan is millions of objects that all stay alive, so collecting meanwhile only takes time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return next(steps)
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def run(steps: Steps[Result], on_progress: Callable[[Progress], object] = lambda _: None) -> Result:
     try:
         while True:
-            on_progress(next(steps))
+            on_progress(advance(steps))
     except StopIteration as end:
         result: Result = end.value
         return result

@@ -14,6 +14,7 @@ class Header(NamedTuple):
     height: int
     has_alpha: bool
     is_plain: bool  # Known to decode to the very bytes that Blender's own reader gives.
+    path: Path | str
 
 
 @cache
@@ -23,14 +24,14 @@ def _config() -> Any:
     return config
 
 
-def _open(path: Path) -> Any:
+def _open(path: Path | str) -> Any:
     reader = openimageio().ImageInput.open(str(path), _config())
     if reader is None:
         openimageio().geterror()  # An error that nobody fetches is printed at exit.
     return reader
 
 
-def read_header(path: Path) -> Header | None:
+def read_header(path: Path | str) -> Header | None:
     """None if OpenImageIO is missing or does not know the file. Blender may still know it."""
     if not openimageio() or not (reader := _open(path)):
         return None
@@ -38,12 +39,12 @@ def read_header(path: Path) -> Header | None:
     is_plain = kind == "png" or (
         kind in ("jpeg", "webp") and spec.nchannels in (1, 3) and not spec.get("jpeg:ColorSpace")
     )
-    header = Header(spec.width, spec.height, spec.nchannels in (2, 4), is_plain and spec.format == "uint8")
+    header = Header(spec.width, spec.height, spec.nchannels in (2, 4), is_plain and spec.format == "uint8", path)
     reader.close()
     return header
 
 
-def decode(path: Path, shown_as: str) -> Pixels:
+def decode(path: Path | str, shown_as: str) -> Pixels:
     reader = _open(path)
     pixels = reader and reader.read_image("uint8")
     if pixels is None or reader.geterror():

@@ -1,10 +1,11 @@
 """Blender's images as pictures."""
 
 import hashlib
+import os
 import shutil
 import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -77,7 +78,7 @@ class ImageLibrary:
         """A picture from a file that the scene does not use. Its alpha is left as it is stored."""
         header = self._checked_header(path, str(path))
         if header and header.is_plain:
-            picture = _in_file(path, str(path), header)
+            picture = _in_file(str(path), header)
             return replace(picture, is_srgb=colour_space == "sRGB", is_straight=header.has_alpha)
         image = self._temporary_image(path, str(path))
         image.colorspace_settings.name, image.alpha_mode = colour_space, "CHANNEL_PACKED"
@@ -90,39 +91,39 @@ class ImageLibrary:
             image = self._tile_image(image, tile)
         is_file = image.source == "FILE" and not image.is_dirty
         packed = image.packed_file if is_file else None
-        path = Path(image.filepath_from_user()) if is_file and not packed else None
-        name = str(path or image.name)
-        if path and not image.has_data and not path.is_file():
+        path = image.filepath_from_user() if is_file and not packed else ""
+        name, stored_bytes = path or image.name, packed.size if packed else _file_size(path)
+        if path and stored_bytes is None and not image.has_data:
             raise UnreadableImageError(name)
-        header, readable = None, path
+        header = None
         if is_file and not image.has_data and openimageio():
-            readable = self._unpacked(packed) if packed else path
-            header = readable and self._checked_header(readable, name)
-        if header and header.is_plain and readable:
-            picture = _in_file(readable, name, header)
-        else:
-            picture = self._in_blender(image, name)
-        space, has_alpha = image.colorspace_settings, picture.has_alpha and image.alpha_mode != "NONE"
-        picture = replace(
-            picture,
-            load=partial(self._cached, object(), picture.load, has_alpha),
-            is_srgb=space.name == "sRGB" and not picture.is_float,
+            header = self._checked_header(self._unpacked(packed) if packed else path, name)
+        source = _in_file(name, header) if header and header.is_plain else self._in_blender(image, name)
+        space, alpha_mode = image.colorspace_settings, image.alpha_mode
+        has_alpha = source.has_alpha and alpha_mode != "NONE"
+        picture = Picture(
+            name,
+            source.width,
+            source.height,
+            partial(self._cached, object(), source.load, has_alpha),
+            is_srgb=space.name == "sRGB" and not source.is_float,
             has_alpha=has_alpha,
-            is_straight=has_alpha and image.alpha_mode != "CHANNEL_PACKED" and not space.is_data,
+            is_straight=has_alpha and alpha_mode != "CHANNEL_PACKED" and not space.is_data,
+            is_float=source.is_float,
+            is_thread_safe=source.is_thread_safe,
         )
-        kind = (space.name, image.alpha_mode)
-        if packed:
-            return self._shared(picture, (*kind, packed.size), lambda: packed.data)
-        if path and path.is_file():
-            return self._shared(picture, (*kind, path.stat().st_size), path.read_bytes)
-        return self._shared(picture, kind, lambda: picture.load().tobytes())
+
+        def content() -> bytes:
+            return packed.data if packed else Path(path).read_bytes() if stored_bytes else picture.load().tobytes()
+
+        return self._shared(picture, (space.name, alpha_mode, stored_bytes), content)
 
     def with_alpha_applied(self, picture: Picture, divide: bool) -> Picture:
         if (picture, divide) not in self._variants:
             self._variants[picture, divide] = with_alpha_applied(picture, divide)
         return self._variants[picture, divide]
 
-    def _checked_header(self, path: Path, name: str) -> image_files.Header | None:
+    def _checked_header(self, path: Path | str, name: str) -> image_files.Header | None:
         header = image_files.read_header(path)
         if header:
             _check_size(name, header.width, header.height)
@@ -222,10 +223,15 @@ def reload_sources(materials: list[Any]) -> None:
                 _free(node.image)
 
 
-def _in_file(path: Path, name: str, header: image_files.Header) -> Picture:
-    return Picture(
-        name, header.width, header.height, partial(image_files.decode, path, name), has_alpha=header.has_alpha
-    )
+def _in_file(name: str, header: image_files.Header) -> Picture:
+    load = partial(image_files.decode, header.path, name)
+    return Picture(name, header.width, header.height, load, has_alpha=header.has_alpha)
+
+
+def _file_size(path: str) -> int | None:
+    with suppress(OSError):
+        return os.path.getsize(path)  # noqa: PTH202  A Path takes as long to make as the file takes to look up.
+    return None
 
 
 def _free(image: Any) -> None:

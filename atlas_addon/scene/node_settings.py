@@ -18,7 +18,7 @@ _IGNORED = ("texture_mapping", "color_mapping", "image_user")
 
 def plain(value: Any) -> Any:
     """Blender's arrays and vectors as tuples."""
-    return value if isinstance(value, float | int | str) else tuple(value[:])
+    return value if isinstance(value, (float, int, str)) else tuple(value[:])
 
 
 @cache

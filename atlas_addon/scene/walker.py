@@ -12,6 +12,7 @@ MAX_CHAIN, MAX_NODES = 120, 20_000
 _DATA_TYPES = ("VALUE", "RGBA", "VECTOR", "SHADER")
 _IMPLICIT_SOCKETS = ("Normal", "Coat Normal", "Tangent", "Displacement", "Thickness")
 _LAYER_SETTINGS = ("uv_map", "attribute_name")
+_NAMES = (*_LAYER_SETTINGS, "layer_name")
 # Stands for a link that leads nowhere, such as one from a muted node. The socket's own value then counts.
 _DEAD: Any = object()
 
@@ -22,6 +23,9 @@ class _Scope:
     def __init__(self, tree: Any, group_node: Any = None, outer: "_Scope | None" = None) -> None:
         self.tree, self.group_node, self.outer = tree, group_node, outer
         self.links = {link.to_socket: link for link in tree.links if link.is_valid and not link.is_muted}
+        self.linked_inputs: dict[Any, set[str]] = {}
+        for socket in self.links:
+            self.linked_inputs.setdefault(socket.node, set()).add(socket.identifier)
         self.animated = list(animated_paths(tree))
         self.nodes: dict[Any, Node] = {}
         self.inner: dict[Any, _Scope] = {}
@@ -117,11 +121,15 @@ class Walker:
         if scope.animated:
             self._check_still(node, scope)
         props = read_settings(node, self._library) if kind != "OutputMaterial" else {}
-        inputs = {}
-        for socket in node.inputs:
-            if socket.enabled:
-                is_number = not socket.is_linked and socket.type == "VALUE" and not socket.hide_value
-                inputs[socket.identifier] = socket.default_value if is_number else self._input(socket, scope)
+        sockets, linked, inputs = node.inputs[:], scope.linked_inputs.get(node, ()), {}
+        for index, identifier, holds in _socket_layout(node, kind, props, len(sockets)):
+            if identifier in linked:
+                inputs[identifier] = self._input(sockets[index], scope)
+            elif holds:
+                value = sockets[index].default_value
+                inputs[identifier] = value if holds == "ONE" else value[:]
+            else:
+                inputs[identifier] = None
         self.layer_names.update(props[name] for name in _LAYER_SETTINGS if props.get(name))
         if hasattr(node, "texture_mapping"):
             self._note_image(node, props)
@@ -158,6 +166,26 @@ class _NoImage:
 
     def picture(self, *_: object) -> None:
         raise CannotMergeError(f'Node "{self._node_name}" has no image', "Give it one, or remove the node")
+
+
+_LAYOUTS: dict[tuple[Any, ...], list[tuple[int, str, str]]] = {}
+
+
+def _socket_layout(node: Any, kind: str, props: dict[str, Any], count: int) -> list[tuple[int, str, str]]:
+    """Each available input's index and identifier, and whether it holds ONE value, MANY or nothing.
+
+    This follows from a node's kind and modes, and asking every socket is most of the time that reading takes.
+    """
+    key = (kind, count, *(value for name, value in props.items() if type(value) in (str, bool) and name not in _NAMES))
+    if key not in _LAYOUTS:
+        _LAYOUTS[key] = [(index, s.identifier, _holds(s)) for index, s in enumerate(node.inputs) if s.enabled]
+    return _LAYOUTS[key]
+
+
+def _holds(socket: Any) -> str:
+    if not hasattr(socket, "default_value") or _is_implicit(socket):
+        return ""
+    return "MANY" if isinstance(plain(socket.default_value), tuple) else "ONE"
 
 
 def _unsupported(node: Any) -> CannotMergeError:

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ..core.errors import AtlasError
-from ..jobs.progress import Progress, Steps, explain, run
+from ..jobs.progress import Progress, Steps, advance, explain, run
 from .results import shown
 
 _Operator: Any = bpy.types.Operator
@@ -64,7 +64,7 @@ class JobOperator(_Operator):  # type: ignore[misc]
         deadline = time.monotonic() + _SECONDS_PER_TICK
         try:
             while time.monotonic() < deadline:
-                shown.progress = next(self._steps)
+                shown.progress = advance(self._steps)
         except StopIteration as end:
             self.cancel(context)
             self.finish(context, end.value)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -80,17 +79,30 @@ def _table(term: Term, is_srgb: bool, bits: int) -> tuple[Texel, Pixels] | None:
     return texels[0], colour.encode(np.nan_to_num(values), is_srgb, bits)
 
 
+def _copied_whole(terms: Sequence[Term], encoding: Encoding) -> Sampler | None:
+    """The sampler whose channels the terms are, in their order and as they are stored."""
+    first = terms[0]
+    if not isinstance(first, Texel) or encoding.bits != 8 or first.sampler.picture.is_srgb != encoding.is_srgb:
+        return None
+    is_copy = all(isinstance(t, Texel) and t.channel == i and t.sampler == first.sampler for i, t in enumerate(terms))
+    return first.sampler if is_copy else None
+
+
 def paint_window(
     terms: Sequence[Term], frame_size: tuple[int, int], window: Window, loaded: Loaded, encoding: Encoding, out: Pixels
 ) -> None:
     """Fill `out`, a channel for each term."""
+    sampler = _copied_whole(terms, encoding)
+    if sampler and window.width * window.height <= _STRIP_TEXELS:
+        texels = on_grid(sampler, no_denser_than(sampler, loaded[sampler.picture], frame_size), frame_size, window)
+        if texels.dtype == np.uint8 and texels.shape == out.shape:
+            out[:] = texels
+            return
     in_srgb = [is_srgb_channel(encoding, channel) for channel in range(len(terms))]
     is_copy = [encoding.bits == 8 and _is_stored_as_wanted(term, srgb) for term, srgb in zip(terms, in_srgb)]
-    first: Any = terms[0]
-    is_whole_copy = all(is_copy) and all(term == Texel(first.sampler, channel) for channel, term in enumerate(terms))
     tables = [None if copied else _table(t, srgb, encoding.bits) for t, srgb, copied in zip(terms, in_srgb, is_copy)]
     for rows, grids in _strips(terms, frame_size, window, loaded):
-        if is_whole_copy and (grid := grids[first.sampler]).dtype == np.uint8 and grid.shape[2] == len(terms):
+        if sampler and (grid := grids[sampler]).dtype == np.uint8 and grid.shape[2] == len(terms):
             out[rows] = grid
             continue
         computed = []

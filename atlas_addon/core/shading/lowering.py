@@ -30,10 +30,11 @@ class Lowering:
     def input_terms(self, value: Value) -> Terms:
         """Terms that one image on one UV map can hold."""
         terms = self._terms(value)
-        is_computed = any(isinstance(term, Operation | Coordinate) for term in terms)
-        if is_computed and any(isinstance(term, Coordinate) for term in in_order(terms)):
-            raise NeedsBakeError
-        if len({sampler.layer for sampler in samplers_of(terms)}) > 1:
+        if not isinstance(value, Link) or value.node.kind == "TexImage":
+            return terms
+        parts = in_order(terms)
+        layers = {part.sampler.layer for part in parts if isinstance(part, Texel)}
+        if len(layers) > 1 or any(isinstance(part, Coordinate) for part in parts):
             raise NeedsBakeError
         return terms
 

@@ -1,5 +1,6 @@
 """Split a material's graph into its shell and its inputs."""
 
+from functools import lru_cache
 from typing import Any
 
 from ..errors import CannotMergeError
@@ -22,7 +23,7 @@ from .look import (
 )
 from .lowering import FLAT_NORMAL, Lowering
 from .node_terms import NeedsBakeError
-from .terms import Terms, clamp, is_constant, maximum
+from .terms import Terms, Texel, clamp, is_constant, maximum
 from .tints import with_attribute_last
 
 _FACTOR_SOCKETS = frozenset(
@@ -132,10 +133,6 @@ class _Splitter:
             if isinstance(value, Link):
                 pin = is_pinned or (index == 0 and socket == "Volume")
                 found = self._linked(index, node.kind, socket, _pruned(value), is_shader, pin)
-            elif is_shader and not is_pinned and type(value) is float:  # By far the commonest case.
-                is_factor = socket in _FACTOR_SOCKETS
-                key = InputKey(index, socket, FACTOR if is_factor else NUMBER)
-                self._inputs[key], found = (min(max(value, 0.0), 1.0) if is_factor else value,), None
             else:
                 found = self._unlinked(index, node.kind, socket, value, is_shader, is_pinned)
             if found is not None:
@@ -185,14 +182,10 @@ class _Splitter:
     def _unlinked(
         self, index: int, kind: str, socket: str, value: Constant | None, is_shader: bool, is_pinned: bool
     ) -> Constant | None:
-        if value is None:
-            if socket in NORMAL_SOCKETS and not is_pinned:
-                self._inputs[InputKey(index, socket, NORMAL)] = FLAT_NORMAL
-            return None
-        is_free = type(value) in (float, tuple) and (is_shader or socket in _FORGIVING.get(kind, ()))
-        if is_pinned or not is_free or socket in (*NORMAL_SOCKETS, "Tangent", "Displacement"):
+        found = None if is_pinned else _constant_input(index, kind, socket, value, is_shader)
+        if found is None:
             return value
-        self._add_input(InputKey(index, socket, _role(kind, socket, type_of(value), is_shader)), value)
+        self._inputs[found[0]] = found[1]
         return None
 
     def _linked(
@@ -248,8 +241,22 @@ class _Splitter:
             self._inputs[key] = limited(terms, key.role)
 
 
+@lru_cache(maxsize=4096)  # Most sockets have the same value in most materials.
+def _constant_input(index: int, kind: str, socket: str, value: Any, is_shader: bool) -> tuple[InputKey, Terms] | None:
+    """None if the socket belongs to the shell."""
+    if value is None:
+        return (InputKey(index, socket, NORMAL), FLAT_NORMAL) if socket in NORMAL_SOCKETS else None
+    is_free = type(value) in (float, tuple) and (is_shader or socket in _FORGIVING.get(kind, ()))
+    if not is_free or socket in (*NORMAL_SOCKETS, "Tangent", "Displacement"):
+        return None
+    key = InputKey(index, socket, _role(kind, socket, type_of(value), is_shader))
+    return key, limited(value[:3] if isinstance(value, tuple) else (value,), key.role)
+
+
 def limited(terms: Terms, role: str) -> Terms:
     """Apply the limits that shaders apply themselves, so that unusable values take no range."""
+    if all(type(term) is Texel and not term.sampler.picture.is_float for term in terms):
+        return terms
     if role == FACTOR:
         return (clamp(terms[0]),)
     return tuple(maximum(term, 0.0) for term in terms) if role == COLOUR else terms

@@ -172,16 +172,18 @@ def texels_of(terms: Iterable[Term]) -> list[Texel]:
 
 def samplers_of(terms: Iterable[Term]) -> list[Sampler]:
     found: dict[Sampler, None] = {}
+    last = None
     for term in terms:
         if isinstance(term, Texel):
-            found[term.sampler] = None
+            if term.sampler is not last:  # Spares hashing it again for each channel.
+                found[last := term.sampler] = None
         elif isinstance(term, Operation):
             found.update(dict.fromkeys(texel.sampler for texel in texels_of([term])))
     return list(found)
 
 
 def is_constant(terms: Terms) -> bool:
-    return all(type(term) is float for term in terms)
+    return {*map(type, terms)} <= {float}
 
 
 def _fold(terms: Sequence[Term], leaf: Callable[[Any], Any], combine: Callable[[Any, list[Any]], Any]) -> list[Any]:
