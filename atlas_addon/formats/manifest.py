@@ -62,7 +62,7 @@ def _whole(value: Any, low: int, high: int, what: str) -> int:
 
 
 def _parsed(stored: Any) -> Manifest:
-    if stored[_VERSION_KEY] > FORMAT_VERSION:
+    if _whole(stored[_VERSION_KEY], 1, 999, f'"{_VERSION_KEY}"') > FORMAT_VERSION:
         raise ValueError("a newer version of Atlas wrote it")
     contracts = stored["contracts"]
     ledger = Ledger({}, [_whole(contract["layers"], 1, MAX_SLICES, '"layers"') for contract in contracts])

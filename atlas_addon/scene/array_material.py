@@ -18,7 +18,7 @@ from .compat import blender
 from .node_builder import NodeBuilder
 
 _FOLDS = {"REPEAT": ("FRACT", 0.0), "MIRROR": ("PINGPONG", 1.0), "EXTEND": ("ADD", 0.0)}
-_PROBE_PX = 4
+_PROBE_CELL_PX = 128
 
 
 def build_array_material(name: str, family: Family, reader: Reader, images: dict[MapSpec, Any], undo: ExitStack) -> Any:
@@ -44,10 +44,11 @@ class _ArrayWiring(ShellWiring):
         if size not in self._places:
             self._places[size] = self._place_in_grid(size, self._array.grid_of(array_map))
         filtered = self._image_node(self._images[spec], self._places[size], spec.interpolation, "EXTEND")
-        if spec.interpolation == "Closest" or "REPEAT" not in self._array.wraps:
+        if spec.interpolation == "Closest":
             return filtered
         # Where a tile ends, the place in the grid jumps. EEVEE takes the jump for distance, reads the smallest mip and
-        # draws a line in the colour of the whole grid. Closest has no mips, so those pixels use it instead.
+        # draws a line in the colour of the whole grid. Real distance mixes cells too. Closest has no mips, so such
+        # pixels use it instead.
         closest = self._image_node(self._images[spec], self._places[size], "Closest", "EXTEND")
         switch = self._builder.add("Group", node_tree=self._switch)
         sources = [self._is_within_tile, closest.outputs[0], filtered.outputs[0]]
@@ -67,22 +68,22 @@ class _ArrayWiring(ShellWiring):
         return self._builder.add("Math", inputs, operation=operation, **settings).outputs[0]
 
     @cached_property
-    def _uv(self) -> Any:
-        return self._builder.add("UVMap", uv_map=self._family.layers[0]).outputs[0]
+    def _in_tile(self) -> list[Any]:
+        uv = self._builder.add("UVMap", uv_map=self._family.layers[0]).outputs[0]
+        axes = self._builder.add("SeparateXYZ", {"Vector": uv}).outputs
+        folds = (_FOLDS[wrap] for wrap in self._array.wraps)
+        return [self._math(fold, axis, operand, use_clamp=True) for axis, (fold, operand) in zip(axes, folds)]
 
     @cached_property
     def _in_cell(self) -> list[Any]:
-        axes = self._builder.add("SeparateXYZ", {"Vector": self._uv}).outputs
-        folds = (_FOLDS[wrap] for wrap in self._array.wraps)
-        in_tile = [self._math(fold, axis, operand, use_clamp=True) for axis, (fold, operand) in zip(axes, folds)]
         shares = np.array([self._array.preview_size_of(held) for held in self._array.layers]) / self._array.size
         if shares.min() == 1:
-            return in_tile
+            return self._in_tile
         table = self._data_image(".Atlas Slice Sizes", np.hstack([shares, np.ones_like(shares)])[None])
         place = {"X": self._math("MULTIPLY_ADD", self._index, 1 / len(shares), 0.5 / len(shares)), "Y": 0.5}
         entry = self._image_node(table, self._builder.add("CombineXYZ", place).outputs[0], "Closest", "EXTEND")
         own_shares = self._builder.add("SeparateXYZ", {"Vector": entry.outputs[0]}).outputs
-        return [self._math("MULTIPLY", axis, share) for axis, share in zip(in_tile, own_shares)]
+        return [self._math("MULTIPLY", axis, share) for axis, share in zip(self._in_tile, own_shares)]
 
     def _data_image(self, name: str, rgba: Floats) -> Any:
         image = blender.data.images.new(name, rgba.shape[1], rgba.shape[0], float_buffer=True, is_data=True)
@@ -109,13 +110,13 @@ class _ArrayWiring(ShellWiring):
 
     @cached_property
     def _is_within_tile(self) -> Any:
-        """Read one white texel of a black image, at a place that jumps where tiles end. A jump blurs it to grey."""
-        texels = np.zeros((_PROBE_PX, _PROBE_PX, 4))
-        texels[0, 0] = texels[..., 3] = 1
-        probe = self._data_image(".Atlas Tile Probe", texels)
-        tile = self._builder.add("VectorMath", {"Vector": self._uv}, operation="FLOOR").outputs[0]
-        centre = self._builder.add("VectorMath", {"Vector": tile, "Vector_001": (0.5 / _PROBE_PX,) * 3}).outputs[0]
-        return self._math("GREATER_THAN", self._image_node(probe, centre, "Linear", "REPEAT").outputs[0], 0.9)
+        """Read a white cell on black as a slice is read. It stays white unless the filter reaches past the gutter."""
+        side, gutter = 2 * _PROBE_CELL_PX, gutter_for((_PROBE_CELL_PX, _PROBE_CELL_PX))
+        texels, cell = np.zeros((side, side, 4)), slice(side // 4 - gutter, side * 3 // 4 + gutter)
+        texels[cell, cell] = texels[..., 3] = 1
+        place = {name: self._math("MULTIPLY_ADD", axis, 0.5, 0.25) for name, axis in zip("XY", self._in_tile)}
+        probe, vector = self._data_image(".Atlas Tile Probe", texels), self._builder.add("CombineXYZ", place).outputs[0]
+        return self._math("GREATER_THAN", self._image_node(probe, vector, "Linear", "EXTEND").outputs[0], 0.99)
 
     @cached_property
     def _switch(self) -> Any:
