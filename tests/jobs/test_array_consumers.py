@@ -27,6 +27,7 @@ from support import (
     uvs_of,
 )
 
+from atlas_addon import cli
 from atlas_addon.core.colour import srgb_to_linear
 from atlas_addon.scene.models import open_model
 
@@ -53,6 +54,11 @@ def level():
     return save_blend()
 
 
+def export_level(suffix):
+    """In this process: after any glTF export, the bpy 4.2 wheel crashes at exit, which would hide the exit code."""
+    assert cli.main(["array", str(level()), "-o", "out/kit", "--to", suffix]) == 0
+
+
 @pytest.mark.parametrize("size", [(16, 8), (12, 5)])
 def test_ktx_parse_reads_every_layer_and_level(size):
     sources = [noise(*size, seed=seed) for seed in range(3)]
@@ -74,7 +80,7 @@ def test_ktx_parse_reads_every_layer_and_level(size):
 def test_three_js_draws_each_face_from_its_own_slice():
     browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     needs(browser, "Chromium")
-    command(level(), "-o", "out/kit", "--to", "glb")
+    export_level("glb")
     assert node_script("validate_gltf.mjs", "out/kit.glb")["numErrors"] == 0
     tilted = indices()["Tilted"]
     shots = [
@@ -103,7 +109,7 @@ def test_three_js_draws_each_face_from_its_own_slice():
 
 @pytest.mark.parametrize("suffix", ["glb", "fbx"])
 def test_the_index_survives_export(suffix):
-    command(level(), "-o", "out/kit", "--to", suffix)
+    export_level(suffix)
     open_model(Path(f"out/kit.{suffix}").resolve())
     (obj,) = bpy.context.scene.objects
     assert len(obj.material_slots) == 1
