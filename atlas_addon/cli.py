@@ -39,4 +39,9 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def run() -> None:
-    sys.exit(main(sys.argv[1:]))
+    status = main(sys.argv[1:])
+    if "bpy" in sys.modules:
+        from .scene.compat import exit_if_teardown_would_crash
+
+        exit_if_teardown_would_crash(status)
+    sys.exit(status)

@@ -1,4 +1,5 @@
 import os
+import sys
 import tempfile
 
 # Keeps the tests away from the user's own preferences, presets and extensions.
@@ -24,3 +25,10 @@ def blank(addon, tmp_path, monkeypatch):
 
     start_empty()
     monkeypatch.chdir(tmp_path)
+
+
+def pytest_sessionfinish(session, exitstatus):
+    if "bpy" in sys.modules:
+        from atlas_addon.scene.compat import exit_if_teardown_would_crash
+
+        session.config.add_cleanup(lambda: exit_if_teardown_would_crash(int(exitstatus)))

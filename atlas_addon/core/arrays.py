@@ -1,5 +1,6 @@
 """Array types and the index arithmetic that replaces loops over faces and corners."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,12 @@ def group_bounds(values: Floats, group: Ints) -> tuple[Floats, Floats]:
     starts = starts_of(np.bincount(group))[:-1]
     ordered = values[:, order]
     return np.minimum.reduceat(ordered, starts, axis=1), np.maximum.reduceat(ordered, starts, axis=1)
+
+
+def slices_of(indices: Ints) -> list[tuple[slice, slice]]:
+    """Runs of consecutive indices: where each lies among them, and what it selects."""
+    breaks = [0, *(np.flatnonzero(np.diff(indices) != 1) + 1).tolist(), len(indices)]
+    return [(slice(a, b), slice(int(indices[a]), int(indices[a]) + b - a)) for a, b in pairwise(breaks)]
 
 
 def round_up(value: int, multiple: int) -> int:

@@ -25,7 +25,7 @@ def decode(stored: Pixels, is_srgb: bool) -> Floats:
     if stored.dtype.kind == "f":
         return stored.astype(np.float32, copy=False)
     if is_srgb and stored.dtype == np.uint8:
-        return _LINEAR_OF_BYTE.take(stored)
+        return _LINEAR_OF_BYTE.take(stored, mode="wrap")
     values: Floats = stored * np.float32(1 / np.iinfo(stored.dtype).max)
     return srgb_to_linear(values) if is_srgb else values
 
@@ -34,13 +34,18 @@ def encode(values: Floats, is_srgb: bool, bits: int = 8) -> Pixels:
     """Linear values, clamped to 0..1, as 8 or 16-bit texels."""
     if bits == 16:
         return _quantize(linear_to_srgb(values) if is_srgb else values, _STEPS, np.uint16)
-    return _BYTE_OF_LINEAR.take(_quantize(values, _STEPS, np.uint16)) if is_srgb else _quantize(values, 255, np.uint8)
+    return (
+        _BYTE_OF_LINEAR.take(_quantize(values, _STEPS, np.int32), mode="wrap")
+        if is_srgb
+        else _quantize(values, 255, np.uint8)
+    )
 
 
 def _quantize(values: Floats, steps: int, dtype: type) -> Pixels:
-    scaled = np.clip(values, 0, 1)
-    scaled *= steps
+    scaled = values * steps
     scaled += 0.5
+    if scaled.size and not 0 <= scaled.min() <= scaled.max() < steps + 1:  # Looking is much faster than clipping.
+        scaled = np.clip(scaled, 0, steps)
     return scaled.astype(dtype)
 
 

@@ -1,6 +1,8 @@
 """What differs between Blender versions and builds."""
 
 import importlib
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -46,6 +48,14 @@ def clear_custom_normals(mesh: Any) -> None:
         with blender.context.temp_override(object=holder, active_object=holder, mesh=mesh):
             blender.ops.mesh.customdata_custom_splitnormals_clear()
         blender.data.objects.remove(holder)
+
+
+def exit_if_teardown_would_crash(status: int) -> None:
+    """The 4.2 wheel crashes at exit once the glTF exporter has run."""
+    if bpy.app.version < (4, 3) and not bpy.app.binary_path:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
 
 
 def has_standard_working_space() -> bool:

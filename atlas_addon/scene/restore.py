@@ -158,7 +158,11 @@ def remove_unused(materials: Iterable[Any]) -> None:
     blender.data.batch_remove(doomed)
     remove_orphans(holders)
     for leftovers in (outlines, images | groups - {None}):
-        blender.data.batch_remove([d for d in leftovers if not d.users and not getattr(d, "is_dirty", False)])
+        # Not by their user counts, which Cycles leaves too high in 4.2.
+        users = blender.data.user_map(subset=leftovers) if leftovers else {}
+        blender.data.batch_remove(
+            [d for d, own in users.items() if not (own or d.use_fake_user or getattr(d, "is_dirty", False))]
+        )
 
 
 def make_permanent(meshes: Iterable[Any]) -> int:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import colour
-from ..arrays import Floats, Ints, Pixels
+from ..arrays import Floats, Ints, Pixels, slices_of
 
 # Small enough for a strip's float copies to stay in the processor's cache.
 _STRIP_TEXELS = 1 << 15
+_TWO_TAP_STEP = 1.1  # Up to here, a box is as good as linear filtering.
 
 
 class Encoding(NamedTuple):
@@ -45,6 +46,9 @@ def resample(
     if is_crisp:
         out[:] = pixels.take(up.nearest(), 0, mode="clip").take(across.nearest(), 1, mode="clip")
         return out
+    if _is_squeeze(across, pixels.shape[1]) and _is_squeeze(up, pixels.shape[0]):
+        _squeeze(pixels, across, up, encoding, out)
+        return out
     rows, row_weights = _taps(up, pixels.shape[0])
     columns, column_weights = _taps(across, pixels.shape[1])
     # Repeated per channel: numpy is slow to broadcast over a short last axis.
@@ -59,9 +63,45 @@ def resample(
     return out
 
 
+def _is_squeeze(span: Span, size: int) -> bool:
+    return 1 <= span.step <= _TWO_TAP_STEP and span.start >= 0 and span.start + span.step * span.length <= size - 1
+
+
+def _squeeze(pixels: Pixels, across: Span, up: Span, encoding: Encoding, out: Pixels) -> None:
+    """Blend every texel with its next neighbour, and then drop the few too many. Slices are far faster than gathers."""
+    (rows, row_shares), (columns, column_shares) = _shares(up, pixels.shape[0]), _shares(across, pixels.shape[1])
+    column_shares = np.repeat(column_shares[:-1, None], pixels.shape[2], axis=1)
+    column_runs, strip = slices_of(columns), max(8, 2 * _STRIP_TEXELS // pixels.shape[1])
+    for first in range(0, up.length, strip):
+        wanted = rows[first : first + strip]
+        low, high = wanted[0], wanted[-1] + 1
+        values = _to_light(pixels[low : high + 1], encoding)
+        values = _blended(values[:-1], values[1:], row_shares[low:high, None, None])
+        values = _blended(values[:, :-1], values[:, 1:], column_shares)
+        # Shaders normalize after filtering anyway, and neighbours this close hardly shorten a normal.
+        stored = _from_light(values, encoding._replace(is_normal=False), out)[wanted - low]
+        for target, source in column_runs:
+            out[first : first + strip, target] = stored[:, source]
+
+
+def _shares(span: Span, size: int) -> tuple[Ints, Floats]:
+    """The source texels that start an output texel, and for each source texel the share of the next one."""
+    low = span.start + (np.arange(span.length) + 0.5) * span.step - 0.5
+    indices, shares = np.floor(low).astype(np.intp), np.zeros(size, np.float32)
+    shares[indices] = low - indices
+    return indices, shares
+
+
+def _blended(first: Floats, second: Floats, share: Floats) -> Floats:
+    values: Floats = second - first
+    values *= share
+    values += first
+    return values
+
+
 def _taps(span: Span, size: int) -> tuple[Ints, Floats]:
     """(taps, length) source indices and weights: the share of each texel under a box at least one texel wide."""
-    width = span.step if span.step > 1.1 else 1.0
+    width = span.step if span.step > _TWO_TAP_STEP else 1.0
     low = span.start + (np.arange(span.length) + 0.5) * span.step - width / 2
     indices = np.floor(low).astype(np.intp) + np.arange(math.ceil(width) + 1)[:, None]
     weights = np.clip(np.minimum(indices + 1, low + width) - np.maximum(indices, low), 0, None) / width

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import colour
-from ..arrays import Floats, Ints, Pixels
+from ..arrays import Floats, Ints, Pixels, slices_of
 from ..pictures import Sampler
 from .resample import Encoding, Span, resample, resize
 
@@ -63,6 +63,8 @@ def crop(pixels: Pixels, window: Window, wraps: tuple[str, str]) -> Pixels:
             pixels = pixels[(slice(None),) * axis + (slice(start, start + count),)]
         elif wrap == "CLIP":
             pixels = _taken(pixels, np.arange(start, start + count), axis, wrap)
+        elif axis and wrap == "REPEAT" and 256 < count < 3 * size:
+            pixels = np.hstack([pixels[:, source] for _, source in slices_of(_run(start, count, size, wrap))])
         else:
             indices = _run(start, count, size, wrap)
             pixels = pixels.take(indices, 1) if axis else pixels[indices]
