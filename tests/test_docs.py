@@ -27,16 +27,15 @@ def atlas_commands(page):
 
 
 def make_the_files_that_the_pages_name(page):
-    for name in ("model.glb", "level.glb", "examples/market.glb", "kit/stall.glb", "kit/booth.glb"):
+    for name in ("model.glb", "level.glb", "a.glb", "b.glb", "examples/market.glb", "kit/stall.glb", "kit/booth.glb"):
         Path(name).parent.mkdir(exist_ok=True)
         shutil.copy(MODEL, name)
-    for name in ("art/hero/walk_1.png", "art/hero/walk_2.png", "sets/rock_basecolor.png", "sets/moss_basecolor.png"):
+    for name in ("art/hero/walk_1.png", "art/hero/walk_2.png", "ground_sets/rock_basecolor.png"):
         s.save_pixels(name, s.waves(16, seed=len(name)))
     for text in blocks(page, "toml")[:1]:
         Path("atlas.toml").write_text(text, "utf-8")
     bpy.ops.import_scene.gltf(filepath=str(MODEL))
-    for name in ("avatar.blend", "level.blend"):
-        s.save_blend(name)
+    s.save_blend("avatar.blend")
 
 
 @pytest.mark.parametrize(

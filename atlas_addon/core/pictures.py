@@ -16,7 +16,7 @@ IDENTITY: Affine = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 RENDER_LAYER = ""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Picture:
     """Images with equal content share one Picture, so identity is equality."""
 

@@ -15,10 +15,8 @@ from ..core.planning.recipe import recipe_of
 from ..core.planning.sheets import PageImage
 from ..core.report import Report, report_of
 from ..core.settings import MergeSettings
-from ..core.sprites.regions import sheet_of_regions
 from ..formats.names import first_free, folded, safe_stem
 from ..formats.outbox import Outbox
-from ..formats.sprites.writers import stage_descriptions
 from ..formats.targets import target_for
 from ..scene import apply
 from ..scene.avatars import refresh_outlines
@@ -90,7 +88,10 @@ def merge(
         report = report_of(
             plan, {image: path.name if destination.is_packed else str(path) for image, path in final.items()}
         )
-        if settings.region_format:
+        if settings.region_format:  # Few merges need these, and they would add to the start of all.
+            from ..core.sprites.regions import sheet_of_regions
+            from ..formats.sprites.writers import stage_descriptions
+
             sheet = sheet_of_regions(stem, plan.pages, report.pages, names)
             report.notes += stage_descriptions(sheet, settings.region_format, destination.outbox, destination.subfolder)
         if not destination.is_deferred:

@@ -8,8 +8,6 @@ from ..core.arrays import Pixels
 from ..core.errors import UnreadableImageError
 from .compat import openimageio
 
-_TINY_TEXELS = 64 * 64
-
 
 class Header(NamedTuple):
     width: int
@@ -17,7 +15,6 @@ class Header(NamedTuple):
     has_alpha: bool
     is_plain: bool  # Known to decode to the very bytes that Blender's own reader gives.
     path: Path | str
-    pixels: Pixels | None  # Of a tiny image, where opening the file again would cost as much as decoding it.
 
 
 @cache
@@ -43,20 +40,14 @@ def read_header(path: Path | str) -> Header | None:
         kind in ("jpeg", "webp") and spec.nchannels in (1, 3) and not spec.get("jpeg:ColorSpace")
     )
     is_plain = is_plain and spec.format == "uint8"
-    pixels = _read(reader) if is_plain and spec.width * spec.height <= _TINY_TEXELS else None
     reader.close()
-    return Header(spec.width, spec.height, spec.nchannels in (2, 4), is_plain, path, pixels)
-
-
-def _read(reader: Any) -> Pixels | None:
-    pixels = reader.read_image("uint8")
-    return None if reader.geterror() or pixels is None else pixels[::-1]
+    return Header(spec.width, spec.height, spec.nchannels in (2, 4), is_plain, path)
 
 
 def decode(path: Path | str, shown_as: str) -> Pixels:
     reader = _open(path)
-    pixels: Pixels | None = reader and _read(reader)
-    if pixels is None:
+    pixels: Pixels | None = reader and reader.read_image("uint8")
+    if (reader and reader.geterror()) or pixels is None:
         raise UnreadableImageError(shown_as)
     reader.close()
-    return pixels
+    return pixels[::-1]

@@ -224,7 +224,7 @@ def reload_sources(materials: list[Any]) -> None:
 
 
 def _in_file(name: str, header: image_files.Header) -> Picture:
-    load = partial(image_files.decode, header.path, name) if header.pixels is None else header.pixels.view
+    load = partial(image_files.decode, header.path, name)
     return Picture(name, header.width, header.height, load, has_alpha=header.has_alpha)
 
 

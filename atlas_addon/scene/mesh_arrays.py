@@ -48,7 +48,7 @@ def write_attribute(mesh: Any, name: str, values: Any, data_type: str = "", doma
     if attribute is None:
         attribute = mesh.attributes.new(name, data_type, domain)
     field, dtype, _ = _LAYOUTS[attribute.data_type]
-    attribute.data.foreach_set(field, np.ascontiguousarray(values, dtype).ravel())
+    attribute.data.foreach_set(field, np.asarray(values, dtype).ravel())
 
 
 def remove_attribute(mesh: Any, name: str) -> None:
@@ -74,7 +74,7 @@ def corner_normals(mesh: Any) -> Floats:
 
 
 def render_layer_name(mesh: Any) -> str | None:
-    layers = mesh.uv_layers
+    layers = mesh.uv_layers[:]
     return next((layer.name for layer in layers if layer.active_render), layers[0].name if layers else None)
 
 

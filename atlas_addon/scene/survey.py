@@ -95,7 +95,7 @@ def _read_mesh(handle: MeshUsers, reader: MaterialReader, records: Records, scra
     if handle.was_merged:
         mesh = scratch.keep(mesh.copy())
         handle.slots = tuple(restore_mesh(mesh, [], handle.slots, records).slots)
-    scales = {tuple(round(abs(part), 5) for part in obj.matrix_world.to_scale()) for obj in handle.objects}
+    scales = [tuple(map(abs, obj.matrix_world.to_scale())) for obj in handle.objects]
     scale, render_layer = max(scales), render_layer_name(mesh)
     geometry = MeshGeometry(mesh, render_layer, scale)
     indices = face_slots(mesh, len(handle.slots))

@@ -209,11 +209,7 @@ def _implicit_coordinates(kind: str) -> Link:
 def _mapped(vector: Value, node: Any) -> Value:
     """Texture nodes have a mapping of their own, tucked away in the sidebar."""
     mapping = node.texture_mapping
-    if (
-        (mapping.mapping_x, mapping.mapping_y, mapping.mapping_z) != ("X", "Y", "Z")
-        or mapping.use_min
-        or mapping.use_max
-    ):
+    if mapping.mapping_x + mapping.mapping_y + mapping.mapping_z != "XYZ" or mapping.use_min or mapping.use_max:
         raise CannotMergeError(f'Node "{node.name}" swaps or limits axes in its Texture Mapping', "Use nodes for that")
     location, rotation, scale = mapping.translation[:], mapping.rotation[:], mapping.scale[:]
     if (location, rotation, scale) == ((0, 0, 0), (0, 0, 0), (1, 1, 1)):

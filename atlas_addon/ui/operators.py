@@ -51,8 +51,7 @@ def _show(context: Any, report: Any, is_plan: bool) -> None:
     _list_materials(context, [material.name for material in report.materials])
     context.view_layer.update()  # Our own changes must not make the plan stale.
     results.show_report(report, is_plan)
-    shown.settings = merge_settings(context.scene)
-    shown.scope = results.scope_stamp(context, shown.settings.scope)
+    shown.scope = results.scope_stamp(context)
     results.set_picture("layout", layout_diagram(report))
 
 

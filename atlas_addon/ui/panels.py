@@ -5,9 +5,7 @@ from typing import Any
 
 import bpy
 
-from ..core.errors import UsageError
 from .presets import ATLAS_PT_presets
-from .properties import merge_settings
 from .results import icon_of, shown
 
 _Panel: Any = bpy.types.Panel
@@ -95,24 +93,16 @@ class ATLAS_UL_materials(_List):  # type: ignore[misc]
                 status.label(text=_STATUS[found.method or found.status], icon="ERROR" if status.active else "NONE")
 
 
-def _is_stale(context: Any) -> bool:
-    try:
-        return shown.is_plan and (shown.is_stale or merge_settings(context.scene) != shown.settings)
-    except UsageError:
-        return True
-
-
 class ATLAS_PT_plan(SubPanel):
     bl_label = "Plan"
 
     def draw(self, context: Any) -> None:
         layout, settings, report = self.form(), context.scene.atlas, shown.report
         layout.operator("atlas.analyze", icon="VIEWZOOM")
-        is_stale = _is_stale(context)
-        if is_stale:
+        if shown.is_stale:
             layout.label(text="Out of date: analyze again", icon="FILE_REFRESH")
         if report:
-            self._draw_totals(layout.column(align=True), report, is_stale)
+            self._draw_totals(layout.column(align=True), report)
         if settings.materials:
             layout.template_list("ATLAS_UL_materials", "", settings, "materials", settings, "active_material", rows=7)
         if 0 <= settings.active_material < len(settings.materials):
@@ -129,8 +119,8 @@ class ATLAS_PT_plan(SubPanel):
             for note in report.notes:
                 paragraph(layout, context, note + ".")
 
-    def _draw_totals(self, column: Any, report: Any, is_stale: bool) -> None:
-        column.active, column.scale_y = not is_stale, 0.85
+    def _draw_totals(self, column: Any, report: Any) -> None:
+        column.active, column.scale_y = not shown.is_stale, 0.85
         for label, *figures in [("", "Before", "After"), *report.comparison()]:
             split = column.split(factor=0.4)
             split.label(text=label)

@@ -10,6 +10,7 @@ from ..core.errors import UsageError
 from ..core.options import Option, options_of
 from ..core.settings import MaterialSettings, MergeSettings
 from ..formats.settings_file import with_values
+from .results import mark_stale
 
 _props: Any = bpy.props
 
@@ -18,6 +19,8 @@ def _property(option: Option, is_keyword: bool) -> Any:
     # An operator must not remember keywords from its last call: unset ones follow the sidebar.
     flags = {"SKIP_SAVE", "HIDDEN"} if is_keyword else set()
     details = {"name": option.label, "description": option.tip, "default": option.default, "options": flags}
+    if not is_keyword:
+        details["update"] = mark_stale
     if option.choices:
         items = [(key, *words) for key, words in option.choices.items()]
         if isinstance(option.default, frozenset):

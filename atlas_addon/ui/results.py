@@ -20,8 +20,7 @@ class Results:
     materials: "dict[str, MaterialReport]" = field(default_factory=dict)
     is_plan: bool = False  # Else the report is of a merge that has happened.
     is_stale: bool = False
-    settings: Any = None  # Those that the plan was made with.
-    scope: Any = None  # And the objects.
+    scope: Any = None  # What the plan was made for.
     verdict: str = ""
     array_lines: list[str] = field(default_factory=list)  # The report of the last texture array.
     previews: Any = None
@@ -30,8 +29,12 @@ class Results:
 shown = Results()
 
 
-def scope_stamp(context: Any, scope: str) -> Any:
-    layer = context.view_layer
+def mark_stale(settings: Any, context: Any) -> None:
+    shown.is_stale = shown.is_plan
+
+
+def scope_stamp(context: Any) -> Any:
+    layer, scope = context.view_layer, context.scene.atlas.scope
     if scope == "SELECTED":
         return context.scene.session_uid, [obj.session_uid for obj in layer.objects.selected]
     return context.scene.session_uid, layer.active_layer_collection.name if scope == "COLLECTION" else ""
@@ -61,7 +64,7 @@ def icon_of(name: str) -> int:
 def note_changes(scene: Any, depsgraph: Any) -> None:
     if shown.is_plan and not shown.is_stale and not shown.progress:
         is_changed = any(update.id.id_type in _PLAN_DATA or update.is_updated_geometry for update in depsgraph.updates)
-        shown.is_stale = is_changed or scope_stamp(bpy.context, shown.settings.scope) != shown.scope
+        shown.is_stale = is_changed or scope_stamp(bpy.context) != shown.scope
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]

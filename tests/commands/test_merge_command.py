@@ -4,8 +4,10 @@ import json
 import os
 import resource
 import signal
+import struct
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import bpy
@@ -134,6 +136,23 @@ def test_a_full_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
 
     fails(1, "File too large", "merge", "model.blend", "-o", "out/merged.glb", preexec_fn=limit_file_size)
+
+
+def test_huge_inputs_are_left_out_within_a_cap_on_memory_and_time():
+    path = s.save_pixels("huge.png", s.solid((1, 2, 3)))
+    header = b"IHDR" + struct.pack(">2I5B", 100_000, 100_000, 8, 2, 0, 0, 0)
+    path.write_bytes(path.read_bytes()[:12] + header + struct.pack(">I", zlib.crc32(header)) + path.read_bytes()[33:])
+    s.quad(s.textured("Huge", bpy.data.images.load(str(path))))
+    s.quad(s.textured("Endless", s.waves(1024)), (0, 0, 8000, 8000))
+    s.quad(s.textured())
+    s.save_blend()
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+        resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+
+    done = s.atlas_command("merge", "model.blend", "-o", "merged.blend", preexec_fn=cap)
+    assert (done.returncode, 'Left "Huge"' in done.stdout, 'Left "Endless"' in done.stdout) == (0, True, True)
 
 
 def test_a_killed_process_leaves_no_half_written_file_under_a_final_name():

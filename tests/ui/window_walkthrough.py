@@ -86,6 +86,10 @@ def walk_through():
     originals, top = materials(), sidebar.y + sidebar.height - 20
     yield from settled_screenshot("first")
     merge_y = yield from find("merge", top - 80)
+    for below in (172, 145, 118, 92):  # The headers of the last four panels, which must draw without an error.
+        yield from press("LEFTMOUSE", merge_y - below)
+        yield from wait()
+    yield from settled_screenshot("options")
     for below in (66, 40):  # The headers of After Merging and of Plan.
         yield from press("LEFTMOUSE", merge_y - below)
         yield from wait()
@@ -99,6 +103,12 @@ def walk_through():
     assert results.is_stale
     yield from settled_screenshot("stale")
     bpy.data.objects["Lamp"].select_set(True)
+
+    yield from click("analyze", merge_y - 50)
+    yield from wait()
+    assert not results.is_stale
+    bpy.context.scene.atlas.page_shape = "POWER_OF_TWO"
+    assert results.is_stale
 
     yield from press("LEFTMOUSE", merge_y)
     yield from wait()
@@ -129,6 +139,33 @@ def walk_through():
     yield from press("ESC", top)
     yield from wait()
     assert (materials(), set(FOLDER.glob("textures/*"))) == (originals, files)
+    yield from bake_and_verify_from_edit_mode(merge_y, top)
+
+
+def bake_and_verify_from_edit_mode(merge_y, top):
+    for image in bpy.data.images:
+        image.reload()
+    tree = bpy.data.materials["Brass"].node_tree
+    tree.links.new(tree.nodes.new("ShaderNodeTexGradient").outputs[0], tree.nodes["Principled BSDF"].inputs[0])
+    originals = materials()
+    with bpy.context.temp_override(window=window, area=area):
+        bpy.ops.object.mode_set(mode="EDIT")
+        bpy.ops.ed.undo_push(message="Edit")
+    yield from press("LEFTMOUSE", merge_y)
+    yield from wait()
+    assert (materials(), results.materials["Brass"].method, bpy.context.mode) == (["market_2"], "BAKED", "EDIT_MESH")
+    assert (window.scene.name, len(bpy.data.scenes)) == ("Scene", 1)
+    for _ in range(2):
+        yield from press("Z", top, ctrl=True)
+        yield from wait()
+    assert materials() == originals
+    yield from press("LEFTMOUSE", merge_y)
+    yield from wait()
+    yield from click("verify", merge_y - 80)
+    yield from wait(1)
+    assert results.verdict.startswith("Looks the same")
+    assert bpy.context.window_manager.windows[-1].screen.areas[0].spaces.active.image.name == "Atlas Verify"
+    screenshot("verified")
 
 
 def step(steps=walk_through()):  # noqa: B008

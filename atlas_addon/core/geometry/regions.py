@@ -46,9 +46,8 @@ def covered_cells(first: Ints, last: Ints, rows: int, columns: int) -> Bools:
     return covered
 
 
-def find_regions(points: Floats, starts: Ints, padding_px: int, may_split: bool = True) -> Regions:
+def find_regions(points: Floats, starts: Ints, whole: Window, padding_px: int, may_split: bool = True) -> Regions:
     """Regions are parted only by empty strips, so no island is ever divided."""
-    whole = bounding_window(points)
     is_small = whole.width * whole.height <= _TOO_SMALL_TO_SPLIT
     if is_small or not may_split or len(starts) == 2 or _is_crowded(points, whole):
         return Regions([whole])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, group_bounds
+from ..paint.sampling import Window
 from ..shading.frames import Frame
 from .cutting import Borders, lines_crossed
 from .faces import face_bounds, flat_areas, per_corner
@@ -41,7 +42,7 @@ def gather(
     starts: Ints,
     frame: Frame,
     islands: Callable[[], tuple[Ints, Bools]],
-    regions_of: Callable[[Floats], Regions],
+    regions_of: Callable[[Floats, Window], Regions],
 ) -> Gathered:
     """Move faces by whole tiles. `islands` gives each face's island, and whether it has to stay with it."""
     whole = bounding_window(points)
@@ -52,7 +53,7 @@ def gather(
         or (frame.clamps[axis] and (start < -2 or start + length > frame.size[axis] + 2))
     ]
     if not axes:
-        return Gathered(points, regions_of(points))
+        return Gathered(points, regions_of(points, whole))
     low, high = face_bounds(points, starts)
     island, is_pinned = islands()
     least, greatest = group_bounds(np.vstack([low, high]), island)
@@ -61,7 +62,7 @@ def gather(
     for as_island in (True, is_pinned):
         unit_low, unit_high = np.where(as_island, island_low, low), np.where(as_island, island_high, high)
         moved = _moved(points, starts, frame, axes, unit_low, unit_high)
-        options.append(Gathered(moved, regions_of(moved)))
+        options.append(Gathered(moved, regions_of(moved, bounding_window(moved))))
     islands_whole, faces_apart = options
     allowance = _ISLAND_ALLOWANCE
     if faces_apart.regions.area <= tile_texels(frame) < islands_whole.regions.area and max(frame.size) >= 512:

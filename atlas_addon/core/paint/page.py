@@ -11,7 +11,7 @@ from ..errors import UnreadableImageError
 from ..pictures import Picture
 from ..shading.frames import Frame
 from ..shading.terms import Terms, is_constant, samplers_of
-from ..threads import WORTH_A_THREAD_TEXELS, in_batches, in_parallel_where_large, worker_count
+from ..threads import WORTH_A_THREAD_TEXELS, in_batches, in_parallel, in_parallel_where_large, worker_count
 from .gutters import fill_around
 from .resample import Encoding, Span, resample
 from .sampling import Window
@@ -65,6 +65,10 @@ def paint_strokes(strokes: Sequence[Stroke], encoding: Encoding, reduction: int,
         ordered, lambda task: max(_texels(task), WORTH_A_THREAD_TEXELS), _BATCH_TEXELS_PER_WORKER * workers, workers
     ):
         preloaded = load([picture for pictures, _ in batch for picture in pictures if not picture.is_thread_safe])
+        # Small regions are painted in one thread, but decoding is mostly outside Python even then.
+        small = [p for task in batch if _texels(task) <= WORTH_A_THREAD_TEXELS for p in task[0] if p.is_thread_safe]
+        for loaded in in_parallel(load, [small[first::workers] for first in range(workers)] if len(small) > 16 else []):
+            preloaded |= loaded
         in_parallel_where_large(work, batch, _texels)
         done += len(batch)
         yield done / len(tasks)

@@ -24,7 +24,8 @@ def settle_alpha(look: Look, patches: list[Patch] | None, can_round: bool) -> Lo
     """`patches` is None where every texel counts. Without `can_round`, cut-outs are stored already rounded."""
     alpha = look.inputs[ALPHA][0]
     if alpha == 1 or look.shell[0].kind == "MToon":  # MToon states its alpha mode itself.
-        return replace(look, traits=look.traits | {"is_soft": False})
+        look.traits["is_soft"] = False
+        return look
     threshold = _as_threshold(alpha)
     lowest, soft_share = _measure(alpha, patches) if isinstance(alpha, Varying) else (alpha, float(alpha > 0))
     is_dithered = look.settings["surface_render_method"] == "DITHERED"

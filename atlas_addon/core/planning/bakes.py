@@ -215,7 +215,7 @@ class Bake:
             texels = tuple(Texel(sampler, channel) for channel in range(3))
             for place, (key, value) in enumerate(zip(coat.keys, coat.values)):
                 inputs[key] = limited(texels[place : place + 1] if _is_single(key, value) else texels, key.role)
-        return replace(look, inputs=inputs, unbaked=frozenset())
+        return replace(look, inputs=inputs, traits=dict(look.traits), unbaked=frozenset())
 
 
 def _is_single(key: InputKey, value: Value) -> bool:

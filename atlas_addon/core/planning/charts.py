@@ -74,7 +74,7 @@ class Part(NamedTuple):
     to_tile: Affine
 
 
-_CELL = Window(0, 0, 1, 1)
+_CELL = Regions([Window(0, 0, 1, 1)])
 
 
 @dataclass(eq=False)
@@ -88,9 +88,9 @@ class Chart:
     parts: list[Part] = field(default_factory=list)
     # Once tiling is solved: the faces of each part, and all their corners in the frame's texels.
     selections: list[Selection] = field(default_factory=list)
-    points: Floats = field(default_factory=lambda: np.empty((2, 0)))
-    starts: Ints = field(default_factory=lambda: np.zeros(1, np.intp))
-    regions: Regions = field(default_factory=lambda: Regions([_CELL]))
+    points: Floats = field(init=False)
+    starts: Ints = field(init=False)
+    regions: Regions = _CELL
     triangles_added: int = 0
 
     @property

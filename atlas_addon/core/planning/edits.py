@@ -115,6 +115,8 @@ def edit_of(draft: Draft, uvs: dict[str, Floats], codes: Ints, materials: list[A
     mesh = draft.mesh
     old = np.zeros(len(mesh.starts) - 1, np.int32) if mesh.face_slots is None else mesh.face_slots
     old = old[draft.cut.face_sources] if draft.cut else old
+    if len(mesh.slots) == 1 and codes[0] >= 0 and not np.count_nonzero(codes - codes[0]):
+        return MeshEdit(mesh, draft.cut, uvs, [materials[codes[0]]], old, old)
     # A merged material takes the place of its first source, since slot order can be draw order.
     pairs = old * (len(materials) + 1) + (codes + 1)
     new_slot = np.zeros(len(mesh.slots) * (len(materials) + 1), np.int32)

@@ -7,7 +7,7 @@ from ..arrays import Floats
 from ..pictures import Affine, Sampler
 from ..shading.frames import Frame, framing_of
 from ..shading.look import NORMAL, InputKey, Look, is_avatar
-from ..shading.terms import Operation, Terms, is_constant, samplers_of, with_samplers
+from ..shading.terms import Operation, Terms, samplers_of, with_samplers
 from .alpha import settle_alpha
 from .bakes import Bake
 from .sharpness import sharpened
@@ -44,13 +44,12 @@ def member_of(surface: Surface, bake: Bake | None, can_round: bool) -> Member:
     look = settle_alpha(look, None if has_own_uvs else surface.patches, can_round and not is_avatar(look.shell))
     by_layer: dict[str, dict[InputKey, Terms]] = {}
     samplers: dict[str, dict[Sampler, None]] = {}
-    for key, terms in look.inputs.items():
-        if not is_constant(terms):
-            own = samplers_of(terms)
-            densest = max(own, key=lambda sampler: sampler.picture.width * sampler.picture.height)
-            by_layer.setdefault(densest.layer, {})[key] = terms
-            samplers.setdefault(densest.layer, {}).update(dict.fromkeys(own))
-            look.traits[key, "interpolation"] = densest.interpolation
+    for key, terms in look.textured_inputs().items():
+        own = samplers_of(terms)
+        densest = max(own, key=lambda sampler: sampler.picture.width * sampler.picture.height)
+        by_layer.setdefault(densest.layer, {})[key] = terms
+        samplers.setdefault(densest.layer, {}).update(dict.fromkeys(own))
+        look.traits[key, "interpolation"] = densest.interpolation
     textured = {}
     for layer, inputs in by_layer.items():
         frame, to_tile, changed = framing_of(list(samplers[layer]), any(key.role == NORMAL for key in inputs))

@@ -12,6 +12,7 @@ from ..errors import AtlasError
 from ..paint.page import Stroke
 from ..paint.resample import Encoding
 from ..paint.sampling import Window
+from ..pictures import IDENTITY
 from ..settings import MaterialSettings, MergeSettings
 from ..shading.frames import Frame
 from ..shading.look import UNLINKED_ALPHA, InputKey, Shell, ShellLink
@@ -43,7 +44,7 @@ def _plain(value: Any) -> Any:
 def _key(member: Member, index_of: IndexOf) -> str:
     surface = member.surface
     render, others = surface.names
-    return json.dumps([index_of(surface.material.handle), render, sorted(others), surface.tile, surface.group])
+    return f"{index_of(surface.material.handle)} {[render, sorted(others), surface.tile, surface.group]}"
 
 
 def _shell_facts(shell: Shell) -> dict[str, str]:
@@ -61,7 +62,8 @@ def _trait_facts(traits: Mapping[Any, Any]) -> dict[str, Any]:
 def _mapping(member: Member, layer: str) -> list[Any]:
     """Changes if the faces would need other UVs."""
     unwrap = "" if member.own_uvs is None else hashlib.sha1(member.own_uvs.round(5).tobytes()).hexdigest()[:12]
-    return [layer, [round(number, 5) for number in member.textured[layer].to_tile], unwrap]
+    to_tile = member.textured[layer].to_tile
+    return [layer, to_tile if to_tile == IDENTITY else [round(number, 5) for number in to_tile], unwrap]
 
 
 def _family_data(family: Family) -> Data:
@@ -108,7 +110,7 @@ def recipe_of(plan: Plan, index_of: IndexOf, files: Mapping[PageImage, tuple[int
 
 def settings_of(recipe: Data, name_of: Callable[[int], str], all_names: set[str]) -> MergeSettings:
     """Settings that read just the materials that were merged, as they were read then."""
-    merged = {name_of(json.loads(key)[0]) for key, _, _ in recipe["members"]}
+    merged = {name_of(int(key.split()[0])) for key, _, _ in recipe["members"]}
     return MergeSettings(**recipe["settings"], materials=dict.fromkeys(all_names - merged, MaterialSettings(False)))
 
 

@@ -59,7 +59,7 @@ def slot_patches(mesh: Mesh) -> Iterator[tuple[int, Patch]]:
 
 
 def layers_read(look: Look) -> set[str]:
-    layers = {sampler.layer for sampler in samplers_of(term for terms in look.inputs.values() for term in terms)}
+    layers = {sampler.layer for terms in look.textured_inputs().values() for sampler in samplers_of(terms)}
     return layers | look.dependence.layers(*(look.wiring[key] for key in look.unbaked)) if look.unbaked else layers
 
 
@@ -124,7 +124,7 @@ class SurfaceFinder:
     def _keep(self, surface: Surface, patch: Patch) -> None:
         for layer in self._layers[surface]:
             uvs = patch.mesh.geometry.uvs(layer)[patch.selection.corners]
-            if not -MAX_UV <= uvs.min() <= uvs.max() <= MAX_UV:
+            if not np.abs(uvs).max() <= MAX_UV:
                 is_good = np.logical_and.reduceat((np.abs(uvs) <= MAX_UV).all(axis=1), patch.selection.starts[:-1])
                 fault = f"have UVs that are not numbers or lie beyond {MAX_UV}"
                 self._count_bad(surface.material, patch, fault, int((~is_good).sum()))

@@ -20,6 +20,7 @@ from ..geometry.tiling import (
     triangles_added,
 )
 from ..layout.padding import padding_for
+from ..paint.sampling import Window
 from ..settings import MergeSettings
 from .charts import Chart, Draft
 
@@ -70,8 +71,8 @@ class Untiler:
             return
         padding = padding_for(max(chart.frame.size), self._settings)
 
-        def regions_of(points: Floats) -> Regions:
-            return find_regions(points, chart.starts, math.ceil(padding / chart.scale), self._may_split)
+        def regions_of(points: Floats, whole: Window) -> Regions:
+            return find_regions(points, chart.starts, whole, math.ceil(padding / chart.scale), self._may_split)
 
         chart.points, chart.regions = gather(chart.points, chart.starts, chart.frame, chart.islands, regions_of)
 

@@ -43,6 +43,8 @@ def transformed(matrix: Affine, uvs: Floats, size: tuple[int, int] = (1, 1)) -> 
 
 def framing_of(samplers: Sequence[Sampler], keeps_tangents: bool) -> Framing:
     """With `keeps_tangents`, UVs are never turned or mirrored, as that would turn the normals. Texels are instead."""
+    if len(samplers) == 1 and samplers[0].matrix == IDENTITY:
+        return Framing(_frame(samplers), IDENTITY, {})
     matrices = list(dict.fromkeys(sampler.matrix for sampler in samplers if not sampler.picture.is_baked))
     invertible = [matrix for matrix in matrices if abs(_determinant(matrix)) > 1e-12]
     to_tile = min(invertible, key=lambda matrix: abs(_determinant(matrix)), default=IDENTITY)

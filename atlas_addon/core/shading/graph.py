@@ -16,7 +16,7 @@ class Node:
     name: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)  # Never changed, but a frozen one is slow to make.
 class Link:
     node: Node
     socket: str

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from .dependence import Dependence
 from .graph import Constant, Value
-from .terms import Terms
+from .terms import Terms, is_constant
 
 # How an input is stored.
 COLOUR = "COLOUR"  # sRGB, scaled down if it goes past 1.
@@ -63,3 +63,6 @@ class Look:
     wiring: dict[InputKey, Value] = field(default_factory=dict)  # The nodes behind each linked input.
     unbaked: frozenset[InputKey] = frozenset()
     is_cut_out: bool = False  # If so, alpha is to be rounded.
+
+    def textured_inputs(self) -> dict[InputKey, Terms]:
+        return {key: terms for key in self.wiring if (terms := self.inputs.get(key)) and not is_constant(terms)}

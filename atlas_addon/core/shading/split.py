@@ -23,7 +23,7 @@ from .look import (
 )
 from .lowering import FLAT_NORMAL, Lowering
 from .node_terms import NeedsBakeError
-from .terms import Terms, Texel, clamp, is_constant, maximum
+from .terms import Terms, bounds, clamp, is_constant, maximum
 from .tints import with_attribute_last
 
 _FACTOR_SOCKETS = frozenset(
@@ -128,16 +128,16 @@ class _Splitter:
         props, sockets = node.props, node.inputs
         if is_shader and not is_pinned:
             props, sockets = self._simplified_shader(node, index)
-        fixed: list[tuple[str, ShellLink | Constant]] = []
+        constants = tuple([pair for pair in sockets.items() if type(pair[1]) is not Link])
+        inputs, kept = _split_constants(index, node.kind, constants, is_shader, is_pinned)
+        self._inputs.update(inputs)
+        fixed: list[tuple[str, ShellLink | Constant]] = [*kept]
         for socket, value in sockets.items():
-            if isinstance(value, Link):
+            if type(value) is Link:
                 pin = is_pinned or (index == 0 and socket == "Volume")
-                found = self._linked(index, node.kind, socket, _pruned(value), is_shader, pin)
-            else:
-                found = self._unlinked(index, node.kind, socket, value, is_shader, is_pinned)
-            if found is not None:
-                fixed.append((socket, found))
-        self._nodes[index] = ShellNode(node.kind, tuple(props.items()), tuple(fixed))
+                if (found := self._linked(index, node.kind, socket, _pruned(value), is_shader, pin)) is not None:
+                    fixed.append((socket, found))
+        self._nodes[index] = ShellNode(node.kind, tuple(props.items()), tuple(sorted(fixed)))
         return index
 
     def _simplified_shader(self, node: Node, index: int) -> tuple[dict[str, Any], dict[str, Value]]:
@@ -179,15 +179,6 @@ class _Splitter:
             sockets[colour_name] = converted(scaled, "RGBA")
         del sockets[strength_name]
 
-    def _unlinked(
-        self, index: int, kind: str, socket: str, value: Constant | None, is_shader: bool, is_pinned: bool
-    ) -> Constant | None:
-        found = None if is_pinned else _constant_input(index, kind, socket, value, is_shader)
-        if found is None:
-            return value
-        self._inputs[found[0]] = found[1]
-        return None
-
     def _linked(
         self, index: int, kind: str, socket: str, link: Value, is_shader: bool, is_pinned: bool
     ) -> ShellLink | Constant | None:
@@ -200,8 +191,10 @@ class _Splitter:
                 self._add_input(InputKey(index, socket, NORMAL), link)
                 return None
             if not needs & Needs.DIRECTION and not self._is_coordinate(link, is_shader):
-                if constant := self._constant_of(link):
-                    return self._unlinked(index, kind, socket, constant[0], is_shader, is_pinned)
+                if (constant := self._constant_of(link)) is not None:
+                    inputs, kept = _split_constants(index, kind, ((socket, constant),), is_shader, False)
+                    self._inputs.update(inputs)
+                    return constant if kept else None
                 self._add_input(InputKey(index, socket, _role(kind, socket, link.type, is_shader)), link)
                 return None
         if self._dependence.uv_name(link) is not None:
@@ -221,16 +214,20 @@ class _Splitter:
             return not is_shader or not self._dependence.needs(link) & Needs.UVS
         return False
 
-    def _constant_of(self, link: Link) -> tuple[Constant] | None:
+    def _constant_of(self, link: Link) -> Constant | None:
         try:
             terms: Any = self._lowering.input_terms(link)
         except NeedsBakeError:
             return None
         if not is_constant(terms):
             return None
-        return (terms[0] if link.type == "VALUE" else (*terms, 1.0) if link.type == "RGBA" else terms,)
+        constant: Constant = terms[0] if link.type == "VALUE" else (*terms, 1.0) if link.type == "RGBA" else terms
+        return constant
 
     def _add_input(self, key: InputKey, value: Value) -> None:
+        if value == 1:
+            self._inputs[key] = (1.0,)
+            return
         if isinstance(value, Link):
             self._wiring[key] = value
         try:
@@ -241,21 +238,28 @@ class _Splitter:
             self._inputs[key] = limited(terms, key.role)
 
 
-@lru_cache(maxsize=4096)  # Most sockets have the same value in most materials.
-def _constant_input(index: int, kind: str, socket: str, value: Any, is_shader: bool) -> tuple[InputKey, Terms] | None:
-    """None if the socket belongs to the shell."""
-    if value is None:
-        return (InputKey(index, socket, NORMAL), FLAT_NORMAL) if socket in NORMAL_SOCKETS else None
-    is_free = type(value) in (float, tuple) and (is_shader or socket in _FORGIVING.get(kind, ()))
-    if not is_free or socket in (*NORMAL_SOCKETS, "Tangent", "Displacement"):
-        return None
-    key = InputKey(index, socket, _role(kind, socket, type_of(value), is_shader))
-    return key, limited(value[:3] if isinstance(value, tuple) else (value,), key.role)
+@lru_cache(maxsize=256)  # Most materials differ only in their images.
+def _split_constants(
+    index: int, kind: str, sockets: tuple[tuple[str, Any], ...], is_shader: bool, is_pinned: bool
+) -> tuple[dict[InputKey, Terms], list[tuple[str, Constant]]]:
+    """A node's unlinked sockets as inputs, and those that belong to the shell."""
+    inputs, kept = {}, []
+    for socket, value in sockets:
+        is_free = type(value) in (float, tuple) and (is_shader or socket in _FORGIVING.get(kind, ()))
+        if value is None:
+            if socket in NORMAL_SOCKETS and not is_pinned:
+                inputs[InputKey(index, socket, NORMAL)] = FLAT_NORMAL
+        elif is_pinned or not is_free or socket in (*NORMAL_SOCKETS, "Tangent", "Displacement"):
+            kept.append((socket, value))
+        else:
+            key = InputKey(index, socket, _role(kind, socket, type_of(value), is_shader))
+            inputs[key] = limited(value[:3] if isinstance(value, tuple) else (value,), key.role)
+    return inputs, kept
 
 
 def limited(terms: Terms, role: str) -> Terms:
     """Apply the limits that shaders apply themselves, so that unusable values take no range."""
-    if all(type(term) is Texel and not term.sampler.picture.is_float for term in terms):
+    if all(0 <= low <= high <= 1 for low, high in map(bounds, terms)):
         return terms
     if role == FACTOR:
         return (clamp(terms[0]),)

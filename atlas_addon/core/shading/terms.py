@@ -41,7 +41,7 @@ Term = Varying | float
 Terms = tuple[Term, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Texel(Varying):
     """One channel of a sampled picture, as a linear value. Channel 3 is alpha."""
 
@@ -49,7 +49,7 @@ class Texel(Varying):
     channel: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Coordinate(Varying):
     layer: str
     axis: int
