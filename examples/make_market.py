@@ -76,7 +76,7 @@ def build(folder: Path) -> None:
     apple = material("Apple", folder, painted(np.sin(V * np.pi) ** 2, (0.7, 0.8, 0.2), (0.8, 0.15, 0.1)), Roughness=0.3)
     lamp = material("Lamp", folder, (1, 1, 1, 1), **{"Emission Color": (1, 0.7, 0.25, 1), "Emission Strength": 3.0})
     add("plane", cobbles, (0, 0, 0), (2, 1.6, 1), repeats=6)
-    add("cube", wood, (0, 0, 0.4), (1.1, 0.5, 0.4))
+    add("cube", wood, (0, 0, 0.41), (1.1, 0.5, 0.4))
     add("plane", material("Awning", folder, stripes), (0, 0, 2.1), (1.25, 0.75, 1), tilt=0.25)
     add(
         "plane",
@@ -87,7 +87,7 @@ def build(folder: Path) -> None:
     )
     add("ico_sphere", lamp, (0.7, -0.3, 1.5), (0.1,) * 3)
     for x in (-1.15, 1.15):
-        add("cylinder", brass, (x, 0, 1.05), (0.04, 0.04, 1.05))
+        add("cylinder", brass, (x, 0, 1.06), (0.04, 0.04, 1.05))
     for step in range(4):
         add("ico_sphere", apple, (step * 0.35 - 0.7, step % 2 * 0.3 - 0.25, 0.94), (0.15,) * 3)
 

@@ -63,6 +63,7 @@ class Studio:
         self.copies = [scratch.keep(obj.copy()) for obj in objects]
         for copy in self.copies:
             self._scene.collection.objects.link(copy)
+            copy.visible_diffuse = copy.visible_glossy = copy.visible_shadow = False  # Occlusion would only add noise.
         self._scene.frame_current = blender.context.scene.frame_current
         self._set_up(size_px)
 

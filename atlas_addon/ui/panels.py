@@ -72,11 +72,6 @@ class ATLAS_PT_merge(SidebarPanel):
         column.prop(settings, "target")
         column.prop(settings, "max_size", placeholder="Automatic")
         draw_job_button(layout, "atlas.merge")
-        if shown.report and not shown.is_plan:
-            left_out = len(shown.report.left_out)
-            paragraph(layout, context, shown.report.headline())
-            if left_out:
-                layout.label(text=f"{left_out} left out: see Plan", icon="ERROR")
 
 
 class ATLAS_UL_materials(_List):  # type: ignore[misc]
@@ -95,6 +90,10 @@ class ATLAS_UL_materials(_List):  # type: ignore[misc]
 
 class ATLAS_PT_plan(SubPanel):
     bl_label = "Plan"
+
+    def draw_header_preset(self, context: Any) -> None:
+        if shown.report and shown.report.left_out:
+            self.layout.label(text=f"{len(shown.report.left_out)} left out ", icon="ERROR")
 
     def draw(self, context: Any) -> None:
         layout, settings, report = self.form(), context.scene.atlas, shown.report

@@ -88,8 +88,7 @@ def walk_through():
     merge_y = yield from find("merge", top - 80)
     for below in (172, 145, 118, 92):  # The headers of the last four panels, which must draw without an error.
         yield from press("LEFTMOUSE", merge_y - below)
-        yield from wait()
-    yield from settled_screenshot("options")
+        yield from settled_screenshot(f"options{below}")
     for below in (66, 40):  # The headers of After Merging and of Plan.
         yield from press("LEFTMOUSE", merge_y - below)
         yield from wait()
