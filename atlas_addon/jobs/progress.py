@@ -1,7 +1,8 @@
 """A job is a generator: it yields its progress, returns its result, and cleans up if it is closed early."""
 
 import gc
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
 from ..core.errors import AtlasError, CannotMergeError
@@ -17,21 +18,23 @@ class Progress(NamedTuple):
 Steps = Generator[Progress, None, Result]
 
 
-def advance(steps: Steps[Result]) -> Progress:
-    """Do one step. A large plan is millions of objects that all stay alive, so collecting meanwhile only takes time."""
+@contextmanager
+def without_garbage_collection() -> Iterator[None]:
+    """A large plan is a million objects that all stay alive, so collecting while it is made only takes time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
-        return next(steps)
+        yield
     finally:
         if was_enabled:
             gc.enable()
 
 
+@without_garbage_collection()
 def run(steps: Steps[Result], on_progress: Callable[[Progress], object] = lambda _: None) -> Result:
     try:
         while True:
-            on_progress(advance(steps))
+            on_progress(next(steps))
     except StopIteration as end:
         result: Result = end.value
         return result

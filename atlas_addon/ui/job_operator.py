@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ..core.errors import AtlasError
-from ..jobs.progress import Progress, Steps, advance, explain, run
+from ..jobs.progress import Progress, Steps, explain, run, without_garbage_collection
 from .results import shown
 
 _Operator: Any = bpy.types.Operator
@@ -63,8 +63,9 @@ class JobOperator(_Operator):  # type: ignore[misc]
             return {"PASS_THROUGH" if event.type in _HARMLESS_EVENTS else "RUNNING_MODAL"}
         deadline = time.monotonic() + _SECONDS_PER_TICK
         try:
-            while time.monotonic() < deadline:
-                shown.progress = advance(self._steps)
+            with without_garbage_collection():
+                while time.monotonic() < deadline:
+                    shown.progress = next(self._steps)
         except StopIteration as end:
             self.cancel(context)
             self.finish(context, end.value)
