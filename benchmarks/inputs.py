@@ -90,7 +90,7 @@ def main(scene: str, count: str, seed: str, output: str) -> None:
     maker, (kind, sides, cuts, repeats) = SceneMaker(folder, int(seed)), SCENES[scene]
     for _ in range(int(count)):
         maker.add_sheet(maker.material(kind, sides), cuts, repeats)
-    blender.ops.wm.save_as_mainfile(filepath=output)
+    blender.ops.wm.save_as_mainfile(filepath=output, relative_remap=False)  # The batch case copies it elsewhere.
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ CASES = {
     "verify": Case("polygons", (2, 40), "verify", ("verify",)),
     "sprites": Case("sprites", (253, 10_000), "pack_sprites", ("sprites",)),
     "array": Case("textures", (2, 16), "build_array", ("array",)),
-    "batch": Case("batch", (2, 40), "", ("merge", f"--jobs={os.cpu_count()}")),
+    "batch": Case("batch", (2, 40), "", ("merge", "--strict", f"--jobs={os.cpu_count()}")),
 }
 
 

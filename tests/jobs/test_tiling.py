@@ -61,6 +61,14 @@ def test_u3_a_floor_is_cut_within_the_budget(by_mapping):
     assert report.after.texels <= 256**2
 
 
+def test_the_triangle_budget_holds_for_all_materials_together():
+    for seed in range(8):
+        s.grid(s.textured(pixels=s.waves(128, seed=seed)), (0, 0, 11.3, 11.3), cuts=6)
+    report = s.analyze()
+    assert 3500 < report.after.triangles - report.before.triangles <= 5000
+    assert 0 < len(report.left_out) < 8
+
+
 def test_u3_endless_repeats_are_left_out_with_their_cost():
     s.quad(s.textured("Field", bpy.data.images.new("Field", 4096, 4096)), (0, 0, 128, 128))
     s.quad(s.textured())

@@ -31,7 +31,8 @@ def plain_graph(material: Material) -> Graph:
     assert isinstance(plain, Link)
     inputs = dict(plain.node.inputs)
     for socket, value in _main_inputs(graph).items():
-        if socket in inputs and (part := _surface_part(value, socket, dependence)) is not None:
+        is_mode = isinstance(value, bool | str)  # Such as Thin Wall. It would keep shells apart.
+        if socket in inputs and not is_mode and (part := _surface_part(value, socket, dependence)) is not None:
             default = inputs[socket]
             inputs[socket] = part if default is None else converted(part, type_of(default))
     surface = replace(plain, node=Node(plain.node.kind, plain.node.props, inputs))

@@ -38,7 +38,7 @@ class Untiler:
         self._settings, self._may_split, self._is_alone = settings, may_split, is_alone
         self._budget = max(triangles, LEAST_TRIANGLE_BUDGET)
         self._costs: dict[Chart, int] = {}  # Estimated triangles.
-        self.uncut: set[object] = set()  # Members whose cuts turned out to cost too much. Kept between tries.
+        self._estimate_budget: float = self._budget  # Lowered if the estimates turn out to be too low.
         self.coarsened: list[Chart] = []
 
     def solve(self, charts: list[Chart]) -> dict[Chart, CannotMergeError] | None:
@@ -53,10 +53,8 @@ class Untiler:
             return problems
         cut_drafts = self._cut(to_cut)
         added = sum((triangle_count(d.starts) - triangle_count(d.mesh.starts)) * d.mesh.instances for d in cut_drafts)
-        automatic = [chart for chart in to_cut if chart.tiling == "AUTO"]
-        if added > self._budget and len(automatic) == len(to_cut):
-            costliest = max(automatic, key=self._costs.__getitem__)
-            self.uncut.update(member.surface for member in costliest.members)
+        if added > self._budget and all(chart.tiling == "AUTO" for chart in to_cut):
+            self._estimate_budget = 0.98 * sum(self._costs[chart] for chart in to_cut) * self._budget / added
             return None
         for chart in charts:
             if any(part.draft in cut_drafts for part in chart.parts):
@@ -90,9 +88,9 @@ class Untiler:
         for chart in sorted(charts, key=self._costs.__getitem__):
             cost = self._costs[chart]
             is_pointless = not cost or all(part.patch.mesh.forbids_cuts for part in chart.parts)
-            if is_pointless or spent + cost > (MAX_ADDED_TRIANGLES if chart.tiling == "CUT" else self._budget):
+            if is_pointless or spent + cost > (MAX_ADDED_TRIANGLES if chart.tiling == "CUT" else self._estimate_budget):
                 continue
-            if chart.tiling == "CUT" or not (self._is_alone(chart) or chart.members[0].surface in self.uncut):
+            if chart.tiling == "CUT" or not self._is_alone(chart):
                 chosen.append(chart)
                 spent += cost
         return chosen
@@ -136,7 +134,9 @@ class Untiler:
             return CannotMergeError(
                 f"Its texture repeats: {cutting}, and {storing}", f"Apply the modifier. Or s{_REMEDY[1:]}"
             )
-        cutting = f"cutting would add about {self._costs[chart]:,} triangles or more (the budget is {self._budget:,})"
+        cutting = (
+            f"cutting would add about {self._costs[chart]:,} triangles or more (the budget for all is {self._budget:,})"
+        )
         if not self._costs[chart]:
             cutting = "its maps have no common tile to cut at"
         elif self._is_alone(chart):
