@@ -63,7 +63,7 @@ def test_u3_a_floor_is_cut_within_the_budget(by_mapping):
 
 def test_the_triangle_budget_holds_for_all_materials_together():
     for seed in range(8):
-        s.grid(s.textured(pixels=s.waves(128, seed=seed)), (0, 0, 11.3, 11.3), cuts=6)
+        s.grid(s.textured(pixels=s.waves(256, seed=seed)), (0, 0, 11.3, 11.3), cuts=6)
     report = s.analyze()
     assert 3500 < report.after.triangles - report.before.triangles <= 5000
     assert 0 < len(report.left_out) < 8
