@@ -37,26 +37,28 @@ def _mixed(values: Any, sources: Ints, weights: Floats) -> Any:
 
 
 def rewrite_faces(mesh: Any, cut: Cut) -> Floats:
-    """Faces, corners and vertices may only grow in number. Returns the old normals at the new corners."""
+    """Vertices may only grow in number. Returns the old normals at the new corners."""
     normals = _mixed(corner_normals(mesh), cut.corner_sources, cut.corner_weights)
     old_verts, old_edges = read_attribute(mesh, ".corner_vert"), read_attribute(mesh, ".corner_edge")
     edge_verts = read_attribute(mesh, ".edge_verts")
-    attributes = [(a.name, a.domain) for a in mesh.attributes if is_numeric(a) and a.name not in _STRUCTURE]
-    old_values = {name: read_attribute(mesh, name) for name, _ in attributes}
+    attributes = [
+        (a.name, a.data_type, a.domain) for a in mesh.attributes if is_numeric(a) and a.name not in _STRUCTURE
+    ]
+    old_values = {name: read_attribute(mesh, name) for name, _, _ in attributes}
 
     new_corners = np.flatnonzero(cut.corner_verts >= len(mesh.vertices))
     new_corners = new_corners[np.unique(cut.corner_verts[new_corners], return_index=True)[1]]
     vertex_sources, vertex_weights = old_verts[cut.corner_sources[new_corners]], cut.corner_weights[new_corners]
     edge_verts, corner_edges, edge_sources = _edges(cut, edge_verts, old_edges)
 
-    _add_vertices(mesh, vertex_sources, vertex_weights)
-    mesh.edges.add(len(edge_verts) - len(mesh.edges))
-    mesh.loops.add(len(cut.corner_verts) - len(mesh.loops))
-    mesh.polygons.add(len(cut.face_sources) - len(mesh.polygons))
+    _keep_only_vertices(mesh, vertex_sources, vertex_weights)
+    mesh.edges.add(len(edge_verts))
+    mesh.loops.add(len(cut.corner_verts))
+    mesh.polygons.add(len(cut.face_sources))
     mesh.polygons.foreach_set("loop_start", cut.starts[:-1].astype(np.int32))
     for name, values in zip(_STRUCTURE, (cut.corner_verts, corner_edges, edge_verts)):
         write_attribute(mesh, name, values)
-    for name, domain in attributes:
+    for name, data_type, domain in attributes:
         values = old_values[name]
         if domain == "POINT":
             values = np.concatenate([values, _mixed(values, vertex_sources, vertex_weights)])
@@ -66,8 +68,9 @@ def rewrite_faces(mesh: Any, cut: Cut) -> Floats:
             values = (
                 values[cut.face_sources] if domain == "FACE" else _mixed(values, cut.corner_sources, cut.corner_weights)
             )
-        if name in mesh.attributes or values.any():  # BMesh drops flag layers that are all off.
-            write_attribute(mesh, name, values, "BOOLEAN", domain)
+        # BMesh drops built-in layers that are all zero, and they need not come back.
+        if name in mesh.attributes or values.any():
+            write_attribute(mesh, name, values, data_type, domain)
     mesh.update()
     return normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-20)  # type: ignore[no-any-return]
 
@@ -96,13 +99,13 @@ def _edges(cut: Cut, edge_verts: Ints, old_corner_edges: Ints) -> tuple[Ints, In
     return edge_verts, indices[edge_of_corner], all_sources
 
 
-def _add_vertices(mesh: Any, sources: Ints, weights: Floats) -> None:
-    if not len(sources):
-        return
+def _keep_only_vertices(mesh: Any, sources: Ints, weights: Floats) -> None:
+    """Also adds the new ones. Edges and faces start from none, as Blender 5.2 can crash on adding to existing ones."""
     blocks = mesh.shape_keys.key_blocks if mesh.shape_keys else []
     shapes = [fetch(block.data, "co", np.float32, 3) for block in blocks]
     # Only BMesh can grow shape keys, and vertex weights have no bulk access.
     with as_bmesh(mesh) as editable:
+        bmesh.ops.delete(editable, geom=editable.edges[:], context="EDGES_FACES")
         groups = editable.verts.layers.deform.active
         added = [editable.verts.new() for _ in range(len(sources))]
         editable.verts.ensure_lookup_table()

@@ -151,6 +151,19 @@ def test_gltf_wrap_modes_and_texture_transform():
     assert {material.method for material in s.merge_alike().materials} == {"COPIED"}
 
 
+def test_an_imported_mesh_can_be_cut_and_restored():
+    """Importers leave attributes stored in other ways than meshes made in code have them."""
+    s.grid([s.textured("Floor", s.waves(256)), s.plain()], (0, 0, 9.5, 9.5))
+    s.export_gltf()
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.import_scene.gltf(filepath="exported.glb")
+    before = s.remember_look()
+    assert s.merge_alike().after.triangles > 100
+    bpy.ops.atlas.restore(scope="SCENE")
+    assert s.triangles_of(bpy.data.objects["Floor"]) == 32
+    s.assert_same_look(before)
+
+
 def dressed_grid():
     """Everything that a cut has to carry along, each as a straight function of the position."""
     obj = s.grid([s.textured("Tiled", s.waves(256)), s.plain()], (-0.7, -0.6, 2.4, 2.3), cuts=3)
@@ -171,7 +184,9 @@ def dressed_grid():
 def test_cuts_carry_everything_along():
     obj = dressed_grid()
     vertex_count, open_length = len(obj.data.vertices), outline_length(obj.data)
+    obj.data.uv_layers.active_index = 1
     s.merge_alike(tiling="CUT")
+    assert [(layer.active, layer.active_render) for layer in obj.data.uv_layers] == [(False, True), (True, False)]
     mesh, points = obj.data, read_attribute(obj.data, "position")
     assert len(points) > vertex_count
     assert not mesh.validate()
