@@ -22,7 +22,7 @@ from atlas_addon.jobs import verify
 from atlas_addon.jobs.progress import run
 from atlas_addon.scene import mesh_arrays
 from atlas_addon.scene.compat import new_node_material
-from atlas_addon.scene.images import read_pixels
+from atlas_addon.scene.image_data import read_pixels
 from atlas_addon.scene.node_builder import NodeBuilder, socket_of
 from atlas_addon.scene.snapshots import drawn
 

@@ -1,9 +1,10 @@
-"""Write PNG. Encoding is most of a merge's time, so strips are deflated on several threads."""
+"""Write PNG, and read its header. Encoding is most of a merge's time, so strips are deflated on several threads."""
 
+import os
 import struct
 import zlib
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -12,9 +13,35 @@ from ..core.threads import in_parallel
 
 # Fixed, so that the bytes do not depend on the number of threads.
 _STRIP_BYTES = 1 << 20
+_SAMPLE_BYTES = 1 << 14
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 _FILTER_UP = 2
 _ADLER_BASE = 65521
+
+
+class PngHeader(NamedTuple):
+    width: int
+    height: int
+    bits: int
+    has_alpha: bool
+    states_linear: bool  # Only a gamma of 1 counts. Editors tag everything as sRGB, normal maps too.
+
+
+def read_png_header(path: Path | str) -> PngHeader | None:
+    """None for any other file. This takes a fifth of the time that an image library needs to open one."""
+    chunks = {}
+    with open(path, "rb") as file:  # noqa: PTH123  A Path takes as long to make as the header takes to read.
+        is_png = file.read(8) == _SIGNATURE
+        while is_png and len(head := file.read(8)) == 8 and head[4:] != b"IDAT":
+            length = int.from_bytes(head[:4])
+            chunks[head[4:]] = start = file.read(min(length, 10))
+            file.seek(length - len(start) + 4, os.SEEK_CUR)
+    if len(chunks.get(b"IHDR", b"")) < 10:
+        return None
+    width, height, bits, colour_type = struct.unpack(">2I2B", chunks[b"IHDR"])
+    has_alpha = colour_type in (4, 6) or b"tRNS" in chunks
+    return PngHeader(width, height, bits, has_alpha, int.from_bytes(chunks.get(b"gAMA", b"")) == 100_000)
 
 
 def write_png(path: Path, pixels: Pixels) -> None:
@@ -36,7 +63,7 @@ class PngWriter:
         rows = stored.reshape(height, -1).view(np.uint8)[::-1]
         if self._row_above is None:
             header = struct.pack(">2I5B", width, self._rows_left, band.itemsize * 8, _COLOUR_TYPES[channels], 0, 0, 0)
-            self._file.write(b"\x89PNG\r\n\x1a\n" + _chunk(b"IHDR", header))
+            self._file.write(_SIGNATURE + _chunk(b"IHDR", header))
         else:
             rows = np.vstack([self._row_above, rows])
         step = max(1, _STRIP_BYTES // rows.shape[1])
@@ -68,13 +95,18 @@ def _deflated(lines: Pixels, strategy: int, level: int) -> bytes:
 
 
 def _strip(rows: Pixels, first: int, end: int) -> tuple[bytes, int, int]:
-    """Run lengths alone are quick and suit photographs. Art that repeats needs real matching, so try a few rows."""
     lines = _filtered(rows, first, end)
-    sample = lines[len(lines) // 2 :][: max(2, len(lines) // 48)]
-    by_runs, by_matches = len(_deflated(sample, zlib.Z_RLE, 1)), len(_deflated(sample, zlib.Z_DEFAULT_STRATEGY, 1))
-    is_photographic = by_matches > 0.85 * by_runs and by_runs > sample.size / 12
-    data = _deflated(lines, zlib.Z_RLE, 1) if is_photographic else _deflated(lines, zlib.Z_DEFAULT_STRATEGY, 4)
+    data = _deflated(lines, zlib.Z_RLE, 1) if _suits_runs(lines) else _deflated(lines, zlib.Z_DEFAULT_STRATEGY, 4)
     return _chunk(b"IDAT", data if first else b"\x78\x01" + data), zlib.adler32(lines.data), lines.size
+
+
+def _suits_runs(lines: Pixels) -> bool:
+    """Run lengths alone are quick, and suit photographs and empty space. Art that repeats needs real matching."""
+    sample = lines[len(lines) // 2 :][: max(1, _SAMPLE_BYTES // lines.shape[1])]
+    by_runs = len(_deflated(sample, zlib.Z_RLE, 1))
+    if by_runs < sample.size / 12:
+        return np.count_nonzero(lines) == len(lines)  # Nothing but the filter's number.
+    return len(_deflated(sample, zlib.Z_DEFAULT_STRATEGY, 1)) > 0.85 * by_runs
 
 
 def _joined_adler(head: int, tail: int, tail_length: int) -> int:

@@ -1,15 +1,14 @@
 """Find the images in a folder of PBR sets."""
 
-import struct
 import unicodedata
 from collections.abc import Container
 from pathlib import Path, PurePosixPath
 
 from ..core.errors import AtlasError
 from ..core.slices.set_names import SetFile, read_name
+from .png import read_png_header
 
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tga", ".tif", ".tiff", ".bmp", ".webp", ".exr", ".hdr")
-_GAMMA_OF_ONE = struct.pack(">I", 100_000)
 
 
 def find_set_files(folder: Path, outputs: Container[Path]) -> dict[SetFile, Path]:
@@ -30,11 +29,5 @@ def find_set_files(folder: Path, outputs: Container[Path]) -> dict[SetFile, Path
 
 
 def _stated_space(path: Path) -> str | None:
-    """Only a PNG's gamma of 1 counts. Editors tag everything as sRGB, normal maps too."""
-    with path.open("rb") as file:
-        is_png = file.read(8).startswith(b"\x89PNG")
-        while is_png and len(head := file.read(8)) == 8 and head[4:] != b"IDAT":
-            if head[4:] == b"gAMA":
-                return "linear" if file.read(4) == _GAMMA_OF_ONE else None
-            file.seek(int.from_bytes(head[:4]) + 4, 1)
-    return None
+    header = read_png_header(path)
+    return "linear" if header and header.states_linear else None

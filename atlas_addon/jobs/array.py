@@ -8,11 +8,10 @@ from pathlib import Path
 from ..core.errors import AtlasError
 from ..core.paint.page import UnreadablePicturesError
 from ..core.pictures import Picture
-from ..core.planning.maps import Target
-from ..core.report import report_of
+from ..core.planning.reporting import report_of
 from ..core.settings import MergeSettings
 from ..core.slices.catalog import TextureArray
-from ..core.slices.from_materials import ArrayPlan, ArrayPlanner
+from ..core.slices.from_materials import ArrayPlan, array_roster, plan_arrays
 from ..core.slices.from_sets import catalog_of, sets_of
 from ..core.slices.numbering import arrays_of
 from ..core.slices.report import ArrayReport, array_report, listed
@@ -29,7 +28,7 @@ from ..scene.compat import blender
 from ..scene.images import ImageLibrary
 from ..scene.survey import model_name, objects_in_scope
 from .model_files import open_inputs
-from .planning import Workspace, check_strict, planner_for, with_bakes_done, workspace
+from .planning import Workspace, check_strict, read_scene, with_bakes_done, workspace
 from .progress import Progress, Steps, within
 
 
@@ -137,12 +136,12 @@ def _from_materials(output: _Output, space: Workspace, has_previews: bool) -> St
     output.outbox.protected |= models.image_files() - earlier_files
     objects = {*objects_in_scope(blender.context, settings.scope), *objects_showing(earlier_files)}
     reading = MergeSettings(bake_density=settings.bake_density, strict=settings.strict)
-    make_planner = partial(ArrayPlanner, settings=settings, ledger=output.earlier.ledger)
-    planner = yield from planner_for(sorted(objects, key=lambda o: o.name_full), reading, Target(), space, make_planner)
+    survey = yield from read_scene(sorted(objects, key=lambda obj: obj.name_full), reading, space)
+    roster = array_roster(survey, reading)
+    make_plan = partial(plan_arrays, settings=settings, ledger=output.earlier.ledger)
     formats = settings.formats | {"PREVIEW"} if has_previews else settings.formats
     while True:
-        plan = yield from with_bakes_done(planner.plan, planner, space)
-        assert isinstance(plan, ArrayPlan)
+        plan = yield from with_bakes_done(make_plan, roster, space)
         check_strict(plan)
         if not plan.arrays:
             why = next((f'"{e.name}": {e.reason}. {e.remedy}' for e in plan.left_out), "Give the meshes materials")
@@ -152,7 +151,7 @@ def _from_materials(output: _Output, space: Workspace, has_previews: bool) -> St
             break
         except UnreadablePicturesError as failure:  # A file can have a good header and still be cut short.
             shutil.rmtree(output.outbox.staging)
-            planner.leave_out_users(dict(failure.problems))
+            roster.leave_out_users(failure.problems)
     report.scene = report_of(plan, {})
     if plan.moved:
         report.notes.append(f"Their UVs now include their mapping or bake: {listed(plan.moved)}")

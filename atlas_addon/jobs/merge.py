@@ -9,11 +9,13 @@ from typing import Any
 
 from ..core.errors import AtlasError
 from ..core.paint.page import UnreadablePicturesError
-from ..core.planning.maps import Target
-from ..core.planning.plan import Plan
+from ..core.planning.plan import Plan, plan_atlas
 from ..core.planning.recipe import recipe_of
+from ..core.planning.reporting import report_of
+from ..core.planning.roster import Roster
 from ..core.planning.sheets import PageImage
-from ..core.report import Report, report_of
+from ..core.planning.target import Target
+from ..core.report import Report
 from ..core.settings import MergeSettings
 from ..formats.names import first_free, folded, safe_stem
 from ..formats.outbox import Outbox
@@ -25,7 +27,7 @@ from ..scene.join import finish_joins, join_meshes
 from ..scene.record import Record
 from ..scene.restore import remove_unused
 from ..scene.scratch import Scratch
-from .planning import check_strict, plan_with, planner_for, with_bakes_done, workspace, write_images
+from .planning import check_strict, read_scene, with_bakes_done, workspace, write_images
 from .progress import Progress, Steps
 
 
@@ -53,9 +55,9 @@ def destination_for(directory: str) -> Iterator[Destination]:
 def analyze(settings: MergeSettings, target: Target | None = None, objects: list[Any] | None = None) -> Steps[Report]:
     """The plan, without baking or painting anything."""
     with workspace() as space:
-        planner = yield from planner_for(objects, settings, target or target_for(settings.target), space)
-        plan = plan_with(planner.plan, space)
-        return report_of(plan, {})
+        survey = yield from read_scene(objects, settings, space)
+        with space.library.keeping_texels():
+            return report_of(plan_atlas(Roster(survey, settings, target or target_for(settings.target))), {})
 
 
 def merge(
@@ -67,9 +69,10 @@ def merge(
     with ExitStack() as stack:
         space = stack.enter_context(workspace())
         destination = destination or stack.enter_context(destination_for(settings.directory))
-        planner = yield from planner_for(objects, settings, target or target_for(settings.target), space)
+        survey = yield from read_scene(objects, settings, space)
+        roster = Roster(survey, settings, target or target_for(settings.target))
         while True:
-            plan = yield from with_bakes_done(planner.plan, planner, space)
+            plan = yield from with_bakes_done(plan_atlas, roster, space)
             check_strict(plan)
             stem, names = file_names(plan, destination)
             staged = {image: destination.outbox.stage(name) for image, name in names.items()}
@@ -82,7 +85,7 @@ def merge(
             except UnreadablePicturesError as failure:  # A file can have a good header and still be cut short.
                 for path in staged.values():
                     path.unlink(missing_ok=True)
-                planner.leave_out_users(dict(failure.problems))
+                roster.leave_out_users(failure.problems)
         yield Progress(0.95, "Applying")
         final = {image: destination.outbox.folder / name for image, name in names.items()}
         report = report_of(

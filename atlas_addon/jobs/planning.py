@@ -11,20 +11,19 @@ from ..core.colour import without_alpha
 from ..core.errors import AtlasError, CannotMergeError
 from ..core.paint.page import Stroke, paint_strokes
 from ..core.planning.bakes import Bake
-from ..core.planning.maps import Target
-from ..core.planning.plan import Plan, Planner, Roster
+from ..core.planning.plan import Plan
+from ..core.planning.roster import Lineup, Roster
 from ..core.planning.sheets import PageImage
 from ..core.planning.survey import Survey
 from ..core.settings import MergeSettings
 from ..formats.png import write_png
-from ..scene import bake
 from ..scene.compat import blender
 from ..scene.images import ImageLibrary
 from ..scene.scratch import Scratch, object_mode
 from ..scene.survey import objects_in_scope, take_survey
 from .progress import Progress, Steps, within
 
-Planned = TypeVar("Planned", Plan, Roster)
+Planned = TypeVar("Planned", bound=Plan | Lineup)
 
 
 class Workspace(NamedTuple):
@@ -38,49 +37,45 @@ def workspace() -> Iterator[Workspace]:
         yield Workspace(library, scratch)
 
 
-def planner_for(
-    objects: list[Any] | None,
-    settings: MergeSettings,
-    target: Target,
-    space: Workspace,
-    make_planner: Callable[[Survey, MergeSettings, Target], Planner] = Planner,
-) -> Steps[Planner]:
+def read_scene(objects: list[Any] | None, settings: MergeSettings, space: Workspace) -> Steps[Survey]:
+    """Without `objects`, those in the settings' scope are read."""
     yield Progress(0, "Reading")
     objects = objects or objects_in_scope(blender.context, settings.scope)
     survey = take_survey(objects, space.library, space.scratch, settings.atlas_per == "COLLECTION")
-    known = {material.name for mesh in survey.meshes for material in mesh.slots if material}
-    if unknown := [name for name in settings.materials if name not in known and name not in blender.data.materials]:
+    known = {material.name for material in blender.data.materials} if settings.materials else set()
+    if unknown := [name for name in settings.materials if name not in known]:
         survey.notes.append(f'There is no material named "{unknown[0]}", so its settings had no effect')
     yield Progress(0.05, "Planning")
-    return make_planner(survey, settings, target)
+    return survey
 
 
-def plan_with(make: Callable[[], Planned], space: Workspace) -> Planned:
-    space.library.keeps_texels = True
-    plan = make()
-    space.library.keeps_texels = False
-    return plan
-
-
-def with_bakes_done(make: Callable[[], Planned], planner: Planner, space: Workspace) -> Steps[Planned]:
+def with_bakes_done(make: Callable[[Roster], Planned], roster: Roster, space: Workspace) -> Steps[Planned]:
     """A bake can turn out see-through, or too fine to keep, so the plan is made again after baking."""
     while True:
-        plan = plan_with(make, space)
-        if not (pending := [one for one in plan.bakes if not one.is_done]):
+        with space.library.keeping_texels():
+            plan = make(roster)
+        members = (member for family in plan.families for member in family.members)
+        if not (pending := [member.bake for member in members if member.bake and not member.bake.is_done]):
             return plan
-        problems: dict[Bake, CannotMergeError] = {}
-        for one in pending:
-            planner.bake_changed(one)
-            with _noting(one, problems):
-                bake.check_bakeable(one)
-        yield Progress(0.05, "Probing patterns")
-        for one, probed in bake.run_probes([one for one in pending if one.error is None and one not in problems]):
-            with _noting(one, problems):
-                one.choose_canvas(probed)
-        # Whatever is left out now may leave others with nothing to merge with, so plan again before the real work.
-        if not problems:
-            yield from within(bake.run_bakes(pending), 0.05, 0.15, "Baking")
-        planner.leave_out((one.surface.material, problem) for one, problem in problems.items())
+        yield from _bake(pending, roster)
+
+
+def _bake(pending: list[Bake], roster: Roster) -> Steps[None]:
+    from ..scene import bake  # Most merges bake nothing.
+
+    problems: dict[Bake, CannotMergeError] = {}
+    for one in pending:
+        roster.bake_changed(one)
+        with _noting(one, problems):
+            bake.check_bakeable(one)
+    yield Progress(0.05, "Probing patterns")
+    for one, probed in bake.run_probes([one for one in pending if one.error is None and one not in problems]):
+        with _noting(one, problems):
+            one.choose_canvas(probed)
+    # Whatever is left out now may leave others with nothing to merge with, so plan again before the real work.
+    if not problems:
+        yield from within(bake.run_bakes(pending), 0.05, 0.15, "Baking")
+    roster.leave_out({one.surface.material: problem for one, problem in problems.items()})
 
 
 @contextmanager

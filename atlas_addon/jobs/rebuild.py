@@ -7,17 +7,18 @@ from typing import Any
 
 from ..core.errors import AtlasError
 from ..core.paint.page import UnreadablePicturesError
-from ..core.planning.maps import Target
 from ..core.planning.recipe import repaints, settings_of
+from ..core.planning.roster import Roster
+from ..core.planning.target import Target
 from ..formats.names import first_free
 from ..formats.outbox import Outbox
 from ..scene.apply import portable_path
 from ..scene.compat import blender
-from ..scene.images import reload_sources
+from ..scene.image_data import reload_sources
 from ..scene.record import Record, Records, holder_of
 from ..scene.restore import is_merged
 from ..scene.survey import objects_in_scope
-from .planning import Workspace, planner_for, with_bakes_done, workspace, write_images
+from .planning import Workspace, read_scene, with_bakes_done, workspace, write_images
 from .progress import Steps
 
 
@@ -60,12 +61,13 @@ def _repaint(record: Record, space: Workspace, stack: ExitStack) -> Steps[tuple[
     settings = settings_of(
         recipe, lambda index: getattr(record.datablock(index), "name", ""), set(blender.data.materials.keys())
     )
-    target = Target(rounds_alpha=recipe["rounds_alpha"])
-    planner = yield from planner_for(sorted(objects, key=lambda obj: obj.name_full), settings, target, space)
-    roster = yield from with_bakes_done(planner.roster, planner, space)
+    survey = yield from read_scene(sorted(objects, key=lambda obj: obj.name_full), settings, space)
+    roster = Roster(survey, settings, Target(rounds_alpha=recipe["rounds_alpha"]))
+    lineup = yield from with_bakes_done(Roster.lineup, roster, space)
     for material, problem in roster.problems.items():
         raise AtlasError(f'"{material.name}" cannot be repainted: {problem}')
-    jobs = list(repaints(recipe, roster.members, lambda material: record.indices.get(material, -1)))
+    members = [member for family in lineup.families for member in family.members]
+    jobs = list(repaints(recipe, members, lambda material: record.indices.get(material, -1)))
 
     on_disk = [Path(image.filepath_from_user()) for image in images if not image.packed_file]
     outbox = stack.enter_context(

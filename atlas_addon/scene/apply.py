@@ -60,8 +60,7 @@ def build_materials(plan: Plan, name: str, images: dict[PageImage, Any], undo: E
     built = {}
     for number, material in enumerate(wanted, 1):
         family, maps = material.family, plan.maps[material.family]
-        wired = (image for page in material.pages for image in page.images.values() if family in image.specs)
-        by_spec = {image.specs[family]: images[image] for image in wired if image in images}
+        by_spec = {image.specs[family]: images[image] for image in material.images if image in images}
         own_name = name if len(wanted) == 1 else f"{name}_{number}"
         if is_avatar(family.shell):
             built[material] = avatars.build_material(own_name, family, maps, by_spec, undo)
@@ -103,9 +102,12 @@ def edit_meshes(
             make_cuts(mesh, edit.cut)
         first_number = record.add_mesh(name, users.slots, _write_uvs(edit, mesh), origins.get(edit))
         write_attribute(mesh, SLOT_ATTRIBUTE, edit.old_face_slots + first_number, "INT", "FACE")
-        slots = [users.slots[slot] if isinstance(slot, int) else Slot(materials[slot]) for slot in edit.slots]
-        write_slots(mesh, users.objects, slots, edit.face_slots)
         mesh.update_tag()
+    # Blender searches all objects for each slot that is set. That is far quicker while they stay in the cache.
+    for edit in edits:
+        users = edit.mesh.handle
+        slots = [users.slots[slot] if isinstance(slot, int) else Slot(materials[slot]) for slot in edit.slots]
+        write_slots(users.objects[0].data, users.objects, slots, edit.face_slots)
 
 
 def _give_copy(objects: list[Any], undo: ExitStack) -> None:

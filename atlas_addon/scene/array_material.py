@@ -8,7 +8,8 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.planning.families import Family
-from ..core.planning.maps import MapSpec, Target
+from ..core.planning.maps import MapSpec
+from ..core.planning.target import Target
 from ..core.shading.look import ALPHA
 from ..core.slices.catalog import Grid, Size, gutter_for
 from ..core.slices.from_materials import Reader

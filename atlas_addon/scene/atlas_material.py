@@ -4,7 +4,8 @@ from contextlib import ExitStack
 from typing import Any
 
 from ..core.planning.families import Family
-from ..core.planning.maps import FamilyMaps, Feed, MapSpec, Target
+from ..core.planning.maps import FamilyMaps, Feed, MapSpec
+from ..core.planning.target import Target
 from ..core.shading.look import ALPHA, COLOUR, EXPORT_ONLY, NORMAL, NORMAL_SOCKETS, OCCLUSION, InputKey, ShellLink
 from .compat import blender, new_node_material
 from .materials import GLTF_GROUP, MATERIAL_SETTINGS, is_gltf_group

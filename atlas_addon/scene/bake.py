@@ -20,7 +20,7 @@ from ..core.shading.graph import Link, Node, Value, converted, upstream, vector_
 from ..core.shading.look import NORMAL
 from ..core.threads import in_batches
 from .compat import blender, new_node_material
-from .images import read_pixels
+from .image_data import read_pixels
 from .mesh_arrays import corner_normals, write_attribute
 from .node_builder import NodeBuilder
 from .scratch import Scratch, inside

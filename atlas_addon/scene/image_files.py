@@ -1,11 +1,13 @@
 """Decode plain 8-bit files with OpenImageIO, which releases the GIL and so can run on threads."""
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..core.arrays import Pixels
 from ..core.errors import UnreadableImageError
+from ..formats.png import read_png_header
 from .compat import openimageio
 
 
@@ -32,14 +34,15 @@ def _open(path: Path | str) -> Any:
 
 
 def read_header(path: Path | str) -> Header | None:
-    """None if OpenImageIO is missing or does not know the file. Blender may still know it."""
+    """None if the file is no PNG, and OpenImageIO is missing or does not know it. Blender may still know it."""
+    with suppress(OSError):
+        if png := read_png_header(path):
+            return Header(png.width, png.height, png.has_alpha, png.bits <= 8 and bool(openimageio()), path)
     if not openimageio() or not (reader := _open(path)):
         return None
     spec, kind = reader.spec(), reader.format_name()
-    is_plain = kind == "png" or (
-        kind in ("jpeg", "webp") and spec.nchannels in (1, 3) and not spec.get("jpeg:ColorSpace")
-    )
-    is_plain = is_plain and spec.format == "uint8"
+    is_grey_or_rgb = spec.nchannels in (1, 3) and not spec.get("jpeg:ColorSpace")
+    is_plain = kind in ("jpeg", "webp") and is_grey_or_rgb and spec.format == "uint8"
     reader.close()
     return Header(spec.width, spec.height, spec.nchannels in (2, 4), is_plain, path)
 

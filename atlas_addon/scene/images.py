@@ -4,14 +4,12 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
-
-import numpy as np
 
 from ..core.arrays import Pixels
 from ..core.colour import without_alpha
@@ -20,7 +18,8 @@ from ..core.options import MAX_PAGE_SIDE
 from ..core.pictures import Picture, with_alpha_applied
 from ..core.planning.survey import ImageCost
 from . import image_files
-from .compat import blender, openimageio
+from .compat import blender
+from .image_data import free_pixels, read_pixels
 
 # A UDIM image has none until it is first loaded, and then gets the default.
 _PLAIN_COLOUR_SPACES = ("", "sRGB", "Non-Color", "Raw", "Linear", "Linear Rec.709")
@@ -28,34 +27,11 @@ _CACHE_BYTES = 128 << 20
 _SMALL_TEXELS = 128 * 128
 
 
-def read_pixels(image: Any) -> Pixels:
-    """The general way to read: it alone sees unsaved paint and knows every format."""
-    width, height = image.size
-    values = np.empty(width * height * image.channels, np.float32)
-    image.pixels.foreach_get(values)
-    if not image.is_float:
-        values *= 255
-        values += 0.5
-    return values.astype(np.float32 if image.is_float else np.uint8, copy=False).reshape(height, width, -1)
-
-
-def show_pixels(name: str, pixels: Pixels) -> Any:
-    """An image of these RGB bytes, for looking at. It replaces the last one of that name, and is not saved."""
-    image = blender.data.images.get(name)
-    if image is not None and image.get("is_atlas_picture"):
-        blender.data.images.remove(image)
-    image = blender.data.images.new(name, pixels.shape[1], pixels.shape[0])
-    image["is_atlas_picture"] = True
-    image.pixels.foreach_set((np.dstack([pixels, np.full(pixels.shape[:2], 255)]) / 255).astype(np.float32).ravel())
-    image.pack()  # Else Blender would ask about unsaved paint on closing.
-    return image
-
-
 class ImageLibrary:
     """Opens each image once. Leaving the `with` block frees whatever that took."""
 
     def __init__(self) -> None:
-        self.keeps_texels = False  # On while planning, so that painting does not decode the same file again.
+        self._keeps_texels = False
         self._cleanup = ExitStack()
         self._refs: dict[Any, ImageRef] = {}
         self._alike: dict[tuple[Any, ...], list[tuple[Picture, Callable[[], bytes]]]] = {}
@@ -68,11 +44,26 @@ class ImageLibrary:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._texels.clear()
+        for held in (self._texels, self._refs, self._alike, self._by_digest, self._variants):
+            held.clear()  # They point back here, and would otherwise wait for the garbage collector.
         self._cleanup.close()
+
+    @contextmanager
+    def keeping_texels(self) -> Iterator[None]:
+        """For planning, so that painting does not decode the same file again."""
+        self._keeps_texels = True
+        try:
+            yield
+        finally:
+            self._keeps_texels = False
 
     def ref(self, image: Any) -> "ImageRef":
         return self._refs.get(image) or self._refs.setdefault(image, ImageRef(image, self))
+
+    def open_files(self) -> None:
+        """Open the images referred to so far. In one go that is much quicker than between other work."""
+        for ref in self._refs.values():
+            ref.costs()
 
     def open_file(self, path: Path, colour_space: str = "sRGB") -> Picture:
         """A picture from a file that the scene does not use. Its alpha is left as it is stored."""
@@ -85,10 +76,8 @@ class ImageLibrary:
         picture = self._in_blender(image, str(path))
         return replace(picture, is_srgb=colour_space == "sRGB" and not picture.is_float, is_straight=picture.has_alpha)
 
-    def stored(self, image: Any, tile: int = 0) -> Picture:
+    def stored(self, image: Any, colour_space: str) -> Picture:
         """The image's texels as Blender holds them, before any node applies their alpha."""
-        if tile:
-            image = self._tile_image(image, tile)
         is_file = image.source == "FILE" and not image.is_dirty
         packed = image.packed_file if is_file else None
         path = image.filepath_from_user() if is_file and not packed else ""
@@ -96,19 +85,19 @@ class ImageLibrary:
         if path and stored_bytes is None and not image.has_data:
             raise UnreadableImageError(name)
         header = None
-        if is_file and not image.has_data and openimageio():
+        if is_file and not image.has_data:
             header = self._checked_header(self._unpacked(packed) if packed else path, name)
         source = _in_file(name, header) if header and header.is_plain else self._in_blender(image, name)
-        space, alpha_mode = image.colorspace_settings, image.alpha_mode
+        alpha_mode = image.alpha_mode
         has_alpha = source.has_alpha and alpha_mode != "NONE"
         picture = Picture(
             name,
             source.width,
             source.height,
             partial(self._cached, object(), source.load, has_alpha),
-            is_srgb=space.name == "sRGB" and not source.is_float,
+            is_srgb=colour_space == "sRGB" and not source.is_float,
             has_alpha=has_alpha,
-            is_straight=has_alpha and alpha_mode != "CHANNEL_PACKED" and not space.is_data,
+            is_straight=has_alpha and alpha_mode != "CHANNEL_PACKED" and not image.colorspace_settings.is_data,
             is_float=source.is_float,
             is_thread_safe=source.is_thread_safe,
         )
@@ -116,7 +105,7 @@ class ImageLibrary:
         def content() -> bytes:
             return packed.data if packed else Path(path).read_bytes() if stored_bytes else picture.load().tobytes()
 
-        return self._shared(picture, (space.name, alpha_mode, stored_bytes), content)
+        return self._shared(picture, (colour_space, alpha_mode, stored_bytes), content)
 
     def with_alpha_applied(self, picture: Picture, divide: bool) -> Picture:
         if (picture, divide) not in self._variants:
@@ -132,7 +121,7 @@ class ImageLibrary:
     def _in_blender(self, image: Any, name: str) -> Picture:
         was_loaded = image.has_data
         if not was_loaded and not image.is_dirty:
-            self._cleanup.callback(_free, image)
+            self._cleanup.callback(free_pixels, image)
         width, height = image.size
         if not width:
             raise UnreadableImageError(name)
@@ -141,12 +130,13 @@ class ImageLibrary:
 
         self._opened_texels += 0 if was_loaded else width * height
         if not was_loaded and self._opened_texels * 4 > _CACHE_BYTES:
-            _free(image)  # Blender has to decode an image to tell its size. Decoding again beats holding them all.
+            # Blender has to decode an image to tell its size. Decoding again beats holding them all.
+            free_pixels(image)
 
         def load() -> Pixels:
             pixels = read_pixels(image)
             if not was_loaded:
-                _free(image)
+                free_pixels(image)
             return pixels
 
         return Picture(name, width, height, load, has_alpha=has_alpha, is_float=is_float, is_thread_safe=False)
@@ -156,7 +146,7 @@ class ImageLibrary:
             pixels = load()
             if not has_alpha and pixels.shape[2] in (2, 4):
                 pixels = without_alpha(pixels)
-            is_wanted = self.keeps_texels or pixels.shape[0] * pixels.shape[1] <= _SMALL_TEXELS
+            is_wanted = self._keeps_texels or pixels.shape[0] * pixels.shape[1] <= _SMALL_TEXELS
             if is_wanted and self._cached_bytes + pixels.nbytes <= _CACHE_BYTES:
                 self._texels[key] = pixels
                 self._cached_bytes += pixels.nbytes
@@ -194,7 +184,7 @@ class ImageLibrary:
         self._cleanup.callback(blender.data.images.remove, image)
         return image
 
-    def _tile_image(self, tiled: Any, number: int) -> Any:
+    def tile_image(self, tiled: Any, number: int) -> Any:
         """Blender's API gives the pixels of the first tile only, so each tile is opened as an image of its own."""
         if tiled.is_dirty:
             raise CannotMergeError(f'The UDIM image "{tiled.name}" has unsaved changes', "Save or pack it")
@@ -212,17 +202,6 @@ class ImageLibrary:
         return image
 
 
-def reload_sources(materials: list[Any]) -> None:
-    """Forget the loaded texels of files, which may have changed on disk. Unsaved paint stays."""
-    trees = [material.node_tree for material in materials if material.node_tree]
-    for tree in trees:
-        for node in tree.nodes:
-            if getattr(node, "node_tree", None) and node.node_tree not in trees:
-                trees.append(node.node_tree)
-            elif getattr(node, "image", None) and node.image.source != "GENERATED":
-                _free(node.image)
-
-
 def _in_file(name: str, header: image_files.Header) -> Picture:
     load = partial(image_files.decode, header.path, name)
     return Picture(name, header.width, header.height, load, has_alpha=header.has_alpha)
@@ -232,11 +211,6 @@ def _file_size(path: str) -> int | None:
     with suppress(OSError):
         return os.path.getsize(path)  # noqa: PTH202  A Path takes as long to make as the file takes to look up.
     return None
-
-
-def _free(image: Any) -> None:
-    if not image.is_dirty:
-        image.buffers_free()
 
 
 def _check_size(name: str, width: int, height: int) -> None:
@@ -250,7 +224,9 @@ class ImageRef:
 
     def __init__(self, image: Any, library: ImageLibrary) -> None:
         self.image, self._library = image, library
-        self.is_tiled: bool = image.source == "TILED"
+        source = image.source
+        self.is_tiled, self.is_moving = source == "TILED", source in ("MOVIE", "SEQUENCE")
+        self._space: str = image.colorspace_settings.name
         self._stored: dict[int, Picture] = {}
 
     def __repr__(self) -> str:
@@ -258,12 +234,13 @@ class ImageRef:
 
     def _stored_picture(self, tile: int) -> Picture:
         if tile not in self._stored:
-            self._stored[tile] = self._library.stored(self.image, tile)
+            image = self._library.tile_image(self.image, tile) if tile else self.image
+            self._stored[tile] = self._library.stored(image, image.colorspace_settings.name if tile else self._space)
         return self._stored[tile]
 
     @property
     def has_plain_colour_space(self) -> bool:
-        if self.image.colorspace_settings.name in _PLAIN_COLOUR_SPACES:
+        if self._space in _PLAIN_COLOUR_SPACES:
             return True
         return self._stored_picture(self.image.tiles[0].number if self.is_tiled else 0).is_float
 

@@ -1,5 +1,6 @@
 """Read materials as the EEVEE viewport shows them."""
 
+from collections.abc import Iterable
 from functools import cached_property, partial
 from typing import Any
 
@@ -8,7 +9,9 @@ from ..core.planning.survey import ImageCost, Material
 from ..core.shading.graph import Graph, Link, Node, Value
 from .avatars import AvatarReader
 from .compat import animated_paths, blender, uses_nodes
+from .image_data import images_in
 from .images import ImageLibrary, ImageRef
+from .node_types import group_nodes
 from .walker import Walker
 
 GLTF_GROUP = "glTF Material Output"
@@ -62,7 +65,7 @@ class MaterialReader:
         return Material(material.name, material, graph, found, stand_in, partial(_costs, walker.images))
 
     def _images_in(self, tree: Any) -> list[ImageCost]:
-        return _costs({self._library.ref(node.image): None for node in tree.nodes if getattr(node, "image", None)})
+        return _costs(map(self._library.ref, images_in([tree])))
 
     @cached_property
     def _default_shader(self) -> Node:
@@ -79,7 +82,7 @@ class MaterialReader:
         return Graph(Node("OutputMaterial", {}, {"Surface": surface}), settings)
 
 
-def _costs(images: dict[ImageRef, None]) -> list[ImageCost]:
+def _costs(images: Iterable[ImageRef]) -> list[ImageCost]:
     return [cost for image in images for cost in image.costs()]
 
 
@@ -92,13 +95,12 @@ def _node_graph(material: Any, settings: dict[str, Any], walker: Walker) -> Grap
     if root.inputs["Surface"] is None and root.inputs["Volume"] is None:
         raise CannotMergeError(f'Nothing reaches its node "{output.name}", so it draws black', "Connect a shader")
     export_inputs: dict[str, Value] = {}
-    for node in tree.nodes:
-        if node.type == "GROUP" and is_gltf_group(node.node_tree):
-            # Without a link, occlusion is absent whatever the socket says.
-            wanted = (
-                s
-                for s in node.inputs
-                if s.type == "VALUE" and (s.is_linked or (s.name != "Occlusion" and s.default_value))
-            )
-            export_inputs |= {socket.name: walker.value(socket) for socket in wanted}
+    for node in group_nodes(tree):
+        if is_gltf_group(node.node_tree):
+            export_inputs |= {socket.name: walker.value(socket) for socket in node.inputs if _is_exported(socket)}
     return Graph(root, settings, export_inputs, frozenset(walker.layer_names))
+
+
+def _is_exported(socket: Any) -> bool:
+    """Without a link, occlusion is absent whatever its socket says."""
+    return socket.type == "VALUE" and bool(socket.is_linked or (socket.name != "Occlusion" and socket.default_value))

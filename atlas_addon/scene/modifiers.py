@@ -59,7 +59,7 @@ class Limits:
 def limits_of(objects: list[Any]) -> Limits:
     limits = Limits()
     for obj in objects:
-        for modifier in obj.modifiers:
+        for modifier in obj.modifiers[:]:
             if not (modifier.show_viewport or modifier.show_render) or is_outline_modifier(modifier):
                 continue
             reshaping = _reshaping(modifier)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..core.shading.graph import Link, Node, Value
-from .node_settings import write_settings
+from .node_settings import assign, write_settings
 
 _COLUMN_WIDTH, _ROW_HEIGHT = 300, 300
 
@@ -35,7 +35,7 @@ class NodeBuilder:
         elif source is not None and socket.type == "SHADER":
             self.feed(socket, self.add("RGB" if isinstance(source, tuple) else "Value", value=source).outputs[0])
         elif source is not None:
-            socket.default_value = source
+            assign(socket, "default_value", source)
 
     def output(self, link: Link) -> Any:
         link = self._substitute(link)

@@ -1,19 +1,16 @@
 """A node's own settings, apart from its sockets: from Blender into plain values, and back."""
 
-from functools import cache
 from typing import Any
 
 from ..core.errors import CannotMergeError
 from ..core.shading.graph import CURVE_POSITIONS, TABLE_STEPS, Curves, Ramp
-from .compat import blender
 from .images import ImageLibrary
+from .node_types import node_type
 
 _RAMP_SETTINGS = ("color_mode", "interpolation", "hue_interpolation")
 _CURVE_SETTINGS = (
     "use_clip", "clip_min_x", "clip_min_y", "clip_max_x", "clip_max_y", "extend", "black_level", "white_level", "tone",
 )  # fmt: skip
-# The first is read as a Mapping node. Neither engine looks at the second, and the third is for movies.
-_IGNORED = ("texture_mapping", "color_mapping", "image_user")
 
 
 def plain(value: Any) -> Any:
@@ -21,23 +18,12 @@ def plain(value: Any) -> Any:
     return value if isinstance(value, (float, int, str)) else tuple(value[:])
 
 
-@cache
-def _setting_names(node_type: str) -> tuple[tuple[str, bool], ...]:
-    inherited = set(blender.types.ShaderNode.bl_rna.properties.keys())
-    properties = getattr(blender.types, node_type).bl_rna.properties
-    return tuple(
-        (p.identifier, p.type in ("POINTER", "COLLECTION"))
-        for p in properties
-        if p.identifier not in inherited and p.identifier not in _IGNORED and (p.type == "POINTER" or not p.is_readonly)
-    )
-
-
 def read_settings(node: Any, library: ImageLibrary) -> dict[str, Any]:
-    settings = {}
-    for name, is_pointer in _setting_names(node.bl_idname):
+    own_type, settings = node_type(node), {}
+    for name, is_pointer in own_type.settings:
         value = getattr(node, name)
         settings[name] = _read_pointer(node, name, value, library) if is_pointer else plain(value)
-    if node.type in ("VALUE", "RGB", "NORMAL"):
+    if own_type.kind in ("Value", "RGB", "Normal"):
         settings["value"] = plain(node.outputs[0].default_value)
     return settings
 
@@ -72,6 +58,13 @@ def _curve_samples(mapping: Any, curve: Any) -> tuple[float, ...]:
     return (inside[0] + (inside[0] - inside[1]) * reach, *inside, inside[-1] + (inside[-1] - inside[-2]) * reach)
 
 
+def assign(owner: Any, name: str, value: Any) -> None:
+    """Each write has Blender update the whole node tree, so none is made that would change nothing."""
+    current = getattr(owner, name)
+    if (current[:] if isinstance(value, tuple) else current) != value:
+        setattr(owner, name, value)
+
+
 def write_settings(node: Any, settings: dict[str, Any]) -> None:
     for name, value in settings.items():
         if name == "color_ramp":
@@ -81,23 +74,23 @@ def write_settings(node: Any, settings: dict[str, Any]) -> None:
         elif name == "value":
             node.outputs[0].default_value = value
         elif name != "alpha_is_used" and value is not None:
-            setattr(node, name, value.image if name == "image" else value)
+            assign(node, name, value.image if name == "image" else value)
 
 
 def _write_ramp(ramp: Any, source: Ramp) -> None:
     for name, value in source.settings:
-        setattr(ramp, name, value)
-    ramp.elements.remove(ramp.elements[1])
-    ramp.elements[0].position = source.stops[0][0]
-    for position, _ in source.stops[1:]:
-        ramp.elements.new(position)
-    for element, (_, colour) in zip(ramp.elements, source.stops):
-        element.color = colour
+        assign(ramp, name, value)
+    if len(source.stops) == 1:
+        ramp.elements.remove(ramp.elements[1])
+    for _ in source.stops[2:]:
+        ramp.elements.new(0)
+    ramp.elements.foreach_set("position", [position for position, _ in source.stops])
+    ramp.elements.foreach_set("color", [part for _, colour in source.stops for part in colour])
 
 
 def _write_curves(mapping: Any, source: Curves) -> None:
     for name, value in source.settings:
-        setattr(mapping, name, value)
+        assign(mapping, name, value)
     for curve, points in zip(mapping.curves, source.points):
         for _ in points[2:]:
             curve.points.new(0, 0)

@@ -20,7 +20,7 @@ class Slot(NamedTuple):
 def read_slots(obj: Any) -> tuple[Slot, ...]:
     return tuple(
         Slot(on_mesh, slot.material, True) if slot.link == "OBJECT" else Slot(on_mesh)
-        for slot, on_mesh in zip(obj.material_slots, obj.data.materials)
+        for slot, on_mesh in zip(obj.material_slots[:], obj.data.materials[:])
     )
 
 
@@ -34,7 +34,7 @@ def write_slots(mesh: Any, objects: Sequence[Any], slots: Sequence[Slot], face_s
         for slot in slots:
             materials.append(slot.on_mesh)
     for obj in objects:
-        for own, slot in zip(obj.material_slots, slots):
+        for own, slot in zip(obj.material_slots[:], slots):
             if slot.is_object_linked or own.link == "OBJECT":
                 own.link, own.material = "OBJECT", slot.on_object
                 own.link = "OBJECT" if slot.is_object_linked else "DATA"

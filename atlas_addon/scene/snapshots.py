@@ -13,7 +13,7 @@ from mathutils import Matrix, Vector
 from ..core.arrays import Floats, Ints
 from ..core.errors import AtlasError
 from .compat import blender, new_node_material, uses_nodes
-from .images import read_pixels
+from .image_data import read_pixels
 from .materials import viewport_inputs
 from .node_builder import NodeBuilder
 from .scratch import Scratch

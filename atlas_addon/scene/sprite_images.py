@@ -10,6 +10,7 @@ from ..core.errors import AtlasError, UnreadableImageError
 from ..core.pictures import Picture
 from ..formats.sprites.sources import Source, Sources, without_image_suffix
 from .compat import blender
+from .image_data import is_for_show
 from .images import ImageLibrary
 
 
@@ -24,7 +25,7 @@ def add_images(sources: Sources, names: Iterable[str], pattern: str, own_output:
         image
         for image in blender.data.images
         if pattern and fnmatchcase(image.name, pattern) and _is_still(image)
-        if not image.name.startswith(".") and not image.get("is_atlas_picture")
+        if not image.name.startswith(".") and not is_for_show(image)
     ]
     for name in names:
         if (image := blender.data.images.get(name)) is None or not _is_still(image):

@@ -69,11 +69,11 @@ def take_survey(objects: list[Any], library: ImageLibrary, scratch: Scratch, by_
     groups: dict[tuple[Any, ...], list[Any]] = {}
     for obj in objects:
         if obj.type == "MESH":
-            if len(obj.data.polygons) > MAX_FACES:
+            mesh, slots = obj.data, read_slots(obj)
+            if (face_count := len(mesh.polygons)) > MAX_FACES:
                 raise AtlasError(f'"{obj.name}" has more than {MAX_FACES:,} faces. Split it or exclude it')
-            slots = read_slots(obj)
-            if obj.data.polygons and any(slot.material for slot in slots):
-                groups.setdefault((obj.data, slots, is_editable(obj)), []).append(obj)
+            if face_count and any(slot.material for slot in slots):
+                groups.setdefault((mesh, slots, is_editable(obj)), []).append(obj)
         elif obj.type in ("CURVE", "FONT", "SURFACE", "META", "CURVES") and any(s.material for s in obj.material_slots):
             survey.left_out.append(LeftOut("OBJECT", obj.name, "It is not a mesh", "Convert it to one"))
     for (_, slots, editable), own in groups.items():
@@ -86,6 +86,7 @@ def take_survey(objects: list[Any], library: ImageLibrary, scratch: Scratch, by_
         if by_collection:
             surveyed.collection = own[0].users_collection[0].name_full
         survey.meshes.append(surveyed)
+    library.open_files()
     return survey
 
 

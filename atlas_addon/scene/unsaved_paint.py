@@ -8,7 +8,7 @@ from ..core.arrays import Floats
 from ..core.colour import decode
 from ..core.errors import CannotMergeError
 from .compat import blender
-from .images import read_pixels
+from .image_data import read_pixels
 
 
 def check_paint_is_safe() -> None:

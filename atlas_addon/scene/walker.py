@@ -1,18 +1,16 @@
 """Follow a material's links from its output, through groups, reroutes and muted nodes. Names never count."""
 
-from typing import Any
+from typing import Any, cast
 
 from ..core.errors import CannotMergeError
 from ..core.shading.graph import Link, Node, Value, converted
 from .compat import animated_paths
 from .images import ImageLibrary, ImageRef
 from .node_settings import plain, read_settings
+from .node_types import LAYER_SETTINGS, is_implicit, node_type, socket_layout
 
 MAX_CHAIN, MAX_NODES = 120, 20_000
 _DATA_TYPES = ("VALUE", "RGBA", "VECTOR", "SHADER")
-_IMPLICIT_SOCKETS = ("Normal", "Coat Normal", "Tangent", "Displacement", "Thickness")
-_LAYER_SETTINGS = ("uv_map", "attribute_name")
-_NAMES = (*_LAYER_SETTINGS, "layer_name")
 # Stands for a link that leads nowhere, such as one from a muted node. The socket's own value then counts.
 _DEAD: Any = object()
 
@@ -22,10 +20,10 @@ class _Scope:
 
     def __init__(self, tree: Any, group_node: Any = None, outer: "_Scope | None" = None) -> None:
         self.tree, self.group_node, self.outer = tree, group_node, outer
-        self.links = {link.to_socket: link for link in tree.links if link.is_valid and not link.is_muted}
+        self.links = {link.to_socket: link for link in tree.links[:] if link.is_valid and not link.is_muted}
         self.linked_inputs: dict[Any, set[str]] = {}
-        for socket in self.links:
-            self.linked_inputs.setdefault(socket.node, set()).add(socket.identifier)
+        for socket, link in self.links.items():
+            self.linked_inputs.setdefault(link.to_node, set()).add(socket.identifier)
         self.animated = list(animated_paths(tree))
         self.nodes: dict[Any, Node] = {}
         self.inner: dict[Any, _Scope] = {}
@@ -50,21 +48,20 @@ class Walker:
         self._check_still(node, self._top)
 
     def _input(self, socket: Any, scope: _Scope, is_group_socket: bool = False) -> Value:
-        found = self._follow(socket, scope) if socket.is_linked else _DEAD
-        kind = socket.type
-        if found is _DEAD or (not isinstance(found, Link) and not is_group_socket and _is_implicit(socket)):
-            if kind == "SHADER" or (not is_group_socket and _is_implicit(socket)):
-                return None
-            return plain(socket.default_value)  # type: ignore[no-any-return]
+        found, kind = self._follow(socket, scope), socket.type
+        if not isinstance(found, Link) and not is_group_socket and is_implicit(socket):
+            return None
+        if found is _DEAD:
+            return None if kind == "SHADER" else cast("Value", plain(socket.default_value))
         if kind not in _DATA_TYPES and (isinstance(found, Link) or not is_group_socket):
             raise _unsupported(socket.node)
         # EEVEE converts a link where it ends, and not at the sockets of the groups that it passes through.
         return converted(found, kind) if not is_group_socket else found
 
     def _follow(self, socket: Any, scope: _Scope) -> Any:
-        while (link := scope.links.get(socket)) and link.from_socket.enabled:
-            node, output = link.from_node, link.from_socket
-            if node.type == "REROUTE":
+        while (link := scope.links.get(socket)) and (output := link.from_socket).enabled:
+            node = link.from_node
+            if node_type(node).name == "NodeReroute":
                 socket = node.inputs[0]
             elif node.mute:
                 socket = next(
@@ -84,15 +81,16 @@ class Walker:
             raise CannotMergeError(reason, "Bake part of it to an image")
         if scope.animated:
             self._check_still(node, scope)
-        if node.type == "GROUP_INPUT":
+        own_type = node_type(node)
+        if own_type.name == "NodeGroupInput":
             found = self._across(scope.group_node and scope.group_node.inputs, output, scope.outer)
-        elif hasattr(node, "node_tree"):
+        elif own_type.is_group:
             found = self._from_group(node, output, scope)
         else:
-            source = self._node(node, scope)
-            if source.kind == "TexImage" and output.identifier == "Alpha":
+            source, identifier, kind = self._node(node, scope), output.identifier, output.type
+            if source.kind == "TexImage" and identifier == "Alpha":
                 source.props["alpha_is_used"] = True
-            found = Link(source, output.identifier, output.type if output.type in _DATA_TYPES else "VALUE")
+            found = Link(source, identifier, kind if kind in _DATA_TYPES else "VALUE")
         self._depth -= 1
         return found
 
@@ -115,14 +113,14 @@ class Walker:
     def _node(self, node: Any, scope: _Scope) -> Node:
         if node in scope.nodes:
             return scope.nodes[node]
-        kind = node.bl_idname.removeprefix("ShaderNode")
-        if kind == node.bl_idname or kind == "Script" or node.type == "CUSTOM":
+        own_type = node_type(node)
+        if not own_type.is_readable:
             raise _unsupported(node)
         if scope.animated:
             self._check_still(node, scope)
-        props = read_settings(node, self._library) if kind != "OutputMaterial" else {}
+        kind, props = own_type.kind, read_settings(node, self._library)
         sockets, linked, inputs = node.inputs[:], scope.linked_inputs.get(node, ()), {}
-        for index, identifier, holds in _socket_layout(node, kind, props, len(sockets)):
+        for index, identifier, holds in socket_layout(node, props, len(sockets)):
             if identifier in linked:
                 inputs[identifier] = self._input(sockets[index], scope)
             elif holds:
@@ -130,8 +128,10 @@ class Walker:
                 inputs[identifier] = value if holds == "ONE" else value[:]
             else:
                 inputs[identifier] = None
-        self.layer_names.update(props[name] for name in _LAYER_SETTINGS if props.get(name))
-        if hasattr(node, "texture_mapping"):
+        for name in LAYER_SETTINGS:
+            if props.get(name):
+                self.layer_names.add(props[name])
+        if own_type.is_texture:
             self._note_image(node, props)
             if "Vector" in inputs:
                 inputs["Vector"] = _mapped(inputs["Vector"] or _implicit_coordinates(kind), node)
@@ -145,7 +145,7 @@ class Walker:
             props["image"] = _NoImage(node.name)
             return
         self.images[props["image"]] = None
-        if node.image.source in ("MOVIE", "SEQUENCE"):
+        if props["image"].is_moving:
             self.problem = CannotMergeError(
                 f'Node "{node.name}" plays a movie or an image sequence', "Use a still image"
             )
@@ -168,36 +168,8 @@ class _NoImage:
         raise CannotMergeError(f'Node "{self._node_name}" has no image', "Give it one, or remove the node")
 
 
-_LAYOUTS: dict[tuple[Any, ...], list[tuple[int, str, str]]] = {}
-
-
-def _socket_layout(node: Any, kind: str, props: dict[str, Any], count: int) -> list[tuple[int, str, str]]:
-    """Each available input's index and identifier, and whether it holds ONE value, MANY or nothing.
-
-    This follows from a node's kind and modes, and asking every socket is most of the time that reading takes.
-    """
-    key = (kind, count, *(value for name, value in props.items() if type(value) in (str, bool) and name not in _NAMES))
-    if key not in _LAYOUTS:
-        _LAYOUTS[key] = [(index, s.identifier, _holds(s)) for index, s in enumerate(node.inputs) if s.enabled]
-    return _LAYOUTS[key]
-
-
-def _holds(socket: Any) -> str:
-    if not hasattr(socket, "default_value") or _is_implicit(socket):
-        return ""
-    return "MANY" if isinstance(plain(socket.default_value), tuple) else "ONE"
-
-
 def _unsupported(node: Any) -> CannotMergeError:
     return CannotMergeError(f'Node "{node.name}" is of a kind that cannot be read', "Bake its result to an image")
-
-
-def _is_implicit(socket: Any) -> bool:
-    """Whether, without a link, the socket means something like "the surface normal" rather than its value."""
-    if not socket.hide_value:
-        return False
-    name = socket.identifier
-    return name in _IMPLICIT_SOCKETS or (name == "Vector" and hasattr(socket.node, "texture_mapping"))
 
 
 def _implicit_coordinates(kind: str) -> Link:

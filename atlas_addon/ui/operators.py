@@ -160,7 +160,7 @@ class ATLAS_OT_verify(SceneOperator):
         return verify_scene(self.scope_of(context))
 
     def finish(self, context: Any, result: Any) -> None:
-        from ..scene.images import show_pixels
+        from ..scene.image_data import show_pixels
 
         image = show_pixels("Atlas Verify", result.picture)
         shown.verdict = result.text()

@@ -7,9 +7,10 @@ import pytest
 
 from atlas_addon.core.paint.page import paint_strokes
 from atlas_addon.core.pictures import Picture
-from atlas_addon.core.planning.maps import Target
-from atlas_addon.core.planning.plan import Planner
+from atlas_addon.core.planning.plan import plan_atlas
+from atlas_addon.core.planning.roster import Roster
 from atlas_addon.core.planning.survey import Material, Mesh, Survey
+from atlas_addon.core.planning.target import Target
 from atlas_addon.core.settings import MergeSettings
 from atlas_addon.core.shading.graph import Graph, Link, Node
 
@@ -53,7 +54,7 @@ def test_uvs_stay_inside_the_page_and_sample_the_texel_that_they_did(seed):
         sources[loose_triangles(uvs.reshape(-1, 2).astype(np.float32), material(pixels, extension))] = pixels, extension
     shape, padding = random.choice(["POWER_OF_TWO", "TIGHT"]), int(random.choice([-1, 0, 5]))
     settings = MergeSettings(page_shape=shape, padding=padding, max_size="1024")
-    plan = Planner(Survey("Model", list(sources)), settings, Target()).plan()
+    plan = plan_atlas(Roster(Survey("Model", list(sources)), settings, Target()))
     assert (plan.left_out, len(plan.edits)) == ([], len(sources))
 
     canvases = {}

@@ -15,6 +15,7 @@ from support import (
     bumps,
     cube,
     disc,
+    fail_at,
     files_below,
     grid,
     material_of,
@@ -302,15 +303,8 @@ def test_a_failure_at_any_step_leaves_no_trace(monkeypatch, owner, name, failing
     if is_rebuild:
         build()
     cube(plain())
-    state, files, real, calls = scene_state(), files_below(), getattr(owner, name), []
-
-    def failing(*arguments, **keywords):
-        calls.append(name)
-        if len(calls) == failing_call:
-            raise OSError("injected")
-        return real(*arguments, **keywords)
-
-    monkeypatch.setattr(owner, name, failing)
+    state, files = scene_state(), files_below()
+    fail_at(monkeypatch, owner, name, failing_call, OSError("injected"))
     with pytest.raises(OSError, match="injected"):
         build()
     assert (scene_state(), files_below()) == (state, files)

@@ -12,7 +12,6 @@ import pytest
 import support as s
 from support import fail_at
 
-from atlas_addon.core.planning.plan import Planner
 from atlas_addon.formats.outbox import Outbox
 from atlas_addon.jobs import merge, planning, rebuild, restore, verify
 from atlas_addon.scene import apply, bake, cuts, join, record, snapshots
@@ -44,7 +43,7 @@ def _own_temporary_folder(tmp_path_factory, monkeypatch):
 
 MERGE_STEPS = [
     (planning, "take_survey", 1),
-    (Planner, "plan", 2),
+    (merge, "plan_atlas", 2),
     (bake, "_fill_mesh", 2),
     (planning, "paint_strokes", 2),
     (planning, "write_png", 2),

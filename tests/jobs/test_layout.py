@@ -13,7 +13,7 @@ from PIL import Image
 
 from atlas_addon.core.errors import AtlasError
 from atlas_addon.scene.compat import openimageio
-from atlas_addon.scene.images import read_pixels
+from atlas_addon.scene.image_data import read_pixels
 
 pytestmark = pytest.mark.usefixtures("blank")
 

@@ -1,5 +1,6 @@
 """Faces as flat arrays. Face i owns corners starts[i] to starts[i + 1], and UVs are (2, corners)."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,10 @@ def per_corner(values: np.ndarray, starts: Ints) -> np.ndarray:  # type: ignore[
 
 
 def face_bounds(points: Floats, starts: Ints) -> tuple[Floats, Floats]:
+    sides, rest = divmod(points.shape[1], max(len(starts) - 1, 1))
+    if not rest and sides in (3, 4) and (np.diff(starts) == sides).all():  # Several times faster than `reduceat`.
+        corners = [points[:, corner::sides] for corner in range(sides)]
+        return reduce(np.minimum, corners), reduce(np.maximum, corners)
     return np.minimum.reduceat(points, starts[:-1], axis=1), np.maximum.reduceat(points, starts[:-1], axis=1)
 
 

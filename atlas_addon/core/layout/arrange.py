@@ -56,25 +56,27 @@ def arrange(items: Sequence[Item], bundles: Sequence[Sequence[int]], settings: M
     rules = _rules(fully, settings)
     width, height = rules.largest
     choices = [plain, *([lightly] if lightly != plain else []), *([fully] if fully != lightly else [])]
-    choices = [sizes for sizes in choices if all(s.outer[0] <= width and s.outer[1] <= height for s in sizes)]
+    outers = [[size.outer for size in sizes] for sizes in choices]
     if settings.overflow == "SHRINK":
-        fitting = [sizes for sizes in choices if fits_one_page([size.outer for size in sizes], rules)]
-        choices = fitting or [_shrunk(items, rules, settings)]
-    elif not choices:
-        choices = [[_within_page(item, size, rules, settings) for item, size in zip(items, lightly)]]
-    best = None
-    for sizes in choices:
+        choices = [sizes for sizes, own in zip(choices, outers) if fits_one_page(own, rules)]
+        choices = choices or [_shrunk(items, rules, settings)]
+    else:
+        choices = [sizes for sizes, own in zip(choices, outers) if all(w <= width and h <= height for w, h in own)]
+        choices = choices or [[_within_page(item, size, rules, settings) for item, size in zip(items, lightly)]]
+    return _best_of(choices, rules, bundles)
+
+
+def _best_of(choices: list[list[Sized]], rules: PageRules, bundles: Sequence[Sequence[int]]) -> Arrangement:
+    """A later choice has given up texels, and so has to save a page or halve one."""
+    best = Arrangement(choices[0], paginate([size.outer for size in choices[0]], rules, bundles))
+    for sizes in choices[1:]:
         outers = [size.outer for size in sizes]
-        if best and len(best.pages) == 1 and 2 * sum(w * h for w, h in outers) > best.pages[0].area:
+        if len(best.pages) == 1 and 2 * sum(w * h for w, h in outers) > best.pages[0].area:
             continue
         pages = paginate(outers, rules, bundles)
-        if (
-            not best
-            or len(pages) < len(best.pages)
-            or (rules.shape != "TIGHT" and pages_cost(pages) < pages_cost(best.pages))
-        ):
+        is_smaller = rules.shape != "TIGHT" and pages_cost(pages) < pages_cost(best.pages)
+        if is_smaller or len(pages) < len(best.pages):
             best = Arrangement(sizes, pages)
-    assert best
     return best
 
 

@@ -1,7 +1,10 @@
 """How wide padding is, and how far down the mip chain it protects."""
 
-import math
+from itertools import count
 
+import numpy as np
+
+from ..arrays import Ints
 from ..settings import MergeSettings
 
 BLOCK_PX = 4  # Of GPU texture compression.
@@ -13,12 +16,16 @@ def padding_for(source_side_px: float, settings: MergeSettings) -> int:
     return max(wanted, 3 << settings.mip_level - 1) if settings.mip_level else wanted
 
 
-def safe_mip_level(outer_start: int, start: float, end: float, outer_end: int) -> int:
-    """Along one axis, the last level at which filtering within start..end stays inside the outer span. -1 if none."""
-    level = 0
-    while (
-        math.floor(start / 2**level - 0.5) * 2**level >= outer_start
-        and math.ceil(end / 2**level + 0.5) * 2**level <= outer_end
-    ):
-        level += 1
-    return level - 1
+def safe_mip_level(inner: Ints, outer: Ints) -> int:
+    """The last level at which filtering within each inner rectangle stays inside its outer one, or -1.
+
+    Rectangles are rows of x, y, width and height.
+    """
+    low, high = inner[:, :2], inner[:, :2] + inner[:, 2:]
+    least, greatest = outer[:, :2], outer[:, :2] + outer[:, 2:]
+
+    def bleeds(texel: int) -> bool:
+        first, last = np.floor(low / texel - 0.5) * texel, np.ceil(high / texel + 0.5) * texel
+        return bool((first < least).any() or (last > greatest).any())
+
+    return next(level for level in count() if bleeds(2**level)) - 1

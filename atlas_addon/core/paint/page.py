@@ -1,7 +1,7 @@
 """Paint one image of an atlas page."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -35,20 +35,20 @@ class UnreadablePicturesError(Exception):
         self.problems = problems
 
 
-_Task = tuple[tuple[Picture, ...], list[Stroke]]
+_Task = tuple[tuple[Picture, ...], list[Stroke]]  # Sources, and all the strokes that need just those.
 
 
 def paint_strokes(strokes: Sequence[Stroke], encoding: Encoding, reduction: int, canvas: Pixels) -> Iterator[float]:
     """Yields the share done. Each source is decoded once and dropped as soon as its regions are painted."""
     tasks: dict[tuple[Picture, ...], list[Stroke]] = {}
     for stroke in strokes:
-        tasks.setdefault(tuple(dict.fromkeys(s.picture for s in samplers_of(stroke.terms))), []).append(stroke)
+        tasks.setdefault(tuple({s.picture: None for s in samplers_of(stroke.terms)}), []).append(stroke)
     problems: dict[Picture, UnreadableImageError] = {}
     preloaded: dict[Picture, Pixels] = {}
 
-    def load(pictures: Sequence[Picture]) -> dict[Picture, Pixels]:
+    def load(pictures: Iterable[Picture]) -> dict[Picture, Pixels]:
         loaded = {}
-        for picture in pictures:
+        for picture in (picture for picture in pictures if picture not in problems):
             try:
                 loaded[picture] = preloaded[picture] if picture in preloaded else picture.load()
             except UnreadableImageError as problem:
@@ -56,17 +56,15 @@ def paint_strokes(strokes: Sequence[Stroke], encoding: Encoding, reduction: int,
         return loaded
 
     def work(task: _Task) -> None:
-        if not any(picture in problems for picture in task[0]) and len(loaded := load(task[0])) == len(task[0]):
-            for stroke in task[1]:
-                _paint(stroke, loaded, encoding, reduction, canvas)
+        loaded = load(task[0])
+        for stroke in () if problems else task[1]:
+            _paint(stroke, loaded, encoding, reduction, canvas)
 
     done, workers, ordered = 0, worker_count(), sorted(tasks.items(), key=_texels, reverse=True)
-    for batch in in_batches(
-        ordered, lambda task: max(_texels(task), WORTH_A_THREAD_TEXELS), _BATCH_TEXELS_PER_WORKER * workers, workers
-    ):
-        preloaded = load([picture for pictures, _ in batch for picture in pictures if not picture.is_thread_safe])
+    for batch in in_batches(ordered, _cost, _BATCH_TEXELS_PER_WORKER * workers, workers):
+        preloaded = load({p: None for pictures, _ in batch for p in pictures if not p.is_thread_safe})
         # Small regions are painted in one thread, but decoding is mostly outside Python even then.
-        small = [p for task in batch if _texels(task) <= WORTH_A_THREAD_TEXELS for p in task[0] if p.is_thread_safe]
+        small = [picture for task in batch if _texels(task) <= WORTH_A_THREAD_TEXELS for picture in task[0]]
         for loaded in in_parallel(load, [small[first::workers] for first in range(workers)] if len(small) > 16 else []):
             preloaded |= loaded
         in_parallel_where_large(work, batch, _texels)
@@ -74,16 +72,24 @@ def paint_strokes(strokes: Sequence[Stroke], encoding: Encoding, reduction: int,
         yield done / len(tasks)
     if problems:
         raise UnreadablePicturesError(problems)
-    fill_around(canvas, [Window(*(value // reduction for value in stroke.outer)) for stroke in strokes])
+    fill_around(canvas, [_reduced(stroke.outer, reduction) for stroke in strokes])
 
 
 def _texels(task: _Task) -> int:
-    return sum(picture.width * picture.height for picture in task[0])
+    return sum([picture.width * picture.height for picture in task[0]])
+
+
+def _cost(task: _Task) -> int:
+    return max(_texels(task), WORTH_A_THREAD_TEXELS)
+
+
+def _reduced(window: Window, reduction: int) -> Window:
+    return window if reduction == 1 else Window(*(value // reduction for value in window))
 
 
 def _paint(stroke: Stroke, loaded: Loaded, encoding: Encoding, reduction: int, canvas: Pixels) -> None:
     terms, frame, window, inner, outer = stroke
-    x, y, width, height = (value // reduction for value in outer)
+    x, y, width, height = _reduced(outer, reduction)
     out = canvas[y : y + height, x : x + width]
     if frame is None or is_constant(terms):
         out[0] = [stored_constant(t, is_srgb_channel(encoding, i), encoding.bits) for i, t in enumerate(terms)]

@@ -11,6 +11,8 @@ from ..arrays import Floats, Ints, Pixels, slices_of
 # Small enough for a strip's float copies to stay in the processor's cache.
 _STRIP_TEXELS = 1 << 15
 _TWO_TAP_STEP = 1.1  # Up to here, a box is as good as linear filtering.
+# Bytes that are linear already are blended as 16-bit integers, which is faster than floats. A share then has 7 bits.
+_WHOLE_SHARE = 128
 
 
 class Encoding(NamedTuple):
@@ -70,18 +72,26 @@ def _is_squeeze(span: Span, size: int) -> bool:
 def _squeeze(pixels: Pixels, across: Span, up: Span, encoding: Encoding, out: Pixels) -> None:
     """Blend every texel with its next neighbour, and then drop the few too many. Slices are far faster than gathers."""
     (rows, row_shares), (columns, column_shares) = _shares(up, pixels.shape[0]), _shares(across, pixels.shape[1])
-    column_shares = np.repeat(column_shares[:-1, None], pixels.shape[2], axis=1)
-    column_runs, strip = slices_of(columns), max(8, 2 * _STRIP_TEXELS // pixels.shape[1])
+    is_linear_bytes = pixels.dtype == np.uint8 and not encoding.is_srgb
+    if is_linear_bytes:
+        row_shares, column_shares = (np.rint(s * _WHOLE_SHARE).astype(np.int16) for s in (row_shares, column_shares))
+    _, width, channels = pixels.shape
+    column_runs, strip = slices_of(columns), max(8, 2 * _STRIP_TEXELS // width)
+    column_shares = np.tile(column_shares.repeat(channels), math.ceil(strip * up.step) + 1)
+    # Shaders normalize after filtering anyway, and neighbours this close hardly shorten a normal.
+    encoding = encoding._replace(is_normal=False)
     for first in range(0, up.length, strip):
         wanted = rows[first : first + strip]
         low, high = wanted[0], wanted[-1] + 1
-        values = _to_light(pixels[low : high + 1], encoding)
+        source = pixels[low : high + 1]
+        values: Pixels = source.astype(np.int16) if is_linear_bytes else _to_light(source, encoding)
         values = _blended(values[:-1], values[1:], row_shares[low:high, None, None])
-        values = _blended(values[:, :-1], values[:, 1:], column_shares)
-        # Shaders normalize after filtering anyway, and neighbours this close hardly shorten a normal.
-        stored = _from_light(values, encoding._replace(is_normal=False), out)[wanted - low]
-        for target, source in column_runs:
-            out[first : first + strip, target] = stored[:, source]
+        # As one long row, which is twice as fast. A row's last texel then blends into the next row, but is not kept.
+        flat = values.reshape(-1)
+        _blended(flat[:-channels], flat[channels:], column_shares[: flat.size - channels], out=flat[:-channels])
+        stored = (values.astype(np.uint8) if is_linear_bytes else _from_light(values, encoding, out))[wanted - low]
+        for target, taken in column_runs:
+            out[first : first + strip, target] = stored[:, taken]
 
 
 def _shares(span: Span, size: int) -> tuple[Ints, Floats]:
@@ -92,11 +102,13 @@ def _shares(span: Span, size: int) -> tuple[Ints, Floats]:
     return indices, shares
 
 
-def _blended(first: Floats, second: Floats, share: Floats) -> Floats:
-    values: Floats = second - first
-    values *= share
-    values += first
-    return values
+def _blended(first: Pixels, second: Pixels, share: Pixels, out: Pixels | None = None) -> Pixels:
+    step: Pixels = second - first
+    step *= share
+    if step.dtype == np.int16:
+        step += _WHOLE_SHARE // 2
+        step //= _WHOLE_SHARE
+    return np.add(first, step, out=step if out is None else out)
 
 
 def _taps(span: Span, size: int) -> tuple[Ints, Floats]:

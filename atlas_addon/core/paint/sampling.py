@@ -38,6 +38,11 @@ def _run(start: int, count: int, size: int, wrap: str) -> Ints:
     return _wrapped(np.arange(start, start + count), size, wrap)
 
 
+@lru_cache(maxsize=256)
+def _repeated_pieces(start: int, count: int, size: int) -> list[slice]:
+    return [piece for _, piece in slices_of(_run(start, count, size, "REPEAT"))]
+
+
 def _as_rgba(pixels: Pixels) -> Pixels:
     """Clipping makes an alpha channel where there was none."""
     if pixels.shape[2] in (2, 4):
@@ -63,8 +68,8 @@ def crop(pixels: Pixels, window: Window, wraps: tuple[str, str]) -> Pixels:
             pixels = pixels[(slice(None),) * axis + (slice(start, start + count),)]
         elif wrap == "CLIP":
             pixels = _taken(pixels, np.arange(start, start + count), axis, wrap)
-        elif axis and wrap == "REPEAT" and 256 < count < 3 * size:
-            pixels = np.hstack([pixels[:, source] for _, source in slices_of(_run(start, count, size, wrap))])
+        elif axis and wrap == "REPEAT" and count < 3 * size:  # Slices are far faster than gathering single texels.
+            pixels = np.concatenate([pixels[:, piece] for piece in _repeated_pieces(start, count, size)], axis=1)
         else:
             indices = _run(start, count, size, wrap)
             pixels = pixels.take(indices, 1) if axis else pixels[indices]

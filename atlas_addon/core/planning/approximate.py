@@ -8,8 +8,9 @@ from ..shading.dependence import Dependence, Needs, UvNames
 from ..shading.graph import Graph, Link, Node, Value, converted, type_of, upstream
 from ..shading.look import NORMAL
 from ..shading.lowering import FLAT_NORMAL
+from .families import Family, families_of
 from .members import Member
-from .survey import Material
+from .survey import Change, Material
 
 _TRAIT_CHANGES = {
     "use_backface_culling": "It is now two-sided",
@@ -60,7 +61,24 @@ def _surface_part(value: Value, socket: str, dependence: Dependence) -> Value:
     return next((link for link in parts if any(up.node.kind == "TexImage" for up in upstream([link]))), None)
 
 
-def with_one_set_of_traits(members: list[Member]) -> tuple[list[Member], list[tuple[Material, str]]]:
+def with_other_shaders(members: list[Member]) -> list[Material]:
+    """The materials that have to become a plain Principled BSDF before all have one shell."""
+    if len({member.look.shell for member in members}) == 1:
+        return []
+    odd = [member for member in members if [node.kind for node in member.look.shell[1:]] != ["BsdfPrincipled"]]
+    return [member.surface.material for member in odd or members]
+
+
+def as_one_family(members: list[Member]) -> tuple[list[Family], list[Change]]:
+    members, changes = _with_one_set_of_traits(members)
+    if len(families := families_of(members, may_overwrite_uvs=True)) > 1:
+        losers = [member.surface.material for member in members if len(member.textured) > 1]
+        changes += [Change(material, "Its textures on a second UV map are gone") for material in losers]
+        families = families_of([_on_one_uv_map(m) if m.textured else m for m in members], may_overwrite_uvs=True)
+    return families, changes
+
+
+def _with_one_set_of_traits(members: list[Member]) -> tuple[list[Member], list[Change]]:
     """The members with their disagreements settled, and what each gave up."""
     votes: dict[Any, Counter[Any]] = {}
     for member in members:
@@ -77,11 +95,11 @@ def with_one_set_of_traits(members: list[Member]) -> tuple[list[Member], list[tu
         for name, value in member.look.traits.items():
             if value != chosen[name]:
                 label = name[1] if isinstance(name, tuple) else name
-                changes.append((member.surface.material, _TRAIT_CHANGES.get(label, f"Its {label} has changed")))
+                changes.append(Change(member.surface.material, _TRAIT_CHANGES.get(label, f"Its {label} has changed")))
     return [replace(member, look=replace(member.look, traits=chosen)) for member in members], changes
 
 
-def on_one_uv_map(member: Member) -> Member:
+def _on_one_uv_map(member: Member) -> Member:
     """Keep the inputs on the UV map that has the most, and make the others neutral."""
     layer = max(member.textured, key=lambda layer: len(member.textured[layer].inputs))
     dropped = [key for other, textured in member.textured.items() if other != layer for key in textured.inputs]

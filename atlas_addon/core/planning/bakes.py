@@ -26,7 +26,8 @@ from .survey import Reshaping
 
 # The first canvas that holds the pattern is used. 2000 leaves a 2048 page room for padding.
 _SIDES_PX = (250, 500, 1000, 2000)
-_GOOD_ENOUGH, _TOLERABLE = 0.02, 0.08  # Shares of the surface that are visibly wrong up close.
+# Shares of the surface that are visibly wrong up close. The second is what Verify allows a material.
+GOOD_ENOUGH, _TOLERABLE = 0.02, 0.05
 
 
 class Canvas(NamedTuple):
@@ -178,7 +179,7 @@ class Bake:
         errors = np.max(
             [wrong_shares(one, coat.keys[0].role == COLOUR) for coat, one in zip(self.coats, probed)], axis=0
         )
-        level = next(iter(np.flatnonzero(errors <= _GOOD_ENOUGH)), -1)
+        level = next(iter(np.flatnonzero(errors <= GOOD_ENOUGH)), -1)
         if self._holds_images_only():
             level, errors = 0, errors * 0
         self.canvas, self.error = self._canvas(_SIDES_PX[level]), float(errors[level])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, starts_of
+from ..errors import CannotMergeError
 from ..geometry.cutting import Cut
 from ..geometry.faces import Selection, area_vectors, uv_islands
 from ..geometry.regions import Regions
@@ -15,7 +16,7 @@ from ..pictures import IDENTITY, RENDER_LAYER, Affine
 from ..settings import MergeSettings
 from ..shading.frames import Frame, transformed
 from ..shading.look import InputKey
-from ..shading.terms import Terms
+from ..shading.terms import Terms, samplers_of
 from .families import Family
 from .members import Member
 from .surfaces import Patch
@@ -97,6 +98,11 @@ class Chart:
     def members(self) -> list[Member]:
         return list(dict.fromkeys(part.member for part in self.parts))
 
+    @property
+    def picture_names(self) -> list[str]:
+        samplers = samplers_of(term for terms in self.inputs.values() for term in terms)
+        return list(dict.fromkeys(sampler.picture.name for sampler in samplers))
+
     def read_faces(self) -> None:
         self.selections = [part.draft.select(part.patch.selection) for part in self.parts]
         if self.frame is None:
@@ -133,7 +139,16 @@ class Chart:
         return total
 
 
-def chart_inputs(family: Family, member: Member, keys: Iterable[InputKey], layer: str | None) -> dict[InputKey, Terms]:
+class LeftOutError(Exception):
+    """The materials of these charts have to be left out, and the rest planned again."""
+
+    def __init__(self, problems: dict[Chart, CannotMergeError]) -> None:
+        self.problems = {
+            member.surface.material: problem for chart, problem in problems.items() for member in chart.members
+        }
+
+
+def _chart_inputs(family: Family, member: Member, keys: Iterable[InputKey], layer: str | None) -> dict[InputKey, Terms]:
     textured = {} if layer is None else member.textured[layer].inputs
     return {key: textured.get(key) or member.look.inputs.get(key) or family.defaults[key] for key in keys}
 
@@ -151,7 +166,7 @@ def charts_of(families: list[Family], settings: MergeSettings) -> tuple[list[Cha
                     drafts[mesh].unwrap(selection, member.own_uvs[:, start : start + selection.starts[-1]])
             for uv_set, keys in keys_of_set.items():
                 layer = family.sources[member].get(uv_set)
-                inputs = chart_inputs(family, member, keys, layer)
+                inputs = _chart_inputs(family, member, keys, layer)
                 frame, to_tile, choices = None, IDENTITY, (1.0, "AUTO")
                 if layer is not None:
                     frame, to_tile, _ = member.textured[layer]

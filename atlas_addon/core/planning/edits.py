@@ -10,13 +10,17 @@ from ..geometry.cutting import Cut
 from ..geometry.faces import per_corner
 from .charts import Chart, Draft
 from .families import Family
-from .sheets import AtlasPage, Placement
+from .sheets import AtlasPage, PageImage, Placement
 from .survey import Mesh
 
 
 class AtlasMaterial(NamedTuple):
     family: Family
     pages: tuple[AtlasPage, ...]  # One for each UV set that the family uses.
+
+    @property
+    def images(self) -> list[PageImage]:
+        return [image for page in self.pages for image in page.images.values() if self.family in image.specs]
 
 
 @dataclass(eq=False)
@@ -108,7 +112,7 @@ def _remapped(chart: Chart, spots: list[_Spot]) -> Floats:
         table = table[:, per_corner(chart.regions.of_face, chart.starts)]
     uvs: Floats = chart.points * table[:2]
     uvs += table[2:]
-    return uvs if spots[0][1].size.padding else uvs.clip(0, 1)
+    return uvs if spots[0][1].padding else uvs.clip(0, 1)
 
 
 def edit_of(draft: Draft, uvs: dict[str, Floats], codes: Ints, materials: list[AtlasMaterial]) -> MeshEdit:

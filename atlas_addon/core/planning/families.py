@@ -9,7 +9,7 @@ from ..pictures import RENDER_LAYER
 from ..shading.look import InputKey, Shell
 from ..shading.terms import Terms, is_constant
 from .members import Member
-from .survey import MAX_UV_LAYERS, Mesh
+from .survey import MAX_UV_LAYERS, Material, Mesh
 
 
 @dataclass(eq=False)
@@ -44,6 +44,10 @@ class Family:
             for key, default in self.defaults.items()
             if key in self.set_of or not _agree({inputs.get(key, default) for inputs in looks}, default)
         }
+
+    @cached_property
+    def materials(self) -> set[Material]:
+        return {member.surface.material for member in self.members}
 
     @property
     def used_sets(self) -> list[int]:

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from ..errors import CannotMergeError, UnreadableImageError
 from ..paint.resample import Encoding
 from ..paint.sampling import Window
 from ..paint.texels import load_pictures, value_strips
 from ..shading.frames import Frame
 from ..shading.look import ALPHA, COLOUR, DATA, FACTOR, NORMAL, OCCLUSION, UNLINKED_ALPHA, InputKey, is_avatar
 from ..shading.terms import Operation, Term, Terms, Texel, Varying, bounds, samplers_of, with_samplers
-from .charts import Chart
+from .charts import Chart, LeftOutError
 from .families import Family
+from .target import EngineMap, Target
 
 _ORM = ("occlusion", "roughness", "metallic")
 _WELL_KNOWN = {
@@ -22,23 +24,6 @@ _WELL_KNOWN = {
 _NEUTRAL = {"occlusion": 1.0, "roughness": 0.5, "metallic": 0.0}
 # Ranges beyond these would show the steps of 8 bits.
 _WIDE_COLOUR_RANGE, _WIDE_VALUE_RANGE = 16, 4
-
-
-class EngineMap(NamedTuple):
-    """A file for an engine to read. Channels are "roughness", "1-roughness", "normal.y", "0" and the like."""
-
-    name: str
-    channels: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Target:
-    packs_channels: bool = True  # FBX and OBJ exporters see no image that is behind Separate Color.
-    rounds_alpha: bool = True  # Nor one that is behind a Math node.
-    engine_maps: tuple[EngineMap, ...] = ()
-    suffixes: dict[str, str] = field(default_factory=dict)
-    max_size: str = ""
-    single_material: bool = False
 
 
 class Channel(NamedTuple):
@@ -74,11 +59,13 @@ class FamilyMaps:
     feeds: dict[InputKey, Feed] = field(default_factory=dict)
 
 
-def channel_terms(inputs: dict[InputKey, Terms], channels: Sequence[Channel]) -> Terms:
-    return tuple(
+def channel_terms(inputs: dict[InputKey, Terms], channels: Sequence[Channel], count: int = 0) -> Terms:
+    """What each channel stores. Where the image has `count` channels and that is more, the rest are white."""
+    terms = [
         offset if key is None else (inputs[key][component] - offset) * (1 / scale)
         for key, component, scale, offset in channels
-    )
+    ]
+    return (*terms, *[1.0] * (count - len(terms)))
 
 
 def input_names(family: Family) -> dict[InputKey, str]:
@@ -94,10 +81,19 @@ def input_names(family: Family) -> dict[InputKey, str]:
     return names
 
 
-def maps_of(family: Family, charts: list[Chart], target: Target) -> FamilyMaps:
+def maps_of(family: Family, charts: list[Chart], target: Target, limit: int) -> FamilyMaps:
+    """Raises LeftOutError for an unreadable image, or for more than `limit` maps."""
     if is_avatar(family.shell):  # Its slots take whole images.
         target = replace(target, packs_channels=False, engine_maps=())
-    return _Assigner(family, charts, target).assign()
+    try:
+        maps = _Assigner(family, charts, target).assign()
+    except UnreadableImageError as problem:
+        users = [chart for chart in charts if problem.path in chart.picture_names]
+        raise LeftOutError(dict.fromkeys(users or charts, problem)) from problem
+    if len(maps.specs) > limit:
+        too_many = CannotMergeError(f"Its shader would need over {limit} maps", "Take fewer materials at a time")
+        raise LeftOutError(dict.fromkeys(charts, too_many))
+    return maps
 
 
 class _Assigner:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..arrays import Floats
+from ..errors import CannotMergeError
 from ..pictures import Affine, Sampler
 from ..shading.frames import Frame, framing_of
 from ..shading.look import NORMAL, InputKey, Look, is_avatar
@@ -12,6 +13,8 @@ from .alpha import settle_alpha
 from .bakes import Bake
 from .sharpness import sharpened
 from .surfaces import Surface
+
+_VISIBLE_SLIDE_PX = 0.5
 
 
 class Textured(NamedTuple):
@@ -32,6 +35,13 @@ class Member:
     @property
     def name(self) -> str:
         return self.surface.material.name
+
+    @property
+    def method(self) -> str:
+        """Where its texels come from: PLAIN, COPIED, COMPUTED or BAKED."""
+        if self.bake or not self.textured:
+            return "BAKED" if self.bake else "PLAIN"
+        return "COMPUTED" if any(_is_computed(textured.inputs) for textured in self.textured.values()) else "COPIED"
 
     @property
     def own_uvs(self) -> Floats | None:
@@ -55,7 +65,25 @@ def member_of(surface: Surface, bake: Bake | None, can_round: bool) -> Member:
         frame, to_tile, changed = framing_of(list(samplers[layer]), any(key.role == NORMAL for key in inputs))
         if changed:
             inputs = {key: with_samplers(terms, changed) for key, terms in inputs.items()}
-        if changed or len(samplers[layer]) > 1 or any(isinstance(t, Operation) for ts in inputs.values() for t in ts):
+        if changed or len(samplers[layer]) > 1 or _is_computed(inputs):
             frame = sharpened(frame, inputs)
         textured[layer] = Textured(frame, to_tile, inputs)
     return Member(surface, look, bake, textured)
+
+
+def _is_computed(inputs: dict[InputKey, Terms]) -> bool:
+    return any(Operation in map(type, terms) for terms in inputs.values())
+
+
+def check_slide(member: Member) -> None:
+    """Subdivision smooths UVs across material borders. In an atlas those borders become seams, where it does not."""
+    for mesh, selection in member.surface.patches:
+        if not mesh.slide or isinstance(selection.faces, slice):
+            continue
+        for layer, (frame, to_tile, _) in member.textured.items():
+            texels_per_uv = max(frame.size) * max(map(abs, to_tile[:2] + to_tile[3:5]))
+            if (texels := mesh.slide(layer, selection.faces) * texels_per_uv) > _VISIBLE_SLIDE_PX:
+                raise CannotMergeError(
+                    f'Subdividing "{mesh.name}" would slide its texture by {texels:.0f} texels at material borders',
+                    "Apply the modifier, or set its UV Smooth to None",
+                )

@@ -12,7 +12,8 @@ import numpy as np
 from .. import colour
 from ..arrays import Floats, Ints, Pixels
 
-_ROWS, _COLUMNS = 25, 40  # Of samples, for each canvas.
+# Rows of samples for each canvas. The finest gets the most, as it decides whether the pattern is baked at all.
+_COARSE_ROWS, _FINEST_ROWS, _COLUMNS = 6, 24, 40
 _VISIBLE_ERROR = 8 / 255
 _SQUARE = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])
 
@@ -27,28 +28,31 @@ class Probe(NamedTuple):
 
 def probe_of(canvas_points: Sequence[Floats], triangles: Ints, positions: Floats) -> Probe:
     """`canvas_points` holds, for each canvas to try, every corner's place on it in texels."""
-    random, count = np.random.default_rng(0), _ROWS * _COLUMNS
+    random, count = np.random.default_rng(0), _FINEST_ROWS * _COLUMNS
     a, b, c = positions[triangles].transpose(1, 0, 2)
     areas = np.linalg.norm(np.cross(b - a, c - a), axis=1).astype(np.float64) + 1e-30
     chosen = triangles[random.choice(len(triangles), count, p=areas / areas.sum())]
-    centres, weights = random.dirichlet((1, 1, 1), count), []
-    for points in canvas_points:
-        corners = points.T[chosen]
+    centres = random.dirichlet((1, 1, 1), count)
+    rows_of_canvas = [*[_COARSE_ROWS] * (len(canvas_points) - 1), _FINEST_ROWS]
+    sources, weights = [], []
+    for points, rows in zip(canvas_points, rows_of_canvas):
+        own = slice(rows * _COLUMNS)
+        corners = points.T[chosen[own]]
         steps = (_SQUARE - 0.5) * 1.5 @ np.linalg.pinv(corners[:, 1:] - corners[:, :1])
-        weights.append(centres[:, None] + np.dstack([-steps.sum(axis=2), steps]))
-    rows = _ROWS * len(canvas_points)
+        sources.append(chosen[own].repeat(4, axis=0))
+        weights.append((centres[own, None] + np.dstack([-steps.sum(axis=2), steps])).reshape(-1, 3))
+    rows = sum(rows_of_canvas)
     cells = np.column_stack(np.divmod(np.arange(rows * _COLUMNS), _COLUMNS)[::-1])
     uvs = (cells[:, None] + _SQUARE) / (_COLUMNS, rows)
-    sources = np.tile(chosen.repeat(4, axis=0), (len(canvas_points), 1))
-    return Probe(3 * _COLUMNS, 3 * rows, sources, np.concatenate(weights).reshape(-1, 3), uvs.reshape(-1, 2))
+    return Probe(3 * _COLUMNS, 3 * rows, np.vstack(sources), np.vstack(weights), uvs.reshape(-1, 2))
 
 
 def wrong_shares(result: Pixels, is_colour: bool) -> Floats:
     """For each canvas, the share of the surface on which it would be visibly wrong."""
-    squares = np.nan_to_num(result[..., :3]).reshape(-1, _ROWS, 3, _COLUMNS, 3, 3)
-    filtered, truth = squares[:, :, ::2, :, ::2].mean(axis=(2, 4)), squares[:, :, 1, :, 1]
+    squares = np.nan_to_num(result[..., :3]).reshape(-1, 3, _COLUMNS, 3, 3)
+    filtered, truth = squares[:, ::2, :, ::2].mean(axis=(1, 3)), squares[:, 1, :, 1]
     if is_colour:
         filtered, truth = colour.perceived(filtered), colour.perceived(truth)
-    errors = np.abs(filtered - truth) / np.maximum(np.abs(truth), 1)
-    shares: Floats = (errors.max(axis=3) > _VISIBLE_ERROR).mean(axis=(1, 2))
-    return shares
+    is_wrong = (np.abs(filtered - truth) / np.maximum(np.abs(truth), 1)).max(axis=2) > _VISIBLE_ERROR
+    coarse = is_wrong[:-_FINEST_ROWS].reshape(-1, _COARSE_ROWS * _COLUMNS).mean(axis=1)
+    return np.append(coarse, is_wrong[-_FINEST_ROWS:].mean())

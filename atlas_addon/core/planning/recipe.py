@@ -191,4 +191,4 @@ def _stroke(source: _Source, channels: list[Channel], count: int, uv_set: int, o
             low, high = range_of(key, inputs[key], frame, [Window(*map(round, window))])
             if low < offset - 1e-3 or high > (offset + scale) * 1.001:
                 raise _needs_merge(source.name, f"the range of its {key.socket}")
-    return Stroke((*channel_terms(inputs, channels), 1.0, 1.0, 1.0)[:count], frame, window, inner, outer)
+    return Stroke(channel_terms(inputs, channels, count), frame, window, inner, outer)

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..arrays import components
 from ..layout.arrange import Item, Sized, arrange
-from ..layout.padding import BLOCK_PX, safe_mip_level
+from ..layout.packers import Spot
+from ..layout.padding import BLOCK_PX
 from ..paint.page import Stroke
 from ..paint.resample import Encoding
 from ..paint.sampling import Window
@@ -24,26 +25,22 @@ class Placement(NamedTuple):
     chart: Chart
     region: int
     window: Window  # In the chart's frame.
-    x: int  # Of the padded rectangle.
-    y: int
-    size: Sized
+    inner: Window  # On the page.
+    outer: Window  # With its padding.
+
+    @staticmethod
+    def at(chart: Chart, region: int, window: Window, spot: Spot, size: Sized) -> "Placement":
+        (x, y), (width, height, padding) = spot, size
+        inner = Window(x + padding, y + padding, width, height)
+        return Placement(chart, region, window, inner, Window(x, y, *size.outer))
 
     @property
-    def inner(self) -> Window:
-        return Window(self.x + self.size.padding, self.y + self.size.padding, self.size.width, self.size.height)
-
-    @property
-    def outer(self) -> Window:
-        return Window(self.x, self.y, *self.size.outer)
+    def padding(self) -> int:
+        return self.inner.x - self.outer.x
 
     @property
     def is_resized(self) -> bool:
-        return self.chart.frame is not None and self.size[:2] != self.window[2:]
-
-    def safe_mip_level(self) -> int:
-        (x, y, width, height), outer = self.inner, self.outer
-        across = safe_mip_level(outer.x, x, x + width, outer.x + outer.width)
-        return min(across, safe_mip_level(outer.y, y, y + height, outer.y + outer.height))
+        return self.chart.frame is not None and self.inner[2:] != self.window[2:]
 
 
 @dataclass(eq=False)
@@ -83,7 +80,7 @@ class AtlasPage:
 
 def _terms_in(image: PageImage, chart: Chart) -> Terms:
     spec = image.specs.get(chart.family)
-    return (*channel_terms(chart.inputs, spec.channels), 1.0, 1.0, 1.0)[: image.channels] if spec else ()
+    return channel_terms(chart.inputs, spec.channels, image.channels) if spec else ()
 
 
 def lay_out(charts: list[Chart], maps: dict[Family, FamilyMaps], settings: MergeSettings) -> list[AtlasPage]:
@@ -119,7 +116,7 @@ def _pages(charts: list[Chart], maps: dict[Family, FamilyMaps], settings: MergeS
     pages = []
     for packed in arrangement.pages:
         spots = sorted(packed.spots.items())
-        placements = [Placement(*regions[index], *spot, arrangement.sizes[index]) for index, spot in spots]
+        placements = [Placement.at(*regions[index], spot, arrangement.sizes[index]) for index, spot in spots]
         pages.append(page := AtlasPage(packed.width, packed.height, placements))
         _add_images(page, maps)
     return pages
@@ -187,7 +184,7 @@ def _reduction(page: AtlasPage, image: PageImage) -> int:
 
 
 def _survives(placement: Placement, image: PageImage, factor: int) -> bool:
-    frame, padding = placement.chart.frame, placement.size.padding
+    frame, padding = placement.chart.frame, placement.padding
     assert frame
     is_aligned = (placement.window.x - padding) % factor == 0 == (placement.window.y - padding) % factor
     return 2 * padding >= factor and all(

@@ -16,8 +16,8 @@ from ..shading.frames import transformed
 from ..shading.graph import Graph
 from ..shading.look import Look
 from ..shading.lowering import NeedsTileError
-from ..shading.split import split
 from ..shading.terms import samplers_of
+from ..shading.twins import Twins
 from .survey import LeftOut, Material, Mesh
 
 # Beyond this, float32 UVs are coarser than the texels of a 1024 px image.
@@ -66,6 +66,7 @@ def layers_read(look: Look) -> set[str]:
 class SurfaceFinder:
     def __init__(self, settings: MergeSettings, stand_ins: dict[Material, Graph]) -> None:
         self._settings, self._stand_ins = settings, stand_ins
+        self._twins = Twins()
         self._surfaces: dict[tuple[Any, ...], Surface] = {}
         self._layers: dict[Surface, set[str]] = {}
         self._bad_faces: dict[tuple[str, str], int] = {}
@@ -117,8 +118,9 @@ class SurfaceFinder:
         group = {"ALL": "", "COLLECTION": mesh.collection, "OBJECT": mesh.name}[self._settings.atlas_per]
         key = (material, names, tile, group)
         if key not in self._surfaces:
-            surface = self._surfaces[key] = Surface(material, split(graph, names, tile), group, names, tile)
-            self._layers[surface] = layers_read(surface.look)
+            look = self._twins.look_of(graph, names, tile)
+            surface = self._surfaces[key] = Surface(material, look, group, names, tile)
+            self._layers[surface] = layers_read(look)
         return self._surfaces[key]
 
     def _keep(self, surface: Surface, patch: Patch) -> None:

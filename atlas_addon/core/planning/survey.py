@@ -95,6 +95,17 @@ class LeftOut(NamedTuple):
     reason: str
     remedy: str
 
+    @staticmethod
+    def of(kind: str, name: str, problem: CannotMergeError) -> "LeftOut":
+        return LeftOut(kind, name, problem.reason, problem.remedy)
+
+
+class Change(NamedTuple):
+    """What a material gave up to be merged."""
+
+    material: Material
+    text: str
+
 
 @dataclass
 class Survey:

@@ -22,46 +22,52 @@ from ..geometry.tiling import (
 from ..layout.padding import padding_for
 from ..paint.sampling import Window
 from ..settings import MergeSettings
-from .charts import Chart, Draft
+from .charts import Chart, Draft, LeftOutError
+from .families import Family
 
 LEAST_TRIANGLE_BUDGET = 5000
 MAX_ADDED_TRIANGLES = 2_000_000  # Even where cutting is asked for.
 _FORCED_REPEAT_TEXELS = 2048 * 2048
 _SPARE_SHARE, _LEAST_SPARE_TEXELS = 0.25, 1 << 17
-_REMEDY = "Set its tiling to Cut or Repeat, or use a texture array (atlas array), which keeps tiling as it is"
+_OTHER_WAYS = "its tiling to Cut or Repeat, or use a texture array (atlas array), which keeps tiling as it is"
 
 
 class Untiler:
     def __init__(
-        self, settings: MergeSettings, triangles: int, may_split: bool, is_alone: Callable[[Chart], bool]
+        self, settings: MergeSettings, triangles: int, may_split: bool, saves_no_material: Callable[[Family], bool]
     ) -> None:
-        self._settings, self._may_split, self._is_alone = settings, may_split, is_alone
+        self._settings, self._may_split, self._saves_no_material = settings, may_split, saves_no_material
         self._budget = max(triangles, LEAST_TRIANGLE_BUDGET)
         self._costs: dict[Chart, int] = {}  # Estimated triangles.
         self._estimate_budget: float = self._budget  # Lowered if the estimates turn out to be too low.
         self.coarsened: list[Chart] = []
 
-    def solve(self, charts: list[Chart]) -> dict[Chart, CannotMergeError] | None:
-        """The charts that cannot be stored. None asks for another try, with fewer cuts."""
+    def solve(self, charts: list[Chart]) -> bool:
+        """Raises LeftOutError for charts that cannot be stored. False asks for another try, with fewer cuts."""
         self._costs, self.coarsened = {}, []
         for chart in charts:
             self._gather(chart)
         crossing = _without_cheap_repeats([chart for chart in charts if self._crosses_tiles(chart)], charts)
         to_cut = self._within_budget([chart for chart in crossing if chart.tiling in ("AUTO", "CUT")])
-        problems = {chart: found for chart in crossing if chart not in to_cut and (found := self._problem(chart))}
-        if problems or not to_cut:
-            return problems
+        self._check_storable([chart for chart in crossing if chart not in to_cut])
+        if not to_cut:
+            return True
         cut_drafts = self._cut(to_cut)
         added = sum((triangle_count(d.starts) - triangle_count(d.mesh.starts)) * d.mesh.instances for d in cut_drafts)
         if added > self._budget and all(chart.tiling == "AUTO" for chart in to_cut):
             self._estimate_budget = 0.98 * sum(self._costs[chart] for chart in to_cut) * self._budget / added
-            return None
+            return False
         for chart in charts:
             if any(part.draft in cut_drafts for part in chart.parts):
                 before = sum(triangle_count(part.patch.selection.starts) for part in chart.parts)
                 self._gather(chart)
                 chart.triangles_added = sum(triangle_count(s.starts) for s in chart.selections) - before
-        return {chart: found for chart in to_cut if (found := self._problem(chart))}
+        self._check_storable(to_cut)
+        return True
+
+    def _check_storable(self, charts: list[Chart]) -> None:
+        if problems := {chart: found for chart in charts if (found := self._problem(chart))}:
+            raise LeftOutError(problems)
 
     def _gather(self, chart: Chart) -> None:
         chart.read_faces()
@@ -90,7 +96,7 @@ class Untiler:
             is_pointless = not cost or all(part.patch.mesh.forbids_cuts for part in chart.parts)
             if is_pointless or spent + cost > (MAX_ADDED_TRIANGLES if chart.tiling == "CUT" else self._estimate_budget):
                 continue
-            if chart.tiling == "CUT" or not self._is_alone(chart):
+            if chart.tiling == "CUT" or not self._saves_no_material(chart.family):
                 chosen.append(chart)
                 spent += cost
         return chosen
@@ -122,26 +128,31 @@ class Untiler:
         assert chart.frame
         texels = chart.regions.area
         if chart.tiling == "LEAVE_OUT" and not self._settings.single_material:
-            return CannotMergeError("Its faces cross tile borders, and its tiling is set to Leave Out", _REMEDY)
+            return CannotMergeError(
+                "Its faces cross tile borders, and its tiling is set to Leave Out", f"Set {_OTHER_WAYS}"
+            )
         if is_affordable_repeat(chart.frame, texels):
             return None
         if self._settings.single_material:
             self._coarsen(chart, min(1.0, math.sqrt(_FORCED_REPEAT_TEXELS / texels)))
             return None
-        storing = f"storing the repeats would take {texels / 2**20:,.1f} megapixels"
+        return self._too_costly(chart)
+
+    def _too_costly(self, chart: Chart) -> CannotMergeError:
+        storing = f"storing the repeats would take {chart.regions.area / 2**20:,.1f} megapixels"
         if blocker := next((part.patch.mesh for part in chart.parts if part.patch.mesh.forbids_cuts), None):
             cutting = f'the modifier "{blocker.forbids_cuts}" on "{blocker.name}" rules out cuts'
             return CannotMergeError(
-                f"Its texture repeats: {cutting}, and {storing}", f"Apply the modifier. Or s{_REMEDY[1:]}"
+                f"Its texture repeats: {cutting}, and {storing}", f"Apply the modifier. Or set {_OTHER_WAYS}"
             )
         cutting = (
             f"cutting would add about {self._costs[chart]:,} triangles or more (the budget for all is {self._budget:,})"
         )
         if not self._costs[chart]:
             cutting = "its maps have no common tile to cut at"
-        elif self._is_alone(chart):
+        elif self._saves_no_material(chart.family):
             cutting = "cutting would add triangles without saving a material"
-        return CannotMergeError(f"Its texture repeats: {cutting}, and {storing}", _REMEDY)
+        return CannotMergeError(f"Its texture repeats: {cutting}, and {storing}", f"Set {_OTHER_WAYS}")
 
     def _coarsen(self, chart: Chart, factor: float) -> None:
         assert chart.frame

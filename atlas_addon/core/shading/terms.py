@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, cast
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -206,6 +206,8 @@ def with_samplers(terms: Terms, replacements: Mapping[Sampler, Sampler]) -> Term
     def leaf(texel: Texel) -> Texel:
         return Texel(replacements.get(texel.sampler, texel.sampler), texel.channel)
 
+    if all(type(term) is Texel for term in terms):  # The usual case needs no walk.
+        return tuple(map(leaf, cast("tuple[Texel, ...]", terms)))
     return tuple(_fold(terms, leaf, lambda function, arguments: _shared(function, *arguments)))
 
 

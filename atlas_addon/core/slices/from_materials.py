@@ -1,22 +1,25 @@
 """Plan arrays from a scene's materials, which are read and baked exactly as for a merge."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from ..errors import CannotMergeError, UnreadableImageError
+from ..errors import CannotMergeError
 from ..pictures import RENDER_LAYER
-from ..planning.charts import Chart, Part, charts_of
+from ..planning.charts import Chart, LeftOutError, Part, charts_of
 from ..planning.edits import AtlasMaterial
 from ..planning.families import Family, families_of
-from ..planning.maps import FamilyMaps, Target, input_names, maps_of
-from ..planning.members import Member
-from ..planning.plan import Plan, Planner, check_slide
+from ..planning.maps import FamilyMaps, input_names, maps_of
+from ..planning.members import Member, check_slide
+from ..planning.plan import Plan
+from ..planning.roster import Roster
 from ..planning.sheets import has_straight_alpha
 from ..planning.survey import MAX_UV_LAYERS, Material, Survey
+from ..planning.target import Target
 from ..settings import MergeSettings
 from ..shading.look import ALPHA, UNLINKED_ALPHA, is_avatar
-from ..shading.terms import samplers_of
 from .catalog import Catalog, Slice, TextureArray
 from .fitting import meters_per_tile, slice_of
 from .layouts import array_maps, fallback_inputs
@@ -35,69 +38,80 @@ class Reader(NamedTuple):
     has_straight_alpha: bool
 
 
-@dataclass
+@dataclass(kw_only=True)
 class ArrayPlan(Plan):
-    arrays: list[TextureArray] = field(default_factory=list)
+    arrays: list[TextureArray]
+    uv_set: int  # The position of the UV map with the slice index.
     readers: dict[AtlasMaterial, Reader] = field(default_factory=dict)
-    uv_set: int = 0  # The position of the UV map with the slice index.
     moved: list[str] = field(default_factory=list)  # Slices whose faces get other UVs.
 
 
-class _LeftOutError(Exception):
-    def __init__(self, charts: list[Chart], problem: CannotMergeError) -> None:
-        self.problems = [(member.surface.material, problem) for chart in charts for member in chart.members]
+def array_roster(survey: Survey, reading: MergeSettings) -> Roster:
+    for mesh in survey.meshes:
+        if not mesh.problem and len(mesh.layers - {SLICE_LAYER}) >= MAX_UV_LAYERS:
+            mesh.problem = CannotMergeError("It has no room for a UV map with the slice index", "Remove one")
+    return Roster(survey, reading, Target(), _check_suits_array)
 
 
-class ArrayPlanner(Planner):
-    def __init__(
-        self, survey: Survey, reading: MergeSettings, target: Target, settings: ArraySettings, ledger: Ledger
-    ) -> None:
-        for mesh in survey.meshes:
-            if not mesh.problem and len(mesh.layers - {SLICE_LAYER}) >= MAX_UV_LAYERS:
-                mesh.problem = CannotMergeError("It has no room for a UV map with the slice index", "Remove one")
-        super().__init__(survey, reading, target)
-        self._array_settings, self._ledger = settings, ledger
-
-    def _check(self, member: Member) -> None:
-        if is_avatar(member.look.shell):
-            raise CannotMergeError("Its avatar shader cannot read an array", "Merge it into an atlas instead")
-        if len(member.textured) > 1:
-            raise CannotMergeError(
-                "It reads textures through several UV maps", "Use one UV map, or merge it into an atlas instead"
-            )
-
-    def plan(self) -> ArrayPlan:
-        while True:
-            try:
-                return self._array_plan()
-            except _LeftOutError as error:
-                self.leave_out(error.problems)
-
-    def _array_plan(self) -> ArrayPlan:
-        members = {member.surface: member for member in self._ready_members()}
-        families, alone = self._without_loners(_array_families(list(members.values())))
-        charts = _named_charts(families, self._settings)
-        slices = {chart: _fitted(name, chart) for name, chart in charts.items()}
-        maps, catalogs = {}, {}
-        for family in families:
-            own = {chart: held for chart, held in slices.items() if chart.family is family}
-            maps[family], catalogs[family] = _catalog(family, own, self._target)
-        arrays = arrays_of(list(catalogs.values()), self._array_settings, self._ledger)
-
-        plan = ArrayPlan(
-            self._survey, self._settings, self._target, families, [], maps, [], [], self._left_out(), alone, [], arrays
+def _check_suits_array(member: Member) -> None:
+    if is_avatar(member.look.shell):
+        raise CannotMergeError("Its avatar shader cannot read an array", "Merge it into an atlas instead")
+    if len(member.textured) > 1:
+        raise CannotMergeError(
+            "It reads textures through several UV maps", "Use one UV map, or merge it into an atlas instead"
         )
-        assignments = [one for array in arrays for one in _assign(array, charts, members, plan)]
-        plan.uv_set = slice_uv_set(part.patch.mesh for chart in slices for part in chart.parts)
-        plan.edits = slice_edits(assignments, plan.uv_set)
-        return plan
 
-    def _without_loners(self, families: list[Family]) -> tuple[list[Family], set[Material]]:
-        """Beside a real array, one for a single material with a shader of its own would gain nothing."""
-        materials = {family: {member.surface.material for member in family.members} for family in families}
-        shared = [family for family in families if len(materials[family]) > 1] or families
-        kept = [f for f in families if f in shared or f.members[0].name in self._ledger.places]
-        return kept, {material for family in families if family not in kept for material in materials[family]}
+
+def plan_arrays(roster: Roster, settings: ArraySettings, ledger: Ledger) -> ArrayPlan:
+    while True:
+        try:
+            return _attempt(roster, settings, ledger)
+        except LeftOutError as error:
+            roster.leave_out(error.problems)
+
+
+def _attempt(roster: Roster, settings: ArraySettings, ledger: Ledger) -> ArrayPlan:
+    members = {member.surface: member for member in roster.members()}
+    families, alone = _without_loners(_array_families(list(members.values())), ledger)
+    charts = _named_charts(families, roster.settings)
+    slices = {}
+    for name, chart in charts.items():
+        with _leaving_out(chart):
+            slices[chart] = slice_of(name, chart)
+    maps, catalogs = {}, []
+    for family in families:
+        own = {chart: held for chart, held in slices.items() if chart.family is family}
+        maps[family] = maps_of(family, list(own), roster.target, _MAX_MAPS)
+        catalogs.append(_catalog(family, own, maps[family]))
+    plan = ArrayPlan(
+        survey=roster.survey,
+        settings=roster.settings,
+        target=roster.target,
+        families=families,
+        maps=maps,
+        left_out=roster.left_out(),
+        alone=alone,
+        arrays=arrays_of(catalogs, settings, ledger),
+        uv_set=slice_uv_set(part.patch.mesh for chart in slices for part in chart.parts),
+    )
+    assignments = [one for array in plan.arrays for one in _assign(array, charts, members, plan)]
+    plan.edits = slice_edits(assignments, plan.uv_set)
+    return plan
+
+
+@contextmanager
+def _leaving_out(chart: Chart) -> Iterator[None]:
+    try:
+        yield
+    except CannotMergeError as problem:
+        raise LeftOutError({chart: problem}) from problem
+
+
+def _without_loners(families: list[Family], ledger: Ledger) -> tuple[list[Family], set[Material]]:
+    """Beside a real array, one for a single material with a shader of its own would gain nothing."""
+    shared = [family for family in families if len(family.materials) > 1] or families
+    kept = [family for family in families if family in shared or family.members[0].name in ledger.places]
+    return kept, {material for family in families if family not in kept for material in family.materials}
 
 
 def _array_families(members: list[Member]) -> list[Family]:
@@ -137,32 +151,13 @@ def _named_charts(families: list[Family], settings: MergeSettings) -> dict[str, 
     return named
 
 
-def _fitted(name: str, chart: Chart) -> Slice:
-    try:
-        return slice_of(name, chart)
-    except CannotMergeError as problem:
-        raise _LeftOutError([chart], problem) from problem
-
-
-def _pictures(chart: Chart) -> set[str]:
-    return {sampler.picture.name for terms in chart.inputs.values() for sampler in samplers_of(terms)}
-
-
-def _catalog(family: Family, slices: dict[Chart, Slice], target: Target) -> tuple[FamilyMaps, Catalog]:
-    charts = list(slices)
-    try:
-        wired = maps_of(family, charts, target)
-    except UnreadableImageError as problem:
-        raise _LeftOutError([c for c in charts if problem.path in _pictures(c)] or charts, problem) from problem
-    if len(wired.specs) > _MAX_MAPS:
-        too_many = CannotMergeError(f"Its shader would need over {_MAX_MAPS} arrays", "Use fewer materials at a time")
-        raise _LeftOutError(charts, too_many)
+def _catalog(family: Family, slices: dict[Chart, Slice], wired: FamilyMaps) -> Catalog:
     for chart, held in slices.items():
         held.inputs = family.defaults | {UNLINKED_ALPHA: (1.0,)} | chart.inputs
-        held.details["sources"] = sorted({PurePath(name).name for name in _pictures(chart)})
+        held.details["sources"] = sorted({PurePath(name).name for name in chart.picture_names})
     names = input_names(family)
     fallback = Slice("", fallback_inputs(names, family.defaults))
-    return wired, Catalog(list(slices.values()), fallback, array_maps(names, family.defaults, wired))
+    return Catalog(list(slices.values()), fallback, array_maps(names, family.defaults, wired))
 
 
 def _assign(
@@ -193,9 +188,7 @@ def _assign(
         }
         if assignments[-1].moves_uvs:
             plan.moved.append(held.name)
-            try:
+            with _leaving_out(chart):
                 for member in chart.members:
                     check_slide(member)
-            except CannotMergeError as problem:
-                raise _LeftOutError([chart], problem) from problem
     return assignments

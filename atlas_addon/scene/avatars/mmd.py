@@ -15,6 +15,7 @@ from ..compat import blender
 from ..mesh_arrays import face_slots, face_starts, read_attribute
 from ..node_builder import NodeBuilder
 from ..node_settings import plain
+from ..node_types import group_nodes
 from ..walker import Walker
 
 _ATLASED = ("Ambient Color", "Diffuse Color", "Base Tex Fac", "Base Tex", "Alpha", "Base Alpha")
@@ -26,8 +27,8 @@ _DIFFUSE_SHARE = 0.6
 
 
 def shader_node(material: Any) -> Any:
-    for node in material.node_tree.nodes:
-        if node.type == "GROUP" and node.node_tree and node.node_tree.name.startswith("MMDShaderDev"):
+    for node in group_nodes(material.node_tree):
+        if node.node_tree.name.startswith("MMDShaderDev"):
             output = material.node_tree.get_output_node("EEVEE")
             if any(link.to_node == output for link in node.outputs[0].links):
                 return node

@@ -1,0 +1,124 @@
+"""Which materials take part. That is revised whenever a bake or an image turns out differently than assumed."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from ..errors import AtlasError, CannotMergeError
+from ..pictures import Picture
+from ..settings import MergeSettings
+from ..shading.graph import Graph
+from ..shading.terms import samplers_of
+from . import approximate
+from .bakes import Bake
+from .families import Family, families_of
+from .members import Member, check_slide, member_of
+from .surfaces import Surface, SurfaceFinder
+from .survey import Change, LeftOut, Material, Survey
+from .target import Target
+
+
+class Lineup(NamedTuple):
+    families: list[Family]
+    changes: list[Change]  # What `single_material` cost.
+
+
+class Roster:
+    """`check` raises CannotMergeError for a member that the job cannot take."""
+
+    def __init__(
+        self, survey: Survey, settings: MergeSettings, target: Target, check: Callable[[Member], None] = check_slide
+    ) -> None:
+        self.survey, self.settings, self.target = survey, target.applied_to(settings), target
+        self.problems: dict[Material, CannotMergeError] = {}
+        self._check = check
+        self._stand_ins: dict[Material, Graph] = {}
+        self._rough: set[Material] = set()  # Down to their viewport colour.
+        self._changes: list[Change] = []
+        self._bakes: dict[Surface, Bake] = {}
+        self._members: dict[Surface, Member] = {}
+        self._find_surfaces()
+
+    def leave_out(self, problems: Mapping[Material, CannotMergeError]) -> None:
+        """With `single_material` nothing may be left, so the materials are approximated instead."""
+        if not self.settings.single_material:
+            self.problems |= problems
+        elif problems:
+            for material, problem in problems.items():
+                self._approximate(material, problem)
+            self._find_surfaces()
+
+    def leave_out_users(self, problems: Mapping[Picture, CannotMergeError]) -> None:
+        by_name = {picture.name: problem for picture, problem in problems.items()}  # Variants of a picture share it.
+        self.leave_out(
+            {
+                surface.material: by_name[sampler.picture.name]
+                for surface in self._finder.surfaces
+                for terms in surface.look.inputs.values()
+                for sampler in samplers_of(terms)
+                if sampler.picture.name in by_name
+            }
+        )
+
+    def bake_changed(self, bake: Bake) -> None:
+        self._members.pop(bake.surface, None)
+
+    def left_out(self) -> list[LeftOut]:
+        materials = [LeftOut.of("MATERIAL", material.name, problem) for material, problem in self.problems.items()]
+        objects = [LeftOut.of("OBJECT", mesh.name, mesh.problem) for mesh in self.survey.meshes if mesh.problem]
+        return materials + objects + self._finder.faces_left_out + self.survey.left_out
+
+    def members(self) -> list[Member]:
+        while True:
+            surfaces = [surface for surface in self._finder.surfaces if surface.material not in self.problems]
+            if not (problems := self._make_members(surfaces)):
+                return [self._members[surface] for surface in surfaces]
+            self.leave_out(problems)
+
+    def lineup(self) -> Lineup:
+        members = self.members()
+        if not self.settings.single_material or not members:
+            return Lineup(families_of(members), [])
+        if odd := approximate.with_other_shaders(members):
+            self.leave_out(dict.fromkeys(odd, CannotMergeError("Its shader differs from the others", "")))
+            return self.lineup()
+        families, changes = approximate.as_one_family(members)
+        return Lineup(families, self._changes + changes)
+
+    def _find_surfaces(self) -> None:
+        self._finder = SurfaceFinder(self.settings, self._stand_ins)
+        for mesh in self.survey.meshes:
+            if not mesh.problem:
+                self._finder.add(mesh)
+        materials = {surface.material for surface in self._finder.surfaces} | self._finder.problems.keys()
+        self.has_one_material = len(materials) == 1
+        self.leave_out(self._finder.problems)
+
+    def _approximate(self, material: Material, problem: CannotMergeError) -> None:
+        if material in self._rough:
+            raise AtlasError(f'"{material.name}" cannot be approximated: {problem}')
+        if material in self._stand_ins:
+            self._rough.add(material)
+            self._stand_ins[material], result = material.stand_in(), "its viewport color"
+        else:
+            self._stand_ins[material] = approximate.plain_graph(material)
+            result = "a Principled BSDF with its present values"
+        self._changes.append(Change(material, f"{problem.reason}, so it became {result}"))
+
+    def _make_members(self, surfaces: Iterable[Surface]) -> dict[Material, CannotMergeError]:
+        problems = {}
+        for surface in surfaces:
+            try:
+                if surface not in self._members:
+                    self._members[surface] = self._member(surface)
+            except CannotMergeError as problem:
+                problems[surface.material] = problem
+        return problems
+
+    def _member(self, surface: Surface) -> Member:
+        is_forced = self.settings.single_material
+        if surface.look.unbaked and surface not in self._bakes:
+            self._bakes[surface] = Bake(surface, self.settings.bake_density, is_forced)
+        member = member_of(surface, self._bakes.get(surface), self.target.rounds_alpha)
+        if not is_forced:
+            self._check(member)
+        return member

@@ -1,0 +1,72 @@
+"""Large scenes are mostly materials that differ only in their images. Such twins are split once."""
+
+from typing import Any, NamedTuple
+
+from ..errors import CannotMergeError
+from ..pictures import Picture
+from .dependence import UvNames
+from .graph import Graph, Link, Node
+from .look import Look
+from .split import split
+from .terms import samplers_of, with_samplers
+
+
+class _Outline(NamedTuple):
+    key: tuple[Any, ...]  # All that splitting looks at.
+    pictures: list[Picture]  # Distinct, in the order in which the key numbers them.
+
+
+class Twins:
+    def __init__(self) -> None:
+        self._known: dict[tuple[Any, ...], tuple[Look, list[Picture]]] = {}
+
+    def look_of(self, graph: Graph, names: UvNames, tile: tuple[int, int] | None) -> Look:
+        outline = _outline(graph, names)
+        if outline is None:
+            return split(graph, names, tile)
+        if (known := self._known.get(outline.key)) is None:
+            look = split(graph, names, tile)
+            # A bake reads the material's own nodes, and a live image stays in the shell.
+            if look.unbaked or any(name == "image" for node in look.shell for name, _ in node.props):
+                return look
+            known = self._known[outline.key] = look, outline.pictures
+        return _with_pictures(known[0], dict(zip(known[1], outline.pictures)))
+
+
+def _outline(graph: Graph, names: UvNames) -> _Outline | None:
+    """None for a graph whose images say too little about it."""
+    if graph.avatar:
+        return None
+    key: list[Any] = [names, *graph.settings.values()]
+    nodes = [graph.output, Node("", {}, graph.export_inputs)]
+    numbers: dict[Node, int] = {}
+    pictures: dict[Picture, int] = {}
+    for node in nodes:
+        props = node.props
+        if image := props.get("image"):
+            try:
+                if image.is_tiled or not image.has_plain_colour_space:
+                    return None
+                picture = image.picture(props.get("alpha_is_used", False))
+            except CannotMergeError:  # It may be one that does not count.
+                return None
+            number = pictures.setdefault(picture, len(pictures))
+            props = props | {"image": (number, picture.has_alpha, picture.is_float)}
+        key += node.kind, *props.values(), *node.inputs
+        for value in node.inputs.values():
+            if type(value) is not Link:
+                key.append(value)
+                continue
+            if value.node not in numbers:
+                numbers[value.node] = len(nodes)
+                nodes.append(value.node)
+            key.append((numbers[value.node], value.socket, value.type))
+    return _Outline(tuple(key), list(pictures))
+
+
+def _with_pictures(look: Look, replacements: dict[Picture, Picture]) -> Look:
+    inputs = dict(look.inputs)
+    for key, terms in look.textured_inputs().items():
+        samplers = {sampler: sampler._replace(picture=replacements[sampler.picture]) for sampler in samplers_of(terms)}
+        inputs[key] = with_samplers(terms, samplers)
+    return Look(look.shell, inputs, dict(look.traits), look.dependence, look.settings, look.wiring)
