@@ -60,6 +60,13 @@ def group_bounds(values: Floats, group: Ints) -> tuple[Floats, Floats]:
     return np.minimum.reduceat(ordered, starts, axis=1), np.maximum.reduceat(ordered, starts, axis=1)
 
 
+def blend(values: Floats, sources: Ints, weights: Floats) -> Floats:
+    """For each row of `sources`, the sum of those rows of `values` times the row of `weights`."""
+    per_row = (slice(None), *[None] * (values.ndim - 1))
+    with np.errstate(invalid="ignore"):  # A UV map that nothing reads may hold anything.
+        return np.asarray(sum(values.take(own, 0) * share[per_row] for own, share in zip(sources.T, weights.T)))
+
+
 def slices_of(indices: Ints) -> list[tuple[slice, slice]]:
     """Runs of consecutive indices: where each lies among them, and what it selects."""
     breaks = [0, *(np.flatnonzero(np.diff(indices) != 1) + 1).tolist(), len(indices)]

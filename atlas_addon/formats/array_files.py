@@ -62,7 +62,7 @@ def _write_map(array: TextureArray, number: int, files: dict[str, BinaryIO], she
         for layer, levels in enumerate(chains, first):
             sheet.show(layer, number, levels, encoding)
             for level, pixels in enumerate(levels if containers else ()):
-                texels = pixels[::-1].tobytes()
+                texels = np.ascontiguousarray(pixels[::-1]).reshape(-1).data
                 for container in containers:
                     container.add(layer, level, texels)
 

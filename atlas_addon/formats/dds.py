@@ -24,7 +24,7 @@ class DdsWriter:
         self._file, self._start = file, file.tell()
         *self._offsets, self._layer_bytes = accumulate((4 * across * up for across, up in levels), initial=0)
 
-    def add(self, layer: int, level: int, texels: bytes) -> None:
+    def add(self, layer: int, level: int, texels: memoryview) -> None:
         """`texels` has the top row first."""
         self._file.seek(self._start + layer * self._layer_bytes + self._offsets[level])
         self._file.write(texels)

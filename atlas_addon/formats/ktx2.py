@@ -30,7 +30,7 @@ class Ktx2Writer:
         file.writelines(struct.pack("<3Q", offset, length, length) for offset, length in zip(self._offsets, lengths))
         file.write(descriptor + pairs)
 
-    def add(self, layer: int, level: int, texels: bytes) -> None:
+    def add(self, layer: int, level: int, texels: memoryview) -> None:
         """`texels` has the top row first."""
         self._file.seek(self._offsets[level] + layer * len(texels))
         self._file.write(texels)

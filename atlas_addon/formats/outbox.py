@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from ..core.errors import AtlasError
+from ..core.threads import in_parallel
 
 
-def digest_of(path: Path) -> str:
+def _digest_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -37,8 +38,9 @@ class Receipt:
 
     def unchanged(self) -> set[Path]:
         folder = self.path.parent
-        present = (path for path in self.listed() if path.is_relative_to(folder) and path.is_file())
-        return {path for path in present if digest_of(path) == self._files.get(path.relative_to(folder).as_posix())}
+        present = [path for path in self.listed() if path.is_relative_to(folder) and path.is_file()]
+        digests = zip(present, in_parallel(_digest_of, present))
+        return {path for path, digest in digests if digest == self._files.get(path.relative_to(folder).as_posix())}
 
 
 class Outbox:
@@ -95,9 +97,9 @@ class Outbox:
         for name in moves:
             self.check_free(self.folder / name)
         if receipt:
-            files = {name.as_posix(): digest_of(self.staging / name) for name in names}
-            older = {path.relative_to(self.folder).as_posix(): path for path in sorted(kept)}
-            files |= {name: digest_of(path) for name, path in older.items() if name not in files}
+            listed = {path.relative_to(self.folder).as_posix(): path for path in sorted(kept)}
+            listed |= {name.as_posix(): self.staging / name for name in names}
+            files = dict(sorted(zip(listed, in_parallel(_digest_of, list(listed.values())))))
             self.stage(receipt.path.name).write_text(json.dumps({"version": 1, "recipe": recipe, "files": files}))
             moves.append(Path(receipt.path.name))
         for name in moves:

@@ -7,6 +7,7 @@ from typing import Any
 from ..core.errors import AtlasError
 from ..scene import restore as meshes
 from ..scene.avatars import refresh_outlines
+from ..scene.backups import back_up
 from ..scene.compat import blender
 from ..scene.record import Records
 from ..scene.scratch import Scratch, object_mode
@@ -49,12 +50,12 @@ def restore(scope: str) -> Steps[RestoreReport]:
         with Scratch() as scratch, ExitStack() as undo:
             undo.callback(refresh_outlines)
             for mesh, objects in merged.items():
-                meshes.back_up(mesh, objects, scratch, undo)
+                back_up(mesh, objects, scratch, undo)
                 restored = meshes.restore_mesh(mesh, objects, read_slots(objects[0]), records)
                 report.meshes += 1
-                report.faces_kept += restored.faces_kept
+                report.faces_kept += restored.original.faces_kept
                 report.faces_still_cut += restored.faces_still_cut
-                origins.append((objects, restored.origin))
+                origins.append((objects, restored.original.copied_from))
             refresh_outlines()
             undo.pop_all()
         blender.data.batch_remove(

@@ -15,11 +15,12 @@ from ..core.planning.sheets import PageImage
 from ..core.shading.look import is_avatar
 from . import avatars
 from .atlas_material import build_material
+from .backups import Journal, back_up
 from .compat import blender
 from .cuts import make_cuts
 from .mesh_arrays import read_attribute, render_layer_name, write_attribute
-from .record import SLOT_ATTRIBUTE, UV_ATTRIBUTE, ChangedLayer, Record, Records
-from .restore import back_up, forget, restore_mesh
+from .record import SLOT_ATTRIBUTE, UV_ATTRIBUTE, ChangedLayer, Record, Records, forget
+from .restore import restore_mesh
 from .scratch import Scratch
 from .slots import Slot, read_slots, write_slots
 from .survey import MeshUsers
@@ -91,9 +92,9 @@ def edit_meshes(
         users = edit.mesh.handle
         mesh = users.objects[0].data
         if users.was_merged or edit.cut:
-            back_up(mesh, users.objects, scratch, undo)
+            back_up(mesh, users.objects, scratch, undo, will_be_cut=bool(edit.cut))
         else:
-            _journal(edit, mesh, undo)
+            undo.callback(_journal_of(edit).put_back, mesh, users.objects)
         if users.was_merged:
             restore_mesh(mesh, users.objects, read_slots(users.objects[0]), records)
         elif SLOT_ATTRIBUTE in mesh.attributes:  # Left over from a merge whose materials are gone.
@@ -119,19 +120,12 @@ def _give_copy(objects: list[Any], undo: ExitStack) -> None:
         undo.callback(setattr, obj, "data", shared)
 
 
-def _journal(edit: MeshEdit, mesh: Any, undo: ExitStack) -> None:
+def _journal_of(edit: MeshEdit) -> Journal:
+    """From what planning has read already."""
     source, users = edit.mesh, edit.mesh.handle
-    old_uvs = {layer: source.geometry.uvs(layer) for layer in edit.uvs if source.has_layer(layer)}
-
-    def revert() -> None:
-        for name in set(mesh.uv_layers.keys()) - source.layers:
-            mesh.uv_layers.remove(mesh.uv_layers[name])
-        for layer, uvs in old_uvs.items():
-            write_attribute(mesh, layer or source.render_layer or "", uvs)
-        write_slots(mesh, users.objects, users.slots, source.face_slots)
-        forget(mesh)
-
-    undo.callback(revert)
+    changed = (layer for layer in edit.uvs if source.has_layer(layer))
+    uvs = {layer or source.render_layer or "": source.geometry.uvs(layer) for layer in changed}
+    return Journal([users.slots] * len(users.objects), source.face_slots, source.layers, source.render_layer, uvs, {})
 
 
 def _write_uvs(edit: MeshEdit, mesh: Any) -> list[ChangedLayer]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Floats, Ints, Pixels, starts_of
+from ..core.arrays import Floats, Ints, Pixels, blend, starts_of
 from ..core.errors import CannotMergeError
 from ..core.planning.bakes import Bake, Coat
 from ..core.planning.probe import Probe
@@ -127,9 +127,7 @@ def _square(bake: Bake) -> _Faces:
 
 
 def _probe_faces(real: _Faces, probe: Probe) -> _Faces:
-    def blended(values: Floats) -> Floats:
-        return (values[probe.sources] * probe.weights[..., None]).sum(axis=1)  # type: ignore[no-any-return]
-
+    blended = partial(blend, sources=probe.sources, weights=probe.weights)
     points = {name: blended(values[real.verts]) for name, values in real.points.items()}
     uvs = {name: blended(values) for name, values in real.uvs.items()} | {_CANVAS: probe.uvs}
     corners = np.arange(len(probe.uvs) + 1)

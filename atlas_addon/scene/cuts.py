@@ -18,7 +18,7 @@ _REST = ".atlas_cut_rest"  # Where each vertex was.
 _IS_ADDED = ".atlas_cut_vertex"
 _IS_SHARPENED = ".atlas_cut_sharp"  # Edges that setting normals made sharp.
 _NORMALS_ADDED = ".atlas_cut_normals"  # Present if the mesh had no custom normals.
-CUT_ATTRIBUTES = (_FACE, _PLACE, _REST, _IS_ADDED, _IS_SHARPENED, _NORMALS_ADDED)
+_CUT_ATTRIBUTES = (_FACE, _PLACE, _REST, _IS_ADDED, _IS_SHARPENED, _NORMALS_ADDED)
 
 
 def _sharp_edges(mesh: Any) -> Bools:
@@ -31,10 +31,9 @@ def make_cuts(mesh: Any, cut: Cut) -> None:
     normals = rewrite_faces(mesh, cut)
     sources = cut.face_sources
     corner_counts = np.bincount(sources, np.diff(cut.starts)).astype(np.intp)
-    is_cut = corner_counts != np.diff(old_starts)
-    write_attribute(
-        mesh, _FACE, np.column_stack([sources + 1, corner_counts[sources]]) * is_cut[sources, None], "INT32_2D", "FACE"
-    )
+    has_changed = corner_counts != np.diff(old_starts)
+    tags = np.column_stack([sources + 1, corner_counts[sources]]) * has_changed[sources, None]
+    write_attribute(mesh, _FACE, tags, "INT32_2D", "FACE")
     places = 1 + cut.edge_corners - per_corner(old_starts[sources], cut.starts) + cut.edge_progress
     write_attribute(mesh, _PLACE, np.where(cut.edge_corners >= 0, places, 0), "FLOAT", "CORNER")
     note_rest_positions(mesh)
@@ -50,8 +49,12 @@ def make_cuts(mesh: Any, cut: Cut) -> None:
             mesh.attributes.new(_NORMALS_ADDED, "BOOLEAN", "FACE")
 
 
+def is_cut(mesh: Any) -> bool:
+    return _FACE in mesh.attributes
+
+
 def note_rest_positions(mesh: Any) -> None:
-    if _FACE in mesh.attributes:
+    if is_cut(mesh):
         write_attribute(mesh, _REST, read_attribute(mesh, "position"), "FLOAT_VECTOR", "POINT")
 
 
@@ -82,7 +85,7 @@ def remove_cuts(mesh: Any) -> int:
             write_attribute(mesh, "sharp_edge", _sharp_edges(mesh) & ~sharpened, "BOOLEAN", "EDGE")
     if keeps_normals:
         _set_normals(mesh, normals)
-    for name in CUT_ATTRIBUTES:
+    for name in _CUT_ATTRIBUTES:
         remove_attribute(mesh, name)
     return staying
 

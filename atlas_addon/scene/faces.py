@@ -7,7 +7,7 @@ from typing import Any
 import bmesh
 import numpy as np
 
-from ..core.arrays import Floats, Ints, next_in_loop, pair_keys
+from ..core.arrays import Floats, Ints, blend, next_in_loop, pair_keys
 from ..core.geometry.cutting import Cut
 from .mesh_arrays import corner_normals, fetch, is_numeric, read_attribute, write_attribute
 
@@ -28,12 +28,9 @@ def as_bmesh(mesh: Any, source: Any = None) -> Iterator[Any]:
 
 def _mixed(values: Any, sources: Ints, weights: Floats) -> Any:
     """Floats are blended. Whole numbers and flags come from the nearest source."""
-    nearest = values[sources[np.arange(len(sources)), weights.argmax(axis=1)]]
     if values.dtype.kind == "f":
-        rows = np.flatnonzero(weights.max(axis=1) < 1)
-        with np.errstate(invalid="ignore"):
-            nearest[rows] = np.einsum("ck,ck...->c...", weights[rows], values[sources[rows]])
-    return nearest
+        return blend(values, sources, weights).astype(values.dtype)
+    return values.take(sources[np.arange(len(sources)), weights.argmax(axis=1)], 0)
 
 
 def rewrite_faces(mesh: Any, cut: Cut) -> Floats:

@@ -10,6 +10,7 @@ from .mesh_arrays import read_attribute, render_layer_name
 from .record import Record
 from .scratch import Scratch, inside
 from .slots import read_slots, write_slots
+from .survey import first_collections
 
 _OBJECT_BOUND_NODES = ("OBJECT_INFO", "VECT_TRANSFORM", "TEX_COORD")
 
@@ -24,9 +25,11 @@ def join_meshes(objects: list[Any], record: Record, scratch: Scratch, undo: Exit
     """Each leader gets a new mesh with the others' faces. Call `finish_joins` once nothing can fail any more."""
     users = blender.data.user_map(subset=objects)
     groups: dict[tuple[Any, ...], list[Any]] = {}
+    scenes, collections = {scene: set(scene.objects) for scene in blender.data.scenes}, first_collections()
     for obj in objects:
         if (kind := _kind_of(obj)) is not None:
-            groups.setdefault(kind, []).append(obj)
+            home = tuple(scene for scene, own in scenes.items() if obj in own) or collections.get(obj)
+            groups.setdefault((*kind, home), []).append(obj)
     joins = []
     for group in groups.values():
         # An object that something refers to must live on, so it can only be the one that the others join.
@@ -77,8 +80,7 @@ def _kind_of(obj: Any) -> tuple[Any, ...] | None:
     while carrier.parent and carrier.parent_type == "OBJECT" and not _moves(carrier.parent):
         carrier = carrier.parent
     rig = tuple(modifier.object for modifier in modifiers)
-    flags = obj.hide_render, obj.visible_get(), obj.matrix_world.is_negative, bool(obj.users_scene)
-    return rig, carrier.parent, carrier.parent_bone, flags, obj.users_scene or obj.users_collection
+    return rig, carrier.parent, carrier.parent_bone, obj.hide_render, obj.visible_get(), obj.matrix_world.is_negative
 
 
 def _moves(obj: Any) -> bool:
@@ -120,10 +122,13 @@ def _join(leader: Any, others: list[Any], layer: str | None, record: Record, scr
     undo.callback(setattr, leader, "data", leader.data)
     leader.data = joined
     scene, copies = scratch.scene(), []
+    # Without this second user, joining would delete each copy by itself, and search the whole file each time.
+    keeper = scratch.keep(blender.data.collections.new("Atlas scratch"))
     values: dict[str, float] = {}
     for obj in others:
-        copies.append(copy := obj.copy())
+        copies.append(copy := scratch.keep(obj.copy()))
         copy.data = scratch.keep(obj.data.copy())
+        keeper.objects.link(copy)
         scene.collection.objects.link(copy)
         if layer and (own := render_layer_name(copy.data)) not in (layer, None):
             copy.data.uv_layers[own].name = layer

@@ -1,5 +1,6 @@
 """Bulk access to mesh data. A buffer of any other type than Blender's own is a hundred times slower."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
@@ -74,26 +75,37 @@ def corner_normals(mesh: Any) -> Floats:
 
 
 def render_layer_name(mesh: Any) -> str | None:
-    layers = mesh.uv_layers[:]
+    return _render_layer_among(mesh.uv_layers[:])
+
+
+def _render_layer_among(layers: list[Any]) -> str | None:
     return next((layer.name for layer in layers if layer.active_render), layers[0].name if layers else None)
 
 
 class MeshGeometry:
-    """A mesh's arrays as planning asks for them."""
+    """A mesh's arrays as planning asks for them. It is read as if it had `uvs`, and no `absent_layers`."""
 
-    def __init__(self, mesh: Any, render_layer: str | None, scale: float | tuple[float, ...]) -> None:
-        self.mesh, self._render_layer, self._scale = mesh, render_layer, scale
-        self._uvs: dict[str, Floats] = {}
-
-    def layer_name(self, layer: str) -> str | None:
-        return self._render_layer if layer == RENDER_LAYER else layer
+    def __init__(
+        self,
+        mesh: Any,
+        scale: tuple[float, ...],
+        uvs: dict[str, Floats] | None = None,
+        absent_layers: Collection[str] = (),
+    ) -> None:
+        layers = {name: layer for name, layer in mesh.uv_layers.items() if name not in absent_layers}
+        self.mesh, self._scale = mesh, scale
+        self._uvs = {name: own for name, own in (uvs or {}).items() if name not in absent_layers}
+        self.layers = frozenset((*layers, *self._uvs))
+        self.render_layer = _render_layer_among([*layers.values()]) or next(iter(self._uvs), None)
 
     def uvs(self, layer: str) -> Floats:
-        if layer not in self._uvs:
-            found = self.mesh.uv_layers.get(self.layer_name(layer) or "")
-            missing = np.zeros((0 if found else len(self.mesh.loops), 2), np.float32)
-            self._uvs[layer] = fetch(found.uv, "vector", np.float32, 2) if found else missing
-        return self._uvs[layer]
+        name = (self.render_layer or "") if layer == RENDER_LAYER else layer
+        if name not in self._uvs:
+            is_there = name in self.layers
+            self._uvs[name] = (
+                read_attribute(self.mesh, name) if is_there else np.zeros((len(self.mesh.loops), 2), np.float32)
+            )
+        return self._uvs[name]
 
     @cached_property
     def _corner_verts(self) -> Ints:

@@ -1,5 +1,6 @@
 """Make Blender nodes from plain data."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -62,7 +63,10 @@ class NodeBuilder:
         while moved := [(source, target) for source, target in links if depth[source] <= depth[target]]:
             for source, target in moved:
                 depth[source] = max(depth[source], depth[target] + 1)
-        rows: dict[int, int] = {}
-        for node, column in depth.items():
-            rows[column] = rows.get(column, -1) + 1
-            node.location, node.select = (-column * _COLUMN_WIDTH, -rows[column] * _ROW_HEIGHT), False
+        rows: Counter[int] = Counter()
+        places: list[int] = []
+        for column in depth.values():
+            places += -column * _COLUMN_WIDTH, -rows[column] * _ROW_HEIGHT
+            rows[column] += 1
+        self.tree.nodes.foreach_set("location", places)
+        self.tree.nodes.foreach_set("select", [False] * len(depth))

@@ -9,7 +9,7 @@ attribute, and each corner its old UVs, so they follow later edits to the mesh.
 import json
 import zlib
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ SLOT_ATTRIBUTE = ".atlas_slot"
 UV_ATTRIBUTE = ".atlas_uv{}"
 ATTRIBUTE_PREFIX = ".atlas_"
 _KEY = "atlas_record"
+_FRAME = blender.types.NodeFrame
 
 
 class ChangedLayer(NamedTuple):
@@ -98,8 +99,9 @@ class Record:
 
 
 def _frame_of(material: Any) -> Any:
-    nodes = material.node_tree.nodes if material and material.node_tree else ()
-    return next((node for node in nodes if node.type == "FRAME" and node.text and _KEY in node.text), None)
+    nodes = material.node_tree.nodes[:] if material and material.node_tree else ()
+    frames = (node for node in nodes if type(node) is _FRAME)
+    return next((frame for frame in frames if frame.text and _KEY in frame.text), None)
 
 
 def holder_of(material: Any) -> Any:
@@ -118,25 +120,37 @@ def detach(material: Any) -> None:
     material.node_tree.nodes.remove(_frame_of(material))
 
 
+def forget(mesh: Any) -> None:
+    for name in [name for name in mesh.attributes.keys() if name.startswith(ATTRIBUTE_PREFIX)]:  # noqa: SIM118
+        mesh.attributes.remove(mesh.attributes[name])
+    mesh.update()
+
+
 class Records:
     """Reads each record once."""
 
     def __init__(self) -> None:
-        self._known: dict[Any, Record] = {}
+        self._by_holder: dict[Any, Record] = {}
+        self._by_material: dict[Any, Record | None] = {}
 
-    def __iter__(self) -> Any:
-        return iter(self._known.values())
+    def __iter__(self) -> Iterator[Record]:
+        return iter(self._by_holder.values())
 
     def of(self, material: Any) -> Record | None:
-        holder = holder_of(material)
-        if holder is not None and holder not in self._known:
-            stored = json.loads(holder[_KEY])
-            if stored["version"] > FORMAT_VERSION:
-                raise AtlasError(f'"{material.name}" was merged by a newer version of Atlas. Update the add-on')
-            meshes = [
-                MeshRecord(n, slots, [ChangedLayer(*one) for one in layers], o)
-                for n, slots, layers, o in stored["meshes"]
-            ]
-            datablocks = [entry.get("id") for entry in holder["datablocks"]]
-            self._known[holder] = Record(meshes, stored["details"], datablocks, holder)
-        return self._known.get(holder)
+        if material not in self._by_material:
+            holder = holder_of(material)
+            if holder is not None and holder not in self._by_holder:
+                self._by_holder[holder] = _read(holder, material.name)
+            self._by_material[material] = self._by_holder.get(holder)
+        return self._by_material[material]
+
+
+def _read(holder: Any, material_name: str) -> Record:
+    stored = json.loads(holder[_KEY])
+    if stored["version"] > FORMAT_VERSION:
+        raise AtlasError(f'"{material_name}" was merged by a newer version of Atlas. Update the add-on')
+    meshes = [
+        MeshRecord(first_number, slots, [ChangedLayer(*layer) for layer in layers], origin)
+        for first_number, slots, layers, origin in stored["meshes"]
+    ]
+    return Record(meshes, stored["details"], [entry.get("id") for entry in holder["datablocks"]], holder)

@@ -8,10 +8,12 @@ from typing import Any
 from ..core.errors import AtlasError, CannotMergeError
 from ..core.planning.survey import LeftOut, Mesh, Survey
 from .compat import blender, has_standard_working_space
+from .cuts import is_cut
 from .images import ImageLibrary
 from .materials import MaterialReader
-from .mesh_arrays import MeshGeometry, face_slots, face_starts, render_layer_name
+from .mesh_arrays import MeshGeometry, face_slots, face_starts
 from .modifiers import limits_of, uv_slide
+from .originals import original_of
 from .record import Records
 from .restore import is_merged, restore_mesh
 from .scratch import Scratch
@@ -53,6 +55,12 @@ def objects_in_scope(context: Any, scope: str) -> list[Any]:
     return sorted(found, key=lambda obj: obj.name_full)
 
 
+def first_collections() -> dict[Any, str]:
+    """The name of each object's first collection. Asking one object searches all collections."""
+    collections = [*blender.data.collections, *(scene.collection for scene in blender.data.scenes)]
+    return {obj: collection.name_full for collection in reversed(collections) for obj in collection.objects}
+
+
 def model_name(objects: list[Any]) -> str:
     return Path(blender.data.filepath).stem or (objects[0].name if len(objects) == 1 else "Atlas")
 
@@ -76,6 +84,7 @@ def take_survey(objects: list[Any], library: ImageLibrary, scratch: Scratch, by_
                 groups.setdefault((mesh, slots, is_editable(obj)), []).append(obj)
         elif obj.type in ("CURVE", "FONT", "SURFACE", "META", "CURVES") and any(s.material for s in obj.material_slots):
             survey.left_out.append(LeftOut("OBJECT", obj.name, "It is not a mesh", "Convert it to one"))
+    collections = first_collections() if by_collection else {}
     for (_, slots, editable), own in groups.items():
         handle = MeshUsers(own, slots, editable and is_merged(own[0]))
         surveyed = _read_mesh(handle, reader, records, scratch)
@@ -83,8 +92,7 @@ def take_survey(objects: list[Any], library: ImageLibrary, scratch: Scratch, by_
             surveyed.problem = CannotMergeError(
                 "It is linked from a library", "Make it local, or merge in its own file"
             )
-        if by_collection:
-            surveyed.collection = own[0].users_collection[0].name_full
+        surveyed.collection = collections.get(own[0], "")
         survey.meshes.append(surveyed)
     library.open_files()
     return survey
@@ -92,23 +100,24 @@ def take_survey(objects: list[Any], library: ImageLibrary, scratch: Scratch, by_
 
 def _read_mesh(handle: MeshUsers, reader: MaterialReader, records: Records, scratch: Scratch) -> Mesh:
     first, limits = handle.objects[0], limits_of(handle.objects)
-    mesh = first.data
-    if handle.was_merged:
+    mesh, original = first.data, None
+    if handle.was_merged and is_cut(mesh):
         mesh = scratch.keep(mesh.copy())
-        handle.slots = tuple(restore_mesh(mesh, [], handle.slots, records).slots)
+        handle.slots = tuple(restore_mesh(mesh, [], handle.slots, records).original.slots)
+    elif handle.was_merged:
+        original = original_of(mesh, handle.slots, records)
+        handle.slots = tuple(original.slots)
     scales = [tuple(map(abs, obj.matrix_world.to_scale())) for obj in handle.objects]
-    scale, render_layer = max(scales), render_layer_name(mesh)
-    geometry = MeshGeometry(mesh, render_layer, scale)
-    indices = face_slots(mesh, len(handle.slots))
+    geometry = MeshGeometry(mesh, max(scales), *((original.uvs, original.added_layers) if original else ()))
     surveyed = Mesh(
         first.name_full,
         handle,
         geometry,
         face_starts(mesh),
-        indices,
+        original.face_slots if original else face_slots(mesh, len(handle.slots)),
         [None] * len(handle.slots),
-        render_layer,
-        frozenset(mesh.uv_layers.keys()),
+        geometry.render_layer,
+        geometry.layers,
         len(handle.objects),
         problem=limits.problem,
         reshaping=limits.reshaping,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, next_in_loop, pair_keys, runs, starts_of
+from ..arrays import Floats, Ints, blend, next_in_loop, pair_keys, runs, starts_of
 from .faces import face_bounds, per_corner
 
 
@@ -38,8 +38,7 @@ class Cut:
 
     def blend(self, values: Floats) -> Floats:
         """Per-corner values, (old corners, n), for the new corners."""
-        blended: Floats = np.einsum("ck,ckn->cn", self.corner_weights, values[self.corner_sources])
-        return blended
+        return blend(values, self.corner_sources, self.corner_weights)
 
 
 class _Polygons(NamedTuple):
@@ -93,7 +92,7 @@ def cut_faces(
     for borders in all_borders:
         owner = per_corner(polygons.triangles, polygons.starts)
         first, last, slack = (per_face[faces[owner]] for per_face in borders[1:])
-        values = _snapped((borders.values[triangles[owner]] * polygons.weights).sum(axis=1), slack)
+        values = _snapped(np.einsum("ck,ck->c", borders.values[triangles].take(owner, 0), polygons.weights), slack)
         polygons, values, origins = _with_crossings(polygons, values, (first, last, slack), vertex_count)
         vertex_count = max(vertex_count, int(polygons.verts.max(initial=0)) + 1)
         polygons = _in_strips(polygons, values, first[origins], last[origins])
@@ -128,7 +127,8 @@ def _with_crossings(
     new_values = values[origins] + (ends - values)[origins] * share
     corner_starts, asked = starts_of(added + 1), np.cumsum(is_new) - 1 - first_vertex[asker]
     new_values[corner_starts[asker] + np.where(is_reversed[asker], added[asker] - asked, asked + 1)] = line
-    weights = polygons.weights[origins] + (polygons.weights[following] - polygons.weights)[origins] * share[:, None]
+    changes = polygons.weights.take(following, 0) - polygons.weights
+    weights = polygons.weights.take(origins, 0) + changes.take(origins, 0) * share[:, None]
     verts = np.where(is_added, vertex_count + vertex, polygons.verts[origins])
     grown = _Polygons(corner_starts[polygons.starts], polygons.triangles, verts, weights, polygons.sides[origins])
     return grown, new_values, origins
@@ -152,7 +152,7 @@ def _in_strips(polygons: _Polygons, values: Floats, first: Floats, last: Floats)
     corners, owners = corners[order], owners[order]
     firsts = np.flatnonzero((np.diff(owners, prepend=-1) != 0) | (np.diff(strips[order], prepend=-1) != 0))
     starts, triangles = np.append(firsts, [len(corners)]), polygons.triangles[owners[firsts]]
-    return _Polygons(starts, triangles, polygons.verts[corners], polygons.weights[corners], sides[order])
+    return _Polygons(starts, triangles, polygons.verts[corners], polygons.weights.take(corners, 0), sides[order])
 
 
 def _assembled(
@@ -178,8 +178,8 @@ def _assembled(
         starts_of(counts),
         np.append(corner_verts, polygons.verts)[chosen],
         np.append(np.arange(face_count), parents[~is_first]),
-        np.vstack([np.repeat(old[:, None], 3, axis=1), sources])[chosen],
-        np.vstack([np.tile([1.0, 0, 0], (corner_count, 1)), polygons.weights])[chosen],
+        np.vstack([np.repeat(old[:, None], 3, axis=1), sources]).take(chosen, 0),
+        np.vstack([np.tile([1.0, 0, 0], (corner_count, 1)), polygons.weights]).take(chosen, 0),
         np.append(old, np.where(is_on_old_edge, side_starts, -1))[chosen],
         np.append(np.zeros(corner_count), polygons.weights[each, ahead])[chosen],
     )

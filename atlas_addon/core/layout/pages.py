@@ -165,7 +165,10 @@ def _fill_pages(
     def place(bundle: Sequence[int]) -> bool:
         area = _area_of(sizes, bundle)
         for number, bin_ in enumerate(bins):
-            if area <= room[number] and (spots := _add_all(trial := bin_.copy(), sizes, bundle, _ORDERS[0])):
+            if area > room[number]:
+                continue
+            trial = bin_.copy() if len(bundle) > 1 else bin_  # One rectangle that does not fit changes nothing.
+            if spots := _add_all(trial, sizes, bundle, _ORDERS[0]):
                 bins[number], room[number] = trial, room[number] - area
                 pages[number].spots.update(spots)
                 return True

@@ -41,7 +41,7 @@ class Draft:
     def uvs(self, layer: str) -> Floats:
         if layer not in self._uvs:
             uvs = self.mesh.geometry.uvs(layer)
-            self._uvs[layer] = self._blended(uvs) if self.cut else uvs
+            self._uvs[layer] = self.cut.blend(uvs) if self.cut else uvs
         return self._uvs[layer]
 
     def unwrap(self, selection: Selection, uvs: Floats) -> None:
@@ -51,12 +51,7 @@ class Draft:
 
     def apply_cut(self, cut: Cut) -> None:
         self.cut = cut
-        self._uvs = {layer: self._blended(uvs) for layer, uvs in self._uvs.items()}
-
-    def _blended(self, uvs: Floats) -> Floats:
-        assert self.cut
-        with np.errstate(invalid="ignore"):
-            return self.cut.blend(uvs)
+        self._uvs = {layer: cut.blend(uvs) for layer, uvs in self._uvs.items()}
 
     def select(self, selection: Selection) -> Selection:
         """What has become of these faces of the uncut mesh."""

@@ -38,12 +38,12 @@ class Family:
     @cached_property
     def varying(self) -> dict[InputKey, int]:
         """The set of each input that needs a map."""
-        looks = [member.look.inputs for member in self.members]
-        return {
-            key: self.set_of.get(key, 0)
-            for key, default in self.defaults.items()
-            if key in self.set_of or not _agree({inputs.get(key, default) for inputs in looks}, default)
-        }
+        return {key: self.set_of.get(key, 0) for key in self.defaults if key in self.set_of or self._differs(key)}
+
+    def _differs(self, key: InputKey) -> bool:
+        default = self.defaults[key]
+        values = {member.look.inputs.get(key, default) for member in self.members}
+        return not all(is_alike(terms, default) for terms in values)
 
     @cached_property
     def materials(self) -> set[Material]:
@@ -58,8 +58,11 @@ class Family:
         return not self.traits.get("is_soft") and any(member.look.is_cut_out for member in self.members)
 
 
-def _agree(values: set[Any], default: Any) -> bool:
-    return all(abs(a - b) <= 1e-5 * max(abs(b), 1) for value in values for a, b in zip(value, default))
+def is_alike(terms: Any, shared: Any) -> bool:
+    """Whether an input can take the constant that its family shares."""
+    if terms == shared:
+        return True
+    return is_constant(terms) and all(abs(a - b) <= 1e-5 * max(abs(b), 1) for a, b in zip(terms, shared))
 
 
 def families_of(members: Iterable[Member], may_overwrite_uvs: bool = False) -> list[Family]:

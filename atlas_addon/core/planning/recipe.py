@@ -6,8 +6,6 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..errors import AtlasError
 from ..paint.page import Stroke
 from ..paint.resample import Encoding
@@ -16,8 +14,8 @@ from ..pictures import IDENTITY
 from ..settings import MaterialSettings, MergeSettings
 from ..shading.frames import Frame
 from ..shading.look import UNLINKED_ALPHA, InputKey, Shell, ShellLink
-from ..shading.terms import Terms, is_constant
-from .families import Family
+from ..shading.terms import Terms
+from .families import Family, is_alike
 from .maps import Channel, channel_terms, range_of, unmultiplied
 from .members import Member
 from .plan import Plan
@@ -143,8 +141,7 @@ def _source(member: Member, number: int, family: Data, mappings: list[Any]) -> _
         inputs |= textured.inputs
         frames[uv_set] = textured.frame
     for key, (shared, uv_set) in stored.items():
-        now: Any = inputs[key]
-        if uv_set is None and not (is_constant(now) and np.allclose(now, shared, atol=1e-4)):
+        if uv_set is None and not is_alike(inputs[key], shared):
             raise _needs_merge(member.name, f"its {key.socket}")
     return _Source(member.name, number, inputs, frames)
 
