@@ -46,12 +46,12 @@ class SceneMaker:
         material = new_node_material(f"{kind}{len(blender.data.materials)}")
         builder, size = NodeBuilder(material.node_tree), (self.random.choice(sides), self.random.choice(sides))
         if kind == "procedural":
-            colour = builder.add("TexNoise", {"Scale": self.random.uniform(4, 12)}).outputs[1]
+            color = builder.add("TexNoise", {"Scale": self.random.uniform(4, 12)}).outputs[1]
         else:
-            colour = self._texture(builder, size, "sRGB")
+            color = self._texture(builder, size, "sRGB")
         if kind == "computed":
-            colour = builder.add("HueSaturation", {"Color": colour, "Hue": self.random.random()}).outputs[0]
-        inputs = {"Base Color": colour}
+            color = builder.add("HueSaturation", {"Color": color, "Hue": self.random.random()}).outputs[0]
+        inputs = {"Base Color": color}
         if kind == "pbr":
             orm = builder.add("SeparateColor", {"Color": self._texture(builder, size, "Non-Color")}).outputs
             normal = builder.add("NormalMap", {"Color": self._texture(builder, size, "Non-Color", True)}).outputs[0]
@@ -76,11 +76,11 @@ class SceneMaker:
 # Material kind, texture sides, cuts per sheet, repeats.
 SCENES = {
     "textures": ("pbr", [1024, 2048], 8, 1.0),
-    "polygons": ("colour", [200, 256], 110, 1.0),
-    "objects": ("colour", [24, 40, 64], 2, 1.0),
+    "polygons": ("color", [200, 256], 110, 1.0),
+    "objects": ("color", [24, 40, 64], 2, 1.0),
     "computed": ("computed", [700, 1024], 8, 1.0),
     "procedural": ("procedural", [1], 8, 1.0),
-    "tiled": ("colour", [512], 60, 23.7),
+    "tiled": ("color", [512], 60, 23.7),
 }
 
 

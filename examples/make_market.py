@@ -12,7 +12,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from atlas_addon.core.colour import encode
+from atlas_addon.core.color import encode
 from atlas_addon.formats.png import write_png
 from atlas_addon.scene.compat import blender, new_node_material
 from atlas_addon.scene.models import start_empty
@@ -25,7 +25,7 @@ def painted(share: Any, first: tuple[float, ...], second: tuple[float, ...]) -> 
     return np.array(first) + np.clip(share, 0, 1)[..., None] * np.subtract(second, first)
 
 
-def material(name: str, folder: Path, colour: Any, height: Any = None, **inputs: Any) -> Any:
+def material(name: str, folder: Path, color: Any, height: Any = None, **inputs: Any) -> Any:
     made = new_node_material(name)
     builder = NodeBuilder(made.node_tree)
 
@@ -36,18 +36,18 @@ def material(name: str, folder: Path, colour: Any, height: Any = None, **inputs:
         node.image.colorspace_settings.name = space
         return node.outputs
 
-    if isinstance(colour, np.ndarray):
-        outputs = texture(colour, "color", "sRGB")
-        if colour.shape[2] == 4:
+    if isinstance(color, np.ndarray):
+        outputs = texture(color, "color", "sRGB")
+        if color.shape[2] == 4:
             inputs["Alpha"] = builder.add("Math", {"Value": outputs[1]}, operation="ROUND").outputs[0]
-        colour = outputs[0]
+        color = outputs[0]
     if height is not None:
         slopes = np.dstack(
             [*(np.roll(height, 1, axis) - np.roll(height, -1, axis) for axis in (1, 0)), np.ones_like(U)]
         )
         normals = slopes / np.linalg.norm(slopes, axis=2, keepdims=True) / 2 + 0.5
         inputs["Normal"] = builder.add("NormalMap", {"Color": texture(normals, "normal", "Non-Color")[0]}).outputs[0]
-    shader = builder.add("BsdfPrincipled", {"Base Color": colour, **inputs})
+    shader = builder.add("BsdfPrincipled", {"Base Color": color, **inputs})
     builder.add("OutputMaterial", {"Surface": shader.outputs[0]})
     return made
 

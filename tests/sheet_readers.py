@@ -37,7 +37,7 @@ def visible(pixels):
 
 
 def draw(name, width=9, height=7, margins=(0, 0, 0, 0), seed=0, folder="art"):
-    """Save noise inside left, top, right and bottom margins, whose hidden colour is noise too."""
+    """Save noise inside left, top, right and bottom margins, whose hidden color is noise too."""
     (left, top, right, bottom), pixels = margins, s.noise(width, height, seed, 4)
     alpha = np.zeros((height, width), np.uint8)
     alpha[top : height - bottom, left : width - right] = 255

@@ -48,8 +48,8 @@ def noise(width, height=None, seed=0, channels=3):
     return np.random.default_rng(seed).integers(0, 256, (height or width, width, channels), np.uint8)
 
 
-def solid(colour, side=8):
-    return np.full((side, side, len(colour)), colour, np.uint8)
+def solid(color, side=8):
+    return np.full((side, side, len(color)), color, np.uint8)
 
 
 def bumps(side, seed=0):
@@ -96,9 +96,9 @@ class Shader:
         return socket_of(outputs, out) if out else next(socket for socket in outputs if socket.enabled)
 
     def texture(self, source, vector=None, space="sRGB", **settings):
-        colour = self.node("TexImage", {"Vector": vector}, **settings)
-        colour.node.image = image(source, space) if isinstance(source, np.ndarray) else source
-        return colour
+        color = self.node("TexImage", {"Vector": vector}, **settings)
+        color.node.image = image(source, space) if isinstance(source, np.ndarray) else source
+        return color
 
     def data(self, source, vector=None, **settings):
         return self.texture(source, vector, "Non-Color", **settings)
@@ -134,8 +134,8 @@ class Shader:
         return self.material
 
 
-def alpha_of(colour):
-    return colour.node.outputs["Alpha"]
+def alpha_of(color):
+    return color.node.outputs["Alpha"]
 
 
 def textured(name="Textured", pixels=None, **sampling):
@@ -144,8 +144,8 @@ def textured(name="Textured", pixels=None, **sampling):
     return shader.set(Base_Color=shader.texture(pixels, **sampling))
 
 
-def plain(name="Plain", colour=(0.2, 0.5, 0.8), **inputs):
-    return Shader(name).set(Base_Color=(*colour, 1), **inputs)
+def plain(name="Plain", color=(0.2, 0.5, 0.8), **inputs):
+    return Shader(name).set(Base_Color=(*color, 1), **inputs)
 
 
 def add_object(name, points, faces, uvs, materials, face_slots=None):

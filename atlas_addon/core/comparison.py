@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import colour
+from . import color
 from .arrays import Floats, Ints, Pixels
 
 _VISIBLE_ERROR = 10 / 255
@@ -43,7 +43,7 @@ def compare(before: list[Floats], after: list[Floats], owners: list[Ints], names
     full = [np.vstack(views[::-1]) for views in (before, after)]
     old, new = map(_averaged, full)
     is_covered = old[..., 3] + new[..., 3] > 0
-    is_wrong = np.abs(colour.perceived(old) - colour.perceived(new)).max(axis=2) > _VISIBLE_ERROR
+    is_wrong = np.abs(color.perceived(old) - color.perceived(new)).max(axis=2) > _VISIBLE_ERROR
     owner = np.vstack(owners[::-1])[::_BLOCK, ::_BLOCK].ravel().clip(0, len(names))
     seen, wrong = (np.bincount(owner, weights.ravel(), len(names) + 1)[1:] for weights in (is_covered, is_wrong))
     shares = {name: float(bad / count) for name, bad, count in zip(names, wrong, seen) if count >= _FEWEST_PIXELS}
@@ -56,7 +56,7 @@ def compare(before: list[Floats], after: list[Floats], owners: list[Ints], names
     shown = [view[..., :3] + _BACKGROUND * (1 - view[..., 3:]) for view in full]
     is_marked = is_wrong.repeat(_BLOCK, 0).repeat(_BLOCK, 1)[..., None]
     marked = np.where(is_marked, _MARK, shown[1].mean(axis=2, keepdims=True) * 0.3)
-    picture = colour.encode(np.nan_to_num(np.hstack([*shown, marked])), True)
+    picture = color.encode(np.nan_to_num(np.hstack([*shown, marked])), True)
     return Verdict(
         float(is_wrong.sum() / max(is_covered.sum(), 1)), differing, [n for n in names if n not in shares], picture
     )

@@ -1,4 +1,4 @@
-"""A small picture of a layout, with a colour for each material."""
+"""A small picture of a layout, with a color for each material."""
 
 import colorsys
 import math
@@ -9,7 +9,7 @@ from .arrays import Pixels
 from .report import Report
 
 _SIDE_PX, _GAP_PX, _MOST_PAGES = 256, 4, 9
-_PAGE_COLOUR = (30, 30, 30, 255)
+_PAGE_COLOR = (30, 30, 30, 255)
 _GOLDEN_TURN = 0.382  # Hues this far apart never crowd together.
 
 
@@ -24,9 +24,9 @@ def layout_diagram(report: Report) -> Pixels:
         width, height = math.ceil(page.width * scale), math.ceil(page.height * scale)
         left, top = number % columns * cell + (cell - width) // 2, number // columns * cell + (cell - height) // 2
         area = picture[top : top + height, left : left + width]
-        area[:] = _PAGE_COLOUR
+        area[:] = _PAGE_COLOR
         for region in page.regions:
             x, y, across, down = (round(value * scale) for value in region.rect)
-            colour = colorsys.hsv_to_rgb(hues[region.materials[0]], 0.5, 0.85)
-            area[y : y + max(down - 1, 1), x : x + max(across - 1, 1)] = [*(round(part * 255) for part in colour), 255]
+            color = colorsys.hsv_to_rgb(hues[region.materials[0]], 0.5, 0.85)
+            area[y : y + max(down - 1, 1), x : x + max(across - 1, 1)] = [*(round(part * 255) for part in color), 255]
     return picture[::-1].copy()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import colour
+from . import color
 from .arrays import Pixels
 
 # (a, b, c, d, e, f) takes (u, v) to (a u + b v + c, d u + e v + f).
@@ -23,14 +23,14 @@ class Picture:
     name: str
     width: int
     height: int
-    load: Callable[[], Pixels]  # Grey, grey and alpha, RGB or RGBA. Raises UnreadableImageError.
+    load: Callable[[], Pixels]  # Gray, gray and alpha, RGB or RGBA. Raises UnreadableImageError.
     is_srgb: bool = False
     has_alpha: bool = False
     is_straight: bool = False  # Alpha is coverage, and not some other data.
     is_float: bool = False
     is_baked: bool = False
     is_thread_safe: bool = True
-    unmultiplied: "Picture | None" = None  # The source, if this is its colour times its alpha.
+    unmultiplied: "Picture | None" = None  # The source, if this is its color times its alpha.
 
 
 class Sampler(NamedTuple):
@@ -42,7 +42,7 @@ class Sampler(NamedTuple):
 
 
 def with_alpha_applied(picture: Picture, divide: bool) -> Picture:
-    """The picture with its colour multiplied or divided by its alpha, in linear light."""
+    """The picture with its color multiplied or divided by its alpha, in linear light."""
 
     def load() -> Pixels:
         pixels = picture.load()
@@ -52,10 +52,10 @@ def with_alpha_applied(picture: Picture, divide: bool) -> Picture:
         if not is_partial.any():
             return pixels
         partial = pixels[is_partial]
-        alpha = colour.decode(partial[:, -1:], False)
-        values = colour.decode(partial[:, :-1], picture.is_srgb)
+        alpha = color.decode(partial[:, -1:], False)
+        values = color.decode(partial[:, :-1], picture.is_srgb)
         values = values / np.where(alpha > 0, alpha, 1) if divide else values * alpha
-        partial[:, :-1] = values if picture.is_float else colour.encode(values, picture.is_srgb)
+        partial[:, :-1] = values if picture.is_float else color.encode(values, picture.is_srgb)
         pixels = pixels.copy()
         pixels[is_partial] = partial
         return pixels

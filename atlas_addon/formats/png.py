@@ -15,7 +15,7 @@ from ..core.threads import in_parallel
 _STRIP_BYTES = 1 << 20
 _SAMPLE_BYTES = 1 << 14
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
+_COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 _FILTER_UP = 2
 _ADLER_BASE = 65521
 
@@ -39,8 +39,8 @@ def read_png_header(path: Path | str) -> PngHeader | None:
             file.seek(length - len(start) + 4, os.SEEK_CUR)
     if len(chunks.get(b"IHDR", b"")) < 10:
         return None
-    width, height, bits, colour_type = struct.unpack(">2I2B", chunks[b"IHDR"])
-    has_alpha = colour_type in (4, 6) or b"tRNS" in chunks
+    width, height, bits, color_type = struct.unpack(">2I2B", chunks[b"IHDR"])
+    has_alpha = color_type in (4, 6) or b"tRNS" in chunks
     return PngHeader(width, height, bits, has_alpha, int.from_bytes(chunks.get(b"gAMA", b"")) == 100_000)
 
 
@@ -62,7 +62,7 @@ class PngWriter:
         stored = np.ascontiguousarray(band.astype(">u2")) if band.itemsize == 2 else band
         rows = stored.reshape(height, -1).view(np.uint8)[::-1]
         if self._row_above is None:
-            header = struct.pack(">2I5B", width, self._rows_left, band.itemsize * 8, _COLOUR_TYPES[channels], 0, 0, 0)
+            header = struct.pack(">2I5B", width, self._rows_left, band.itemsize * 8, _COLOR_TYPES[channels], 0, 0, 0)
             self._file.write(_SIGNATURE + _chunk(b"IHDR", header))
         else:
             rows = np.vstack([self._row_above, rows])

@@ -22,7 +22,7 @@ def find_set_files(folder: Path, outputs: Container[Path]) -> dict[SetFile, Path
         is_hidden = any(part.startswith(".") for part in inside.parts)
         if path.suffix.lower() in _IMAGE_SUFFIXES and path.is_file() and not is_hidden and path not in outputs:
             file = read_name(inside, folder.name)
-            found[file._replace(colour_space=file.colour_space or _stated_space(path))] = path
+            found[file._replace(color_space=file.color_space or _stated_space(path))] = path
     if not found:
         raise AtlasError(f'"{folder}" holds no image. Atlas reads {", ".join(_IMAGE_SUFFIXES)}')
     return found

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..core.colour import without_alpha
+from ..core.color import without_alpha
 from ..core.errors import AtlasError, CannotMergeError
 from ..core.paint.page import Stroke, paint_strokes
 from ..core.planning.bakes import Bake

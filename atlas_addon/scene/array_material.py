@@ -48,12 +48,12 @@ class _ArrayWiring(ShellWiring):
         if spec.interpolation == "Closest":
             return filtered
         # Where a tile ends, the place in the grid jumps. EEVEE takes the jump for distance, reads the smallest mip and
-        # draws a line in the colour of the whole grid. Real distance mixes cells too. Closest has no mips, so such
+        # draws a line in the color of the whole grid. Real distance mixes cells too. Closest has no mips, so such
         # pixels use it instead.
         closest = self._image_node(self._images[spec], self._places[size], "Closest", "EXTEND")
         switch = self._builder.add("Group", node_tree=self._switch)
         sources = [self._is_within_tile, closest.outputs[0], filtered.outputs[0]]
-        if (feed := self._maps.feeds.get(ALPHA)) and feed.spec is spec:  # Linking alpha changes the colour.
+        if (feed := self._maps.feeds.get(ALPHA)) and feed.spec is spec:  # Linking alpha changes the color.
             sources += [closest.outputs[1], filtered.outputs[1]]
         for socket, source in zip(switch.inputs, sources):
             self._builder.feed(socket, source)

@@ -1,4 +1,4 @@
-"""Build a merged material: one copy of the shell, fed from the atlas in the ways that exporters recognise."""
+"""Build a merged material: one copy of the shell, fed from the atlas in the ways that exporters recognize."""
 
 from contextlib import ExitStack
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from ..core.planning.families import Family
 from ..core.planning.maps import FamilyMaps, Feed, MapSpec
 from ..core.planning.target import Target
-from ..core.shading.look import ALPHA, COLOUR, EXPORT_ONLY, NORMAL, NORMAL_SOCKETS, OCCLUSION, InputKey, ShellLink
+from ..core.shading.look import ALPHA, COLOR, EXPORT_ONLY, NORMAL, NORMAL_SOCKETS, OCCLUSION, InputKey, ShellLink
 from .compat import blender, new_node_material
 from .materials import GLTF_GROUP, MATERIAL_SETTINGS, is_gltf_group
 from .node_builder import NodeBuilder, socket_of
@@ -100,10 +100,10 @@ class ShellWiring:
         if feed := self._maps.feeds.get(key):
             strength.default_value = feed.spec.channels[feed.first].scale
             return self._texels(feed)
-        colour: Any = self._family.defaults[key]
-        peak = max(*colour, 1.0)
-        strength.default_value = peak if any(colour) else 0.0
-        return (*(part / peak for part in colour), 1.0)
+        color: Any = self._family.defaults[key]
+        peak = max(*color, 1.0)
+        strength.default_value = peak if any(color) else 0.0
+        return (*(part / peak for part in color), 1.0)
 
     def _source(self, key: InputKey) -> Any:
         feed = self._maps.feeds.get(key)
@@ -111,8 +111,8 @@ class ShellWiring:
             value = self._family.defaults[key]
             if len(value) == 1:
                 return value[0]
-            is_colour = key.role == COLOUR or socket_of(self._node(key.node).inputs, key.socket).type == "RGBA"
-            return (*value, 1.0) if is_colour else value
+            is_color = key.role == COLOR or socket_of(self._node(key.node).inputs, key.socket).type == "RGBA"
+            return (*value, 1.0) if is_color else value
         _, _, scale, offset = feed.spec.channels[feed.first]
         texels = self._texels(feed)
         if (scale, offset) == (1, 0):
@@ -135,11 +135,11 @@ class ShellWiring:
         spec = feed.spec
         if spec not in self._textures:
             self._textures[spec] = self.texture_node(spec)
-        colour, alpha = self._textures[spec].outputs[:2]
+        color, alpha = self._textures[spec].outputs[:2]
         if feed.first == 3 or feed.length == 3 or len(spec.channels) == 1:
-            return alpha if feed.first == 3 else colour
+            return alpha if feed.first == 3 else color
         if spec not in self._channels:
-            self._channels[spec] = self._builder.add("SeparateColor", {"Color": colour})
+            self._channels[spec] = self._builder.add("SeparateColor", {"Color": color})
         return self._channels[spec].outputs[feed.first]
 
     def _wire_alpha(self) -> None:

@@ -201,8 +201,8 @@ def _wire(material: Any, bake: Bake, coat: Coat, layers: list[str], image: Any) 
 def _in_tangent_space(normal: Value) -> Link:
     """Normal Map nodes of pure red, green and blue give the axes that the finished map will be read along."""
     parts = {}
-    for name, colour in zip("XYZ", np.eye(3) / 2 + 0.5):
-        node = Node("NormalMap", {"space": "TANGENT", "uv_map": _CANVAS}, {"Color": (*colour.tolist(), 1.0)}, _OURS)
+    for name, color in zip("XYZ", np.eye(3) / 2 + 0.5):
+        node = Node("NormalMap", {"space": "TANGENT", "uv_map": _CANVAS}, {"Color": (*color.tolist(), 1.0)}, _OURS)
         parts[name] = vector_math("DOT_PRODUCT", "VALUE", Vector=normal, Vector_001=Link(node, "Normal", "VECTOR"))
     unit = vector_math("NORMALIZE", Vector=Link(Node("CombineXYZ", {}, dict(parts)), "Vector", "VECTOR"))
     return vector_math("MULTIPLY_ADD", Vector=unit, Vector_001=(0.5,) * 3, Vector_002=(0.5,) * 3)
@@ -228,8 +228,8 @@ def _substitute(bake: Bake, layers: list[str], link: Link) -> Link:
     if node.kind == "TexCoord":
         return Link(Node("Attribute", {"attribute_name": link.socket}, {}, _OURS), "Vector", "VECTOR")
     if node.props.get("alpha_is_used") and link.socket == "Color":
-        # Colour is premultiplied unless the node's alpha is in use, so use a trace of it.
+        # Color is premultiplied unless the node's alpha is in use, so use a trace of it.
         twin = Node(node.kind, node.props | {"alpha_is_used": False}, node.inputs)
-        colour, alpha = Link(twin, "Color", "RGBA"), converted(Link(twin, "Alpha", "VALUE"), "VECTOR")
-        return vector_math("MULTIPLY_ADD", Vector=alpha, Vector_001=(1e-9,) * 3, Vector_002=colour)
+        color, alpha = Link(twin, "Color", "RGBA"), converted(Link(twin, "Alpha", "VALUE"), "VECTOR")
+        return vector_math("MULTIPLY_ADD", Vector=alpha, Vector_001=(1e-9,) * 3, Vector_002=color)
     return link

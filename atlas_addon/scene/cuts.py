@@ -113,7 +113,7 @@ def _rejoined(mesh: Any, starts: Ints, verts: Ints, group: Ints, is_intact: Bool
     face_of_corner = per_corner(np.arange(len(group)), starts)
     in_intact, places = is_intact[face_of_corner], read_attribute(mesh, _PLACE)
     is_needed = ~read_attribute(mesh, _IS_ADDED)
-    is_needed[verts[~in_intact]] = True  # A neighbour that stays cut still uses it.
+    is_needed[verts[~in_intact]] = True  # A neighbor that stays cut still uses it.
     leaders = np.where(is_intact, np.unique(group, return_index=True)[1][group], np.arange(len(group)))
     corners = np.flatnonzero(~in_intact | ((places > 0) & is_needed[verts]))
     owners = leaders[face_of_corner[corners]]

@@ -41,8 +41,8 @@ def read_header(path: Path | str) -> Header | None:
     if not openimageio() or not (reader := _open(path)):
         return None
     spec, kind = reader.spec(), reader.format_name()
-    is_grey_or_rgb = spec.nchannels in (1, 3) and not spec.get("jpeg:ColorSpace")
-    is_plain = kind in ("jpeg", "webp") and is_grey_or_rgb and spec.format == "uint8"
+    is_gray_or_rgb = spec.nchannels in (1, 3) and not spec.get("jpeg:ColorSpace")
+    is_plain = kind in ("jpeg", "webp") and is_gray_or_rgb and spec.format == "uint8"
     reader.close()
     return Header(spec.width, spec.height, spec.nchannels in (2, 4), is_plain, path)
 

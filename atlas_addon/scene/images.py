@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ..core.arrays import Pixels
-from ..core.colour import without_alpha
+from ..core.color import without_alpha
 from ..core.errors import CannotMergeError, UnreadableImageError
 from ..core.options import MAX_PAGE_SIDE
 from ..core.pictures import Picture, with_alpha_applied
@@ -22,7 +22,7 @@ from .compat import blender
 from .image_data import free_pixels, read_pixels
 
 # A UDIM image has none until it is first loaded, and then gets the default.
-_PLAIN_COLOUR_SPACES = ("", "sRGB", "Non-Color", "Raw", "Linear", "Linear Rec.709")
+_PLAIN_COLOR_SPACES = ("", "sRGB", "Non-Color", "Raw", "Linear", "Linear Rec.709")
 _CACHE_BYTES = 128 << 20
 _SMALL_TEXELS = 128 * 128
 
@@ -65,18 +65,18 @@ class ImageLibrary:
         for ref in self._refs.values():
             ref.costs()
 
-    def open_file(self, path: Path, colour_space: str = "sRGB") -> Picture:
+    def open_file(self, path: Path, color_space: str = "sRGB") -> Picture:
         """A picture from a file that the scene does not use. Its alpha is left as it is stored."""
         header = self._checked_header(path, str(path))
         if header and header.is_plain:
             picture = _in_file(str(path), header)
-            return replace(picture, is_srgb=colour_space == "sRGB", is_straight=header.has_alpha)
+            return replace(picture, is_srgb=color_space == "sRGB", is_straight=header.has_alpha)
         image = self._temporary_image(path, str(path))
-        image.colorspace_settings.name, image.alpha_mode = colour_space, "CHANNEL_PACKED"
+        image.colorspace_settings.name, image.alpha_mode = color_space, "CHANNEL_PACKED"
         picture = self._in_blender(image, str(path))
-        return replace(picture, is_srgb=colour_space == "sRGB" and not picture.is_float, is_straight=picture.has_alpha)
+        return replace(picture, is_srgb=color_space == "sRGB" and not picture.is_float, is_straight=picture.has_alpha)
 
-    def stored(self, image: Any, colour_space: str) -> Picture:
+    def stored(self, image: Any, color_space: str) -> Picture:
         """The image's texels as Blender holds them, before any node applies their alpha."""
         is_file = image.source == "FILE" and not image.is_dirty
         packed = image.packed_file if is_file else None
@@ -95,7 +95,7 @@ class ImageLibrary:
             source.width,
             source.height,
             partial(self._cached, object(), source.load, has_alpha),
-            is_srgb=colour_space == "sRGB" and not source.is_float,
+            is_srgb=color_space == "sRGB" and not source.is_float,
             has_alpha=has_alpha,
             is_straight=has_alpha and alpha_mode != "CHANNEL_PACKED" and not image.colorspace_settings.is_data,
             is_float=source.is_float,
@@ -105,7 +105,7 @@ class ImageLibrary:
         def content() -> bytes:
             return packed.data if packed else Path(path).read_bytes() if stored_bytes else picture.load().tobytes()
 
-        return self._shared(picture, (colour_space, alpha_mode, stored_bytes), content)
+        return self._shared(picture, (color_space, alpha_mode, stored_bytes), content)
 
     def with_alpha_applied(self, picture: Picture, divide: bool) -> Picture:
         if (picture, divide) not in self._variants:
@@ -239,13 +239,13 @@ class ImageRef:
         return self._stored[tile]
 
     @property
-    def has_plain_colour_space(self) -> bool:
-        if self._space in _PLAIN_COLOUR_SPACES:
+    def has_plain_color_space(self) -> bool:
+        if self._space in _PLAIN_COLOR_SPACES:
             return True
         return self._stored_picture(self.image.tiles[0].number if self.is_tiled else 0).is_float
 
     def picture(self, alpha_is_used: bool, tile: int = 0) -> Picture:
-        """Blender multiplies colour by alpha unless the node's Alpha output is used too."""
+        """Blender multiplies color by alpha unless the node's Alpha output is used too."""
         picture = self._stored_picture(tile)
         if not picture.is_straight:
             return picture

@@ -85,7 +85,7 @@ def _write_ramp(ramp: Any, source: Ramp) -> None:
     for _ in source.stops[2:]:
         ramp.elements.new(0)
     ramp.elements.foreach_set("position", [position for position, _ in source.stops])
-    ramp.elements.foreach_set("color", [part for _, colour in source.stops for part in colour])
+    ramp.elements.foreach_set("color", [part for _, color in source.stops for part in color])
 
 
 def _write_curves(mapping: Any, source: Curves) -> None:

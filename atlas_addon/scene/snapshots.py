@@ -43,13 +43,13 @@ def views_of(objects: list[Any], count: int = len(_SIDES) + 1) -> list[View]:
         raise AtlasError("There is nothing visible to render. Show the objects first")
     corners = np.array([obj.matrix_world @ Vector(corner) for obj in objects for corner in obj.bound_box])
     low, high = corners.min(axis=0), corners.max(axis=0)
-    centre, reach = (low + high) / 2, float(np.linalg.norm(high - low)) or 1.0
+    center, reach = (low + high) / 2, float(np.linalg.norm(high - low)) or 1.0
     views = []
     for side in map(Vector, _SIDES):
         turn = side.to_track_quat("Z", "Y").to_matrix()
-        width = 2.05 * float(np.abs((corners - centre) @ np.array(turn))[:, :2].max()) or 1.0
-        views.append(View(Matrix.Translation(Vector(centre) + side.normalized() * reach) @ turn.to_4x4(), width))
-    inside = Matrix.Translation(centre + (high - low) * (0.03, -0.04, 0.06)) @ Matrix.Rotation(math.pi / 2, 4, "X")
+        width = 2.05 * float(np.abs((corners - center) @ np.array(turn))[:, :2].max()) or 1.0
+        views.append(View(Matrix.Translation(Vector(center) + side.normalized() * reach) @ turn.to_4x4(), width))
+    inside = Matrix.Translation(center + (high - low) * (0.03, -0.04, 0.06)) @ Matrix.Rotation(math.pi / 2, 4, "X")
     return [*views, View(inside, 0)][:count]
 
 

@@ -38,7 +38,7 @@ def add_images(sources: Sources, names: Iterable[str], pattern: str, own_output:
 
 
 def open_sprite(source: Source) -> tuple[Picture, bool]:
-    """A picture with straight alpha that loads on any thread, and whether its floats are linear colour."""
+    """A picture with straight alpha that loads on any thread, and whether its floats are linear color."""
     # A library for each sprite, as Blender adds and removes images ever more slowly the more it holds.
     with ImageLibrary() as library:
         if source.image:

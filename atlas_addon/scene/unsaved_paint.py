@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from ..core.arrays import Floats
-from ..core.colour import decode
+from ..core.color import decode
 from ..core.errors import CannotMergeError
 from .compat import blender
 from .image_data import read_pixels

@@ -159,7 +159,7 @@ class Walker:
 
 
 class _NoImage:
-    is_tiled, has_plain_colour_space, image = False, True, None
+    is_tiled, has_plain_color_space, image = False, True, None
 
     def __init__(self, node_name: str) -> None:
         self._node_name = node_name

@@ -25,9 +25,9 @@ def model(name="model.blend", seed=0):
     orm = shader.node(
         "SeparateColor", {"Color": shader.data(s.image(s.waves(32), "Non-Color", f"orm{seed}.png"))}
     ).node.outputs
-    colour = shader.texture(s.image(s.waves(32, seed=seed), name=f"colour{seed}.png"))
+    color = shader.texture(s.image(s.waves(32, seed=seed), name=f"color{seed}.png"))
     normal = shader.normal_map(s.image(s.bumps(32), "Non-Color", f"normal{seed}.png"))
-    s.quad(shader.set(Base_Color=colour, Roughness=orm[1], Metallic=orm[2], Normal=normal))
+    s.quad(shader.set(Base_Color=color, Roughness=orm[1], Metallic=orm[2], Normal=normal))
     s.quad(s.plain())
     path = Path(name).resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -201,8 +201,8 @@ def test_settings_come_from_a_file_and_flags_win():
 
 def test_strict_fails_when_a_material_is_left_out():
     model()
-    Path("sources/colour0.png").unlink()
-    fails(1, "colour0.png", "merge", "model.blend", "-o", "merged.glb", "--strict")
+    Path("sources/color0.png").unlink()
+    fails(1, "color0.png", "merge", "model.blend", "-o", "merged.glb", "--strict")
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -223,7 +223,7 @@ def test_a_folder_is_merged_file_by_file(jobs):
     ]
     assert all(Path("kit/out", name).is_file() for name in ("a.glb", "b.blend", "inner/a.glb"))
     Path("kit/bad.glb").unlink()
-    s.save_pixels("sources/colour1.png", s.waves(32, seed=50))
+    s.save_pixels("sources/color1.png", s.waves(32, seed=50))
     assert succeeds(*arguments).splitlines()[-1] == "1 merged, 2 skipped, 0 failed"
 
 

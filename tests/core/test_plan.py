@@ -20,7 +20,7 @@ PAD_MODES = {"REPEAT": "wrap", "MIRROR": "symmetric", "EXTEND": "edge"}
 
 def material(pixels, extension):
     picture = Picture("source", *pixels.shape[1::-1], lambda: pixels, is_srgb=True)
-    image = SimpleNamespace(is_tiled=False, has_plain_colour_space=True, picture=lambda *_: picture)
+    image = SimpleNamespace(is_tiled=False, has_plain_color_space=True, picture=lambda *_: picture)
     props = {"image": image, "projection": "FLAT", "extension": extension, "interpolation": "Closest"}
     texture = Node("TexImage", props, {"Vector": Link(Node("TexCoord", {}, {}), "UV", "VECTOR")})
     shader = Node("BsdfDiffuse", {}, {"Color": Link(texture, "Color", "RGBA")})
@@ -49,8 +49,8 @@ def test_uvs_stay_inside_the_page_and_sample_the_texel_that_they_did(seed):
     for _ in range(random.integers(1, 6)):
         pixels = random.integers(0, 256, (*random.integers(3, 300, 2), 3), np.uint8)
         extension, count = random.choice(list(PAD_MODES)), random.integers(1, 30)
-        centres = random.uniform(0, 1, (count, 1, 2)) + random.integers(-2, 3, (count, 1, 2)) * (seed % 2)
-        uvs = centres + random.uniform(-1, 1, (count, 3, 2)) * random.choice([0.02, 0.2, 1.3])
+        centers = random.uniform(0, 1, (count, 1, 2)) + random.integers(-2, 3, (count, 1, 2)) * (seed % 2)
+        uvs = centers + random.uniform(-1, 1, (count, 3, 2)) * random.choice([0.02, 0.2, 1.3])
         sources[loose_triangles(uvs.reshape(-1, 2).astype(np.float32), material(pixels, extension))] = pixels, extension
     shape, padding = random.choice(["POWER_OF_TWO", "TIGHT"]), int(random.choice([-1, 0, 5]))
     settings = MergeSettings(page_shape=shape, padding=padding, max_size="1024")

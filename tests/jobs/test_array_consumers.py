@@ -28,7 +28,7 @@ from support import (
 )
 
 from atlas_addon import cli
-from atlas_addon.core.colour import srgb_to_linear
+from atlas_addon.core.color import srgb_to_linear
 from atlas_addon.scene.models import open_model
 
 pytestmark = pytest.mark.usefixtures("blank")
@@ -42,7 +42,7 @@ def command(*arguments):
 
 
 def level():
-    """Four quads in a unit square. The first repeats a texture of four colours twice each way."""
+    """Four quads in a unit square. The first repeats a texture of four colors twice each way."""
     tilted = Shader("Tilted")
     materials = [
         textured("Tiles", CORNERS.repeat(16, 0).repeat(16, 1)),

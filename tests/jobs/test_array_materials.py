@@ -121,10 +121,10 @@ def baked_from_position(shader):
     return shader.node("TexNoise", {"Scale": 2.0}, out="Color")
 
 
-@pytest.mark.parametrize("colour", [mapped, without_common_tile, clipped, baked_from_uvs, baked_from_position])
-def test_what_is_not_a_plain_tile_moves_into_the_uvs_and_back(colour):
+@pytest.mark.parametrize("color", [mapped, without_common_tile, clipped, baked_from_uvs, baked_from_position])
+def test_what_is_not_a_plain_tile_moves_into_the_uvs_and_back(color):
     shader = Shader("Odd")
-    grid(shader.set(Base_Color=colour(shader)), (-0.4, -0.3, 1.5, 1.2))
+    grid(shader.set(Base_Color=color(shader)), (-0.4, -0.3, 1.5, 1.2))
     quad(textured("Brick"), TILED)
     state = scene_state()
     assert 'mapping or bake: "Odd"' in build().text()
@@ -178,9 +178,9 @@ def test_blended_and_cut_out_materials_share_the_array():
     two_tiling()
     for name, method in (("Glass", "BLENDED"), ("Leaf", "DITHERED")):
         shader = Shader(name, surface_render_method=method)
-        colour = shader.texture(np.dstack([waves(64), disc(64)]))
-        alpha = alpha_of(colour) if name == "Glass" else shader.math("GREATER_THAN", alpha_of(colour))
-        quad(shader.set(Base_Color=colour, Alpha=alpha), TILED)
+        color = shader.texture(np.dstack([waves(64), disc(64)]))
+        alpha = alpha_of(color) if name == "Glass" else shader.math("GREATER_THAN", alpha_of(color))
+        quad(shader.set(Base_Color=color, Alpha=alpha), TILED)
     assert build_alike(materials=2).arrays == 1
     modes = {name: entry["alpha"] for name, entry in manifest()["slices"].items()}
     assert modes == {"Brick": "opaque", "Moss": "opaque", "Glass": "blend", "Leaf": "cutout"}

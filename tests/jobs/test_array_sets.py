@@ -17,7 +17,7 @@ from atlas_addon.core.slices import catalog, contact_sheet
 from atlas_addon.core.slices.set_names import read_name
 
 pytestmark = pytest.mark.usefixtures("blank")
-RED, GREEN, BLUE = (solid(colour) for colour in ((255, 0, 0), (0, 255, 0), (0, 0, 255)))
+RED, GREEN, BLUE = (solid(color) for color in ((255, 0, 0), (0, 255, 0), (0, 0, 255)))
 
 
 @pytest.mark.parametrize(
@@ -38,10 +38,10 @@ def test_usual_suffixes(path, name, kind):
 
 
 def test_each_map_reaches_its_channel():
-    colour, (rough, metal, ao, opacity, height) = noise(8), (noise(8, seed=n, channels=1) for n in range(5))
+    color, (rough, metal, ao, opacity, height) = noise(8), (noise(8, seed=n, channels=1) for n in range(5))
     report = build_sets(
         {
-            "rock_albedo.png": colour,
+            "rock_albedo.png": color,
             "rock_normal.png": bumps(8),
             "rock_roughness.png": rough,
             "rock_metallic.png": metal,
@@ -53,11 +53,11 @@ def test_each_map_reaches_its_channel():
             "moss/gloss.png": rough,
             "moss/height.png": height,
             "lava_emissive.png": RED,
-            "lava_arm.png": colour,
+            "lava_arm.png": color,
         }
     )
     assert indices() == {"lava": 1, "moss": 2, "rock": 3}
-    assert np.array_equal(slice_of("rock")[..., :3], colour)
+    assert np.array_equal(slice_of("rock")[..., :3], color)
     assert np.array_equal(slice_of("rock", "orm")[..., :3], np.dstack([ao, rough, metal]))
     assert np.array_equal(slice_of("rock", "normal")[..., :3], bumps(8))
     assert np.array_equal(slice_of("moss", "normal")[..., 1], 255 - bumps(8)[..., 1])
@@ -65,7 +65,7 @@ def test_each_map_reaches_its_channel():
     assert np.array_equal(slice_of("moss")[..., 3:], opacity)
     assert np.array_equal(slice_of("moss", "height")[..., :1], height)
     assert np.array_equal(slice_of("lava", "emission")[..., :3], RED)
-    assert np.array_equal(slice_of("lava", "orm")[..., :3], colour)
+    assert np.array_equal(slice_of("lava", "orm")[..., :3], color)
     assert 'Not used: "rock_specular.png"' in report.text()
 
 
@@ -76,12 +76,12 @@ def test_mips_average_light_and_keep_normals_of_unit_length():
     build_sets(
         {"a_color.png": checker * 255, "a_rough.png": checker * 255, "a_normal.png": tilted, "b.png": hidden_red}
     )
-    colour, normal, orm = (dds_levels(f"out/kit_{name}.dds") for name in ("basecolor", "normal", "orm"))
+    color, normal, orm = (dds_levels(f"out/kit_{name}.dds") for name in ("basecolor", "normal", "orm"))
     for level in (1, 2, 3):
-        assert np.abs(colour[1][level] - np.array([188, 188, 188, 255])).max() <= 1
+        assert np.abs(color[1][level] - np.array([188, 188, 188, 255])).max() <= 1
         assert np.abs(orm[1][level][..., 1] - 127.5).max() < 1
         assert np.abs(normal[1][level] - np.array([128, 128, 255, 255])).max() <= 1
-        assert np.abs(colour[2][level] - np.array([0, 255, 0, 128])).max() <= 1
+        assert np.abs(color[2][level] - np.array([0, 255, 0, 128])).max() <= 1
 
 
 @pytest.mark.parametrize(("wrap", "expected"), [("REPEAT", 191), ("EXTEND", 255)])
@@ -213,7 +213,7 @@ def test_another_aspect_ratio_is_refused_stretched_or_cropped():
     assert build_sets(other_sizes="SPLIT", name="split").arrays == 2
 
 
-def test_a_clashing_colour_space_is_refused_converted_or_ignored():
+def test_a_clashing_color_space_is_refused_converted_or_ignored():
     linear = PngImagePlugin.PngInfo()
     linear.add(b"gAMA", struct.pack(">I", 100_000))
     save_pixels("sets/a_color.png", solid((128, 128, 128)), pnginfo=linear)

@@ -130,12 +130,8 @@ def mmd_like_group():
         ).outputs[0]
 
     tint = blend("ADD", 0.6, given["Ambient Color"], given["Diffuse Color"], use_clamp=True)
-    colour = blend(
-        "MULTIPLY", 1.0, blend("MULTIPLY", given["Base Tex Fac"], tint, given["Base Tex"]), given["Toon Tex"]
-    )
-    tree.links.new(
-        builder.add("BsdfDiffuse", {"Color": colour}).outputs[0], tree.nodes.new("NodeGroupOutput").inputs[0]
-    )
+    color = blend("MULTIPLY", 1.0, blend("MULTIPLY", given["Base Tex Fac"], tint, given["Base Tex"]), given["Toon Tex"])
+    tree.links.new(builder.add("BsdfDiffuse", {"Color": color}).outputs[0], tree.nodes.new("NodeGroupOutput").inputs[0])
     return tree
 
 

@@ -147,10 +147,10 @@ def test_strict_changes_nothing():
 
 def test_endless_node_chains_are_left_out():
     shader = s.Shader("Endless")
-    colour = shader.texture(s.waves(8))
+    color = shader.texture(s.waves(8))
     for _ in range(150):
-        colour = shader.node("Invert", {"Color": colour})
-    s.quad(shader.set(Base_Color=colour))
+        color = shader.node("Invert", {"Color": color})
+    s.quad(shader.set(Base_Color=color))
     assert "nodes in a row" in s.analyze().left_out[0].reason
 
 

@@ -55,13 +55,13 @@ def converted(mode, **options):
 FORMATS = {
     "indexed.png": converted("P"),
     "indexed_clear.png": converted("P", transparency=0),
-    "grey.png": converted("L"),
-    "grey_alpha.png": converted("LA"),
+    "gray.png": converted("L"),
+    "gray_alpha.png": converted("LA"),
     "one_bit.png": converted("1"),
     "deep.png": lambda path, pixels: write_png(Path(path), pixels * np.uint16(257)),
     "interlaced.png": interlaced,
     "gamma.png": with_gamma,
-    "grey.jpg": converted("L"),
+    "gray.jpg": converted("L"),
     "cmyk.jpg": converted("CMYK"),
     "progressive.jpg": converted("RGB", progressive=True),
     "really_a_png.jpg": converted("RGB", format="PNG"),
@@ -96,7 +96,7 @@ def test_the_fast_decoder_gives_blenders_own_bytes():
             assert np.array_equal(fast[..., [0, 1, 2] if fast.shape[2] > 2 else [0, 0, 0]], own[..., :3]), name
             assert np.array_equal(fast[..., -1] if header.has_alpha else np.full(own.shape[:2], 255), own[..., 3]), name
             checked.append(name)
-    assert {"plain.png", "plain.jpg", "plain.webp", "indexed_clear.png", "grey_alpha.png"} <= set(checked)
+    assert {"plain.png", "plain.jpg", "plain.webp", "indexed_clear.png", "gray_alpha.png"} <= set(checked)
 
 
 def test_i1_generated_and_unsaved_paint():
@@ -188,7 +188,7 @@ def test_a_16_bit_normal_map_keeps_its_precision():
     assert np.abs(s.texels_under(obj, "normal")[..., :3] * 65535 - deep).max() < 1
 
 
-def test_other_colour_spaces_are_baked():
+def test_other_color_spaces_are_baked():
     s.quad(s.textured("Wide", s.image(s.waves(64), "Display P3")))
     s.quad(s.textured())
     assert s.merge_alike().materials[-1].method == "BAKED"

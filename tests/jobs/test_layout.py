@@ -118,10 +118,10 @@ def filtered(level, x, y):
 
 
 @pytest.mark.parametrize(("values", "least_level"), [({}, 1), ({"padding": 8}, 2), ({"mip_level": 4}, 4)])
-def test_l6_no_foreign_colour_down_to_the_reported_mip(values, least_level):
-    colours = {"Red": (255, 0, 0), "Green": (0, 255, 0), "Blue": (0, 0, 255), "White": (255, 255, 255)}
-    for (name, colour), side in zip(colours.items(), (256, 236, 250, 124)):
-        s.quad(s.textured(name, s.solid(colour, side)))
+def test_l6_no_foreign_color_down_to_the_reported_mip(values, least_level):
+    colors = {"Red": (255, 0, 0), "Green": (0, 255, 0), "Blue": (0, 0, 255), "White": (255, 255, 255)}
+    for (name, color), side in zip(colors.items(), (256, 236, 250, 124)):
+        s.quad(s.textured(name, s.solid(color, side)))
     report = s.merge(**values)
     (page,), level = report.pages, atlas_pixels(report).astype(float)
     assert page.safe_mip_level >= least_level
@@ -129,11 +129,11 @@ def test_l6_no_foreign_colour_down_to_the_reported_mip(values, least_level):
         for region in page.regions:
             x, y, width, height = np.divide(region.rect, 2**number)
             for point in itertools.product((x, x + width), (y, y + height)):
-                assert all(tuple(texel) == colours[region.materials[0]] for texel in filtered(level, *point))
+                assert all(tuple(texel) == colors[region.materials[0]] for texel in filtered(level, *point))
         level = level.reshape(len(level) // 2, 2, -1, 2, 3).mean(axis=(1, 3))
 
 
-def test_padding_holds_what_the_sampler_saw_and_gutters_hold_nearby_colours():
+def test_padding_holds_what_the_sampler_saw_and_gutters_hold_nearby_colors():
     pixels = s.noise(64) | 64
     s.quad(s.textured("Wrapped", pixels))
     s.quad(s.textured("Cropped", pixels // 2 + 64), (0.25, 0.25, 0.5, 0.5))
@@ -148,10 +148,9 @@ def test_padding_holds_what_the_sampler_saw_and_gutters_hold_nearby_colours():
     assert atlas.min() >= 64
 
 
-def test_l8_plain_colours_survive_compression():
+def test_l8_plain_colors_survive_compression():
     objects = [
-        s.quad(s.plain(f"Plain{n}", colour))
-        for n, colour in enumerate(np.random.default_rng(0).random((16, 3)).tolist())
+        s.quad(s.plain(f"Plain{n}", color)) for n, color in enumerate(np.random.default_rng(0).random((16, 3)).tolist())
     ]
     report = s.merge()
     original = Image.open(report.pages[0].files["basecolor"])

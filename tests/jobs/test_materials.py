@@ -104,23 +104,23 @@ def test_m3_shader_two_groups_deep():
     sockets = {"Color": "Color", "ORM": "Color"}
     inner = in_group("Inner", sockets, innermost)
     outer = in_group("Outer", sockets, lambda builder, given: use_group(builder, inner, given[0], given[1]))
-    shader, colour, orm = s.Shader(), s.noise(16, seed=1), s.noise(16, seed=2)
-    obj = s.quad(shader.surface(use_group(shader.builder, outer, shader.texture(colour), shader.data(orm))))
+    shader, color, orm = s.Shader(), s.noise(16, seed=1), s.noise(16, seed=2)
+    obj = s.quad(shader.surface(use_group(shader.builder, outer, shader.texture(color), shader.data(orm))))
     s.quad(s.textured())
     s.merge_alike()
-    assert np.array_equal(s.texels_under(obj, "basecolor")[..., :3], colour)
+    assert np.array_equal(s.texels_under(obj, "basecolor")[..., :3], color)
     stored = s.texels_under(obj, "orm").astype(int)
     assert np.abs(stored[..., 1] - (255 - orm[..., 1])).max() <= 1
     assert np.array_equal(stored[..., 2], orm[..., 2])
 
 
-def test_a_group_socket_passes_a_colour_on_unconverted_as_eevee_does():
+def test_a_group_socket_passes_a_color_on_unconverted_as_eevee_does():
     tree = in_group(
-        "Grey", {"Value": "Float"}, lambda b, given: b.add("BsdfPrincipled", {"Base Color": given[0]}).outputs[0]
+        "Gray", {"Value": "Float"}, lambda b, given: b.add("BsdfPrincipled", {"Base Color": given[0]}).outputs[0]
     )
     shader = s.Shader()
     obj, _ = s.quad(shader.surface(use_group(shader.builder, tree, shader.texture(s.waves(32))))), s.quad(s.textured())
-    s.merge()  # Not compared by rendering: before Blender 5, Cycles turns it grey.
+    s.merge()  # Not compared by rendering: before Blender 5, Cycles turns it gray.
     assert np.array_equal(s.texels_under(obj, "basecolor")[..., :3], s.waves(32))
 
 
@@ -168,7 +168,7 @@ def test_a_value_that_all_share_stays_a_value():
     assert s.nodes_of(material, "BsdfPrincipled")[0].inputs["Roughness"].default_value == pytest.approx(0.33)
 
 
-def test_m8_alpha_from_a_grey_image_and_alpha_that_is_not_linked():
+def test_m8_alpha_from_a_gray_image_and_alpha_that_is_not_linked():
     mask = (s.disc(512) > 20) * np.uint8(255)
     cut = s.Shader("Cut")
     s.quad(cut.set(Base_Color=cut.texture(s.waves(512)), Alpha=cut.data(mask)))
@@ -201,10 +201,10 @@ def test_m9_one_image_in_three_looks_and_copies_share_texels():
 
 def leaf(cutoff):
     shader = s.Shader(f"Leaf {cutoff}")
-    colour = shader.texture(np.dstack([s.waves(32), s.disc(32)]))
-    colour.node.image.alpha_mode = "CHANNEL_PACKED"
-    alpha = shader.math("SUBTRACT", 1.0, shader.math("LESS_THAN", s.alpha_of(colour), cutoff))
-    return shader.set(Base_Color=colour, Alpha=alpha)
+    color = shader.texture(np.dstack([s.waves(32), s.disc(32)]))
+    color.node.image.alpha_mode = "CHANNEL_PACKED"
+    alpha = shader.math("SUBTRACT", 1.0, shader.math("LESS_THAN", s.alpha_of(color), cutoff))
+    return shader.set(Base_Color=color, Alpha=alpha)
 
 
 def test_m10_opaque_cut_out_and_blended():
@@ -226,10 +226,10 @@ def test_m10_opaque_cut_out_and_blended():
 
 def test_alpha_is_judged_by_the_texels_in_use():
     shader = s.Shader(surface_render_method="BLENDED")
-    colour = shader.texture(
+    color = shader.texture(
         np.dstack([s.waves(64), s.disc(64) // 255 * 255 | (np.arange(64) < 32)[:, None, None] * np.uint8(255)])
     )
-    s.quad(shader.set(Base_Color=colour, Alpha=s.alpha_of(colour)), (0.1, 0.1, 0.9, 0.4))
+    s.quad(shader.set(Base_Color=color, Alpha=s.alpha_of(color)), (0.1, 0.1, 0.9, 0.4))
     s.quad(s.textured())
     s.merge_alike()
     assert "alphaMode" not in s.export_gltf()[0]["materials"][0]
@@ -239,17 +239,17 @@ def test_alpha_is_judged_by_the_texels_in_use():
 def test_m11_animated_materials_are_left_out(kind):
     shader = s.Shader("Moving")
     mapping = shader.mapping()
-    colour = shader.texture(s.waves(16), mapping)
+    color = shader.texture(s.waves(16), mapping)
     material, node = (
-        shader.set(Base_Color=colour),
-        {"keyed": shader.bsdf, "driven": mapping.node}.get(kind, colour.node),
+        shader.set(Base_Color=color),
+        {"keyed": shader.bsdf, "driven": mapping.node}.get(kind, color.node),
     )
     if kind == "keyed":
         shader.bsdf.inputs["Emission Strength"].keyframe_insert("default_value")
     elif kind == "driven":
         mapping.node.inputs["Location"].driver_add("default_value", 0).driver.expression = "frame / 10"
     else:
-        colour.node.image.source = "SEQUENCE"
+        color.node.image.source = "SEQUENCE"
     obj, _, _ = s.quad(material), s.quad(s.textured()), s.quad(s.plain())
     (entry,) = s.merge_alike(materials=2, left_out=["Moving"]).left_out
     assert f'"{node.name}"' in entry.reason
@@ -259,8 +259,8 @@ def test_m11_animated_materials_are_left_out(kind):
 
 def test_m12_materials_as_fbx_import_leaves_them():
     first, second = s.Shader("First", surface_render_method="BLENDED"), s.Shader("Second")
-    colour = first.texture(np.dstack([s.waves(32), s.solid((255,), 32)]))
-    obj = s.grid(first.set(Base_Color=colour, Alpha=s.alpha_of(colour), Normal=first.node("NormalMap")))
+    color = first.texture(np.dstack([s.waves(32), s.solid((255,), 32)]))
+    obj = s.grid(first.set(Base_Color=color, Alpha=s.alpha_of(color), Normal=first.node("NormalMap")))
     s.quad(second.set(Base_Color=second.data(s.waves(32, seed=2))))
     s.quad(s.plain(Alpha=0.0))
     s.merge_alike()
@@ -269,7 +269,7 @@ def test_m12_materials_as_fbx_import_leaves_them():
     assert s.export_gltf()[0]["materials"][0]["alphaMode"] == "MASK"
 
 
-def test_m13_a_colour_attribute_still_tints_only_its_own_faces():
+def test_m13_a_color_attribute_still_tints_only_its_own_faces():
     products = [
         lambda m, tint: m.mix("MULTIPLY", 1.0, m.texture(s.waves(32)), tint),
         lambda m, tint: m.mix("MULTIPLY", 1.0, m.mix("MULTIPLY", 1.0, tint, m.texture(s.waves(32))), (1, 0.5, 0.2, 1)),
@@ -280,8 +280,8 @@ def test_m13_a_colour_attribute_still_tints_only_its_own_faces():
         m.set(Base_Color=product(m, m.node("VertexColor", layer_name="Tint"))) for m, product in zip(shaders, products)
     ]
     obj = s.grid([*tinted, s.textured(), s.plain()])
-    colours = obj.data.color_attributes.new("Tint", "FLOAT_COLOR", "POINT")
-    colours.data.foreach_set("color", np.random.default_rng(0).random(len(colours.data) * 4, np.float32))
+    colors = obj.data.color_attributes.new("Tint", "FLOAT_COLOR", "POINT")
+    colors.data.foreach_set("color", np.random.default_rng(0).random(len(colors.data) * 4, np.float32))
     s.merge_alike(materials=2)
     gltf, _ = s.export_gltf()
     first = gltf["meshes"][0]["primitives"][0]
@@ -345,44 +345,44 @@ def test_every_principled_input_can_differ():
     s.merge_alike()
 
 
-def unlit(shader, colour):
+def unlit(shader, color):
     is_camera = shader.node("LightPath", out="Is Camera Ray")
     inputs = {
         "Fac": is_camera,
         "Shader": shader.node("BsdfTransparent"),
-        "Shader_001": shader.node("Emission", {"Color": colour}),
+        "Shader_001": shader.node("Emission", {"Color": color}),
     }
     return shader.node("MixShader", inputs)
 
 
 SHELLS = {
-    "diffuse": lambda m, colour, n: m.node("BsdfDiffuse", {"Color": colour, "Roughness": n / 2}),
-    "emission": lambda m, colour, n: m.node("Emission", {"Color": colour, "Strength": 0.5 + 3 * n}),
-    "colour as surface": lambda m, colour, n: colour,
-    "unlit": lambda m, colour, n: unlit(m, colour),
-    "unlit cut-out": lambda m, colour, n: (
+    "diffuse": lambda m, color, n: m.node("BsdfDiffuse", {"Color": color, "Roughness": n / 2}),
+    "emission": lambda m, color, n: m.node("Emission", {"Color": color, "Strength": 0.5 + 3 * n}),
+    "color as surface": lambda m, color, n: color,
+    "unlit": lambda m, color, n: unlit(m, color),
+    "unlit cut-out": lambda m, color, n: (
         m.node(
             "MixShader",
             {
                 "Fac": m.math("GREATER_THAN", m.data(s.disc(32))),
                 "Shader": m.node("BsdfTransparent"),
-                "Shader_001": unlit(m, colour),
+                "Shader_001": unlit(m, color),
             },
         )
         if n
-        else unlit(m, colour)
+        else unlit(m, color)
     ),
-    "fresnel mix": lambda m, colour, n: m.node(
+    "fresnel mix": lambda m, color, n: m.node(
         "MixShader",
         {
             "Fac": m.node("Fresnel", {"IOR": 1.3 + n}),
-            "Shader": m.node("BsdfDiffuse", {"Color": colour}),
+            "Shader": m.node("BsdfDiffuse", {"Color": color}),
             "Shader_001": m.node("BsdfAnisotropic", {"Roughness": 0.3 + 0.3 * n}),
         },
     ),
-    "ramp on facing": lambda m, colour, n: m.node(
+    "ramp on facing": lambda m, color, n: m.node(
         "BsdfDiffuse",
-        {"Color": m.mix("MIX", m.node("ValToRGB", {"Fac": m.node("LayerWeight", out="Facing")}), colour, (n, 1, 0, 1))},
+        {"Color": m.mix("MIX", m.node("ValToRGB", {"Fac": m.node("LayerWeight", out="Facing")}), color, (n, 1, 0, 1))},
     ),
 }
 

@@ -51,7 +51,7 @@ def map_range(m, value, kind, clamp):
     return m.node("MapRange", inputs, interpolation_type=kind, clamp=clamp)
 
 
-# Each takes the shader and `i`, with colours i.a and i.b and values i.x and i.y.
+# Each takes the shader and `i`, with colors i.a and i.b and values i.x and i.y.
 NODES = {
     **{f"mix {mode}": lambda m, i, mode=mode: m.mix(mode, i.x, i.a, i.b) for mode in BLENDS},
     "old mix": lambda m, i: m.node(
@@ -101,7 +101,7 @@ NODES = {
     "map range unclamped": lambda m, i: map_range(m, i.x, "LINEAR", False),
     "clamp": lambda m, i: m.node("Clamp", {"Value": i.x, "Min": 0.3, "Max": 0.6}),
     "clamp range": lambda m, i: m.node("Clamp", {"Value": i.x, "Min": i.y, "Max": 0.4}, clamp_type="RANGE"),
-    "to grey": lambda m, i: m.node("RGBToBW", {"Color": i.a}),
+    "to gray": lambda m, i: m.node("RGBToBW", {"Color": i.a}),
     "vector to value": lambda m, i: m.math(
         "ADD", m.node("VectorMath", {"Vector": i.a, "Vector_001": (0.0, 0.0, 0.0)}), 0.0
     ),
@@ -186,7 +186,7 @@ def test_random_graphs_look_the_same_or_are_left_out(seed):
     for number in range(3):
         shader = s.Shader(f"Random{number}")
         sockets = ["Base_Color", *chance.sample(["Roughness", "Metallic", "Emission_Color", "Specular_IOR_Level"], 1)]
-        # Shaders give no defined picture for colours outside 0..1.
+        # Shaders give no defined picture for colors outside 0..1.
         sources = {
             name: shader.node("MixRGB", {"Fac": 0.0, "Color1": random_source(shader, chance, 3)}, use_clamp=True)
             for name in sockets

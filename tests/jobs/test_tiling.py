@@ -53,8 +53,8 @@ def test_islands_move_as_a_whole():
 @pytest.mark.parametrize("by_mapping", [False, True])
 def test_u3_a_floor_is_cut_within_the_budget(by_mapping):
     shader = s.Shader("Floor")
-    colour = shader.texture(s.waves(128), shader.mapping(Scale=(30, 30, 1)) if by_mapping else None)
-    floor = s.quad(shader.set(Base_Color=colour), (0, 0, 1, 1) if by_mapping else (0, 0, 30, 30))
+    color = shader.texture(s.waves(128), shader.mapping(Scale=(30, 30, 1)) if by_mapping else None)
+    floor = s.quad(shader.set(Base_Color=color), (0, 0, 1, 1) if by_mapping else (0, 0, 30, 30))
     s.quad(s.textured())
     report = s.merge_alike()
     assert s.triangles_of(floor) == 1800 == report.after.triangles - 2

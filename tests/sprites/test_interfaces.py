@@ -11,7 +11,7 @@ import pytest
 import sheet_readers as r
 import support as s
 
-from atlas_addon.core import colour
+from atlas_addon.core import color
 from atlas_addon.core.options import options_of
 from atlas_addon.core.sprites.settings import SpriteSettings
 from atlas_addon.ui import sprites as sidebar_module
@@ -120,7 +120,7 @@ def test_the_operator_takes_images_with_their_unsaved_paint_and_leaves_them_as_t
     bpy.data.images.load(str(Path("art/file.png").resolve()))
     painted("paint", sprites["paint"] / 255)
     alpha = sprites["float"][..., 3:] / 255
-    painted("float", np.dstack([colour.decode(sprites["float"][..., :3], True) * alpha, alpha]), float_buffer=True)
+    painted("float", np.dstack([color.decode(sprites["float"][..., :3], True) * alpha, alpha]), float_buffer=True)
     bpy.data.images.new("tiles", 8, 8, tiled=True)
     bpy.ops.atlas.pack_sprites(source="IMAGES", output="out/sheet")
     r.assert_rebuilds(sprites)

@@ -45,13 +45,13 @@ def test_a_white_disc_on_transparent_black_trimmed_and_halved_has_no_dark_rim(sc
     r.pack(trim=True, scale=scale)
     frame = r.read()[0]["disc"]
     assert frame.rect[2] <= 40 * scale
-    # A GPU averages colour whatever its alpha, so even hidden texels must be white.
+    # A GPU averages color whatever its alpha, so even hidden texels must be white.
     assert r.rgba("out/sheet.png")[..., :3].min() == 255
     expected = alpha[..., 0] if scale == 1 else alpha.reshape(32, 2, 32, 2).mean(axis=(1, 3))
     assert np.abs(frame.rebuilt()[..., 3] - expected.astype(float)).max() <= (0 if scale == 1 else 0.51)
 
 
-def test_hidden_texels_take_the_colour_next_to_them():
+def test_hidden_texels_take_the_color_next_to_them():
     pixels = np.zeros((9, 16, 4), np.uint8)
     pixels[4, 2], pixels[4, 13] = (255, 0, 0, 255), (0, 0, 255, 9)
     s.save_pixels("art/dots.png", pixels)
@@ -63,7 +63,7 @@ def test_hidden_texels_take_the_colour_next_to_them():
     assert (stored[:, 10:] == (0, 0, 255)).all()
 
 
-def test_a_lone_texel_colours_its_whole_sprite_wherever_it_lies():
+def test_a_lone_texel_colors_its_whole_sprite_wherever_it_lies():
     for x, y in itertools.product(range(8), range(9)):
         pixels = np.zeros((9, 8), np.uint32)
         pixels[y, x] = 7
@@ -108,20 +108,20 @@ def test_pixel_art_scales_without_blending_and_marks_scale_along():
 
 def test_every_kind_of_image_file_is_read_exactly():
     Path("art").mkdir()
-    colour = Image.fromarray(s.noise(9, 7, channels=4))
-    opaque = colour.convert("RGB")
-    for name, image in {"a.tga": colour, "b.tif": colour, "c.bmp": opaque, "upper.PNG": colour}.items():
+    color = Image.fromarray(s.noise(9, 7, channels=4))
+    opaque = color.convert("RGB")
+    for name, image in {"a.tga": color, "b.tif": color, "c.bmp": opaque, "upper.PNG": color}.items():
         image.save(f"art/{name}")
     for mode in ("L", "LA", "RGB", "1"):
-        colour.convert(mode).save(f"art/mode_{mode}_.png")
-    colour.quantize(16).save("art/palette.png")
+        color.convert(mode).save(f"art/mode_{mode}_.png")
+    color.quantize(16).save("art/palette.png")
     opaque.save("art/keyed.png", transparency=opaque.getpixel((1, 1)))
-    colour.save("art/d.webp", lossless=True, exact=True)
+    color.save("art/d.webp", lossless=True, exact=True)
     Image.fromarray(s.solid((200, 100, 50))).save("art/e.jpg")
     sprites = {path.stem: r.rgba(path) for path in Path("art").iterdir()}
-    write_png(Path("art/deep.png"), np.array(colour)[::-1].astype(np.uint16) * 257)
+    write_png(Path("art/deep.png"), np.array(color)[::-1].astype(np.uint16) * 257)
     report = r.pack()
-    r.assert_rebuilds(sprites | {"deep": np.array(colour)})
+    r.assert_rebuilds(sprites | {"deep": np.array(color)})
     assert report.notes == [f'"{Path("art/deep.png").resolve()}" was reduced to 8 bits a channel']
 
 

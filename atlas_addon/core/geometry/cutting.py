@@ -1,7 +1,7 @@
 """Cut faces along tile borders, all at once.
 
 A face is cut as the triangles that it is drawn with, so its shape and texture stay exactly as they were.
-Neighbours receive the new vertices on the edges that they share, so no cracks open.
+Neighbors receive the new vertices on the edges that they share, so no cracks open.
 """
 
 from collections.abc import Sequence

@@ -85,7 +85,7 @@ def uv_islands(points: Floats, corner_verts: Ints, starts: Ints) -> Ints:
 def overlapping_triangles(points: Floats, triangles: Ints, samples_across: int = 256) -> Ints:
     """The triangles that cover a sample point which another one covers too."""
     low = points.min(axis=1, keepdims=True)
-    # Shifted by odd amounts, so that sample points miss the edges that neighbours share.
+    # Shifted by odd amounts, so that sample points miss the edges that neighbors share.
     grid = (points - low) * (samples_across / max((points - low).max(), 1e-20)) + [[0.3819], [0.2763]]
     corners = grid[:, triangles]
     first, last = np.ceil(corners.min(axis=2)).astype(np.intp), np.floor(corners.max(axis=2)).astype(np.intp)

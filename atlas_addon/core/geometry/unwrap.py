@@ -11,7 +11,7 @@ from ..options import MAX_PAGE_SIDE
 from .faces import area_vectors, face_bounds, linked_faces, overlapping_triangles, per_corner
 
 _MARGIN_PX = 2
-_LEAST_SIDE_PX = 2  # Thinner islands would miss every texel centre.
+_LEAST_SIDE_PX = 2  # Thinner islands would miss every texel center.
 MAX_ISLANDS = 30_000
 
 

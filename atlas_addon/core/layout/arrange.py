@@ -15,7 +15,7 @@ from .pages import Page, PageRules, fits_one_page, pages_cost, paginate
 
 DEFAULT_PAGE_SIDE = 4096
 _SQUEEZABLE_PX = 512
-# A whole JPEG block, so that the centre keeps its colour under any compression.
+# A whole JPEG block, so that the center keeps its color under any compression.
 _CELL_PX = 16
 
 

@@ -1,4 +1,4 @@
-"""Give empty texels the colour of nearby filled ones, so that filtering finds no foreign colour."""
+"""Give empty texels the color of nearby filled ones, so that filtering finds no foreign color."""
 
 from collections.abc import Sequence
 
@@ -34,7 +34,7 @@ def _nearby_filled(filled: Bools) -> tuple[Ints, Ints, Ints, Ints]:
 
 
 def bleed(pixels: Pixels, filled: Bools) -> None:
-    """Fill the texels outside `filled`, in place. A rim of two texels takes its true neighbours, diagonals too."""
+    """Fill the texels outside `filled`, in place. A rim of two texels takes its true neighbors, diagonals too."""
     if filled.all() or not filled.any():
         return
     filled, per_texel = filled.copy(), (..., *[None] * (pixels.ndim - 2))
@@ -63,7 +63,7 @@ def fill_around(canvas: Pixels, painted: Sequence[Window]) -> None:
     for x, y, across, up in sorted(painted, key=lambda window: window.y):
         for column in range(column_of[x], column_of[x + across]):
             spans[column].append((y, y + up))
-    # Each empty span is remembered with the first column that had it, so that equal neighbours are filled as one.
+    # Each empty span is remembered with the first column that had it, so that equal neighbors are filled as one.
     open_gaps: dict[tuple[int, int], int] = {}
     empty_columns = []
     for x, filled in zip(xs, spans):

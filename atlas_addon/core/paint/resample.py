@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import colour
+from .. import color
 from ..arrays import Floats, Ints, Pixels, slices_of
 
 # Small enough for a strip's float copies to stay in the processor's cache.
@@ -16,7 +16,7 @@ _WHOLE_SHARE = 128
 
 
 class Encoding(NamedTuple):
-    """What a map's texels mean. The last channel of a 2 or 4-channel colour map is alpha."""
+    """What a map's texels mean. The last channel of a 2 or 4-channel color map is alpha."""
 
     is_srgb: bool = False
     is_normal: bool = False
@@ -42,7 +42,7 @@ def resize(pixels: Pixels, width: int, height: int, encoding: Encoding, is_crisp
 def resample(
     pixels: Pixels, across: Span, up: Span, encoding: Encoding, is_crisp: bool = False, out: Pixels | None = None
 ) -> Pixels:
-    """Filter in linear light, weigh colours by alpha and keep normals of unit length. Edges are extended."""
+    """Filter in linear light, weigh colors by alpha and keep normals of unit length. Edges are extended."""
     if out is None:
         out = np.empty((up.length, across.length, pixels.shape[2]), pixels.dtype)
     if is_crisp:
@@ -70,7 +70,7 @@ def _is_squeeze(span: Span, size: int) -> bool:
 
 
 def _squeeze(pixels: Pixels, across: Span, up: Span, encoding: Encoding, out: Pixels) -> None:
-    """Blend every texel with its next neighbour, and then drop the few too many. Slices are far faster than gathers."""
+    """Blend every texel with its next neighbor, and then drop the few too many. Slices are far faster than gathers."""
     (rows, row_shares), (columns, column_shares) = _shares(up, pixels.shape[0]), _shares(across, pixels.shape[1])
     is_linear_bytes = pixels.dtype == np.uint8 and not encoding.is_srgb
     if is_linear_bytes:
@@ -78,7 +78,7 @@ def _squeeze(pixels: Pixels, across: Span, up: Span, encoding: Encoding, out: Pi
     _, width, channels = pixels.shape
     column_runs, strip = slices_of(columns), max(8, 2 * _STRIP_TEXELS // width)
     column_shares = np.tile(column_shares.repeat(channels), math.ceil(strip * up.step) + 1)
-    # Shaders normalize after filtering anyway, and neighbours this close hardly shorten a normal.
+    # Shaders normalize after filtering anyway, and neighbors this close hardly shorten a normal.
     encoding = encoding._replace(is_normal=False)
     for first in range(0, up.length, strip):
         wanted = rows[first : first + strip]
@@ -135,14 +135,14 @@ def _has_alpha(pixels: Pixels, encoding: Encoding) -> bool:
     return encoding.is_srgb and pixels.shape[2] in (2, 4)
 
 
-# Lets colour survive under zero alpha, where filtering on the GPU will still read it.
+# Lets color survive under zero alpha, where filtering on the GPU will still read it.
 _LEAST_WEIGHT = np.float32(1e-4)
 
 
 def _to_light(pixels: Pixels, encoding: Encoding) -> Floats:
-    values = colour.decode(pixels, encoding.is_srgb)
+    values = color.decode(pixels, encoding.is_srgb)
     if _has_alpha(pixels, encoding):
-        weight = colour.decode(pixels[..., -1:], False) + _LEAST_WEIGHT
+        weight = color.decode(pixels[..., -1:], False) + _LEAST_WEIGHT
         values = values * weight
         values[..., -1:] = weight
     return values
@@ -158,9 +158,9 @@ def _from_light(values: Floats, encoding: Encoding, like: Pixels) -> Pixels:
         _normalize(values)
     if like.dtype.kind == "f":
         return values
-    stored = colour.encode(values, encoding.is_srgb, like.itemsize * 8)
+    stored = color.encode(values, encoding.is_srgb, like.itemsize * 8)
     if alpha is not None:
-        stored[..., -1] = colour.encode(alpha, False, like.itemsize * 8)
+        stored[..., -1] = color.encode(alpha, False, like.itemsize * 8)
     return stored
 
 

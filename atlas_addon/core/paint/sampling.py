@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import colour
+from .. import color
 from ..arrays import Floats, Ints, Pixels, slices_of
 from ..pictures import Sampler
 from .resample import Encoding, Span, resample, resize
@@ -124,7 +124,7 @@ def no_denser_than(sampler: Sampler, pixels: Pixels, frame_size: tuple[int, int]
 
 
 def channel_of(texels: Pixels, channel: int) -> Pixels:
-    """One of RGBA from grey or colour texels, with or without alpha."""
+    """One of RGBA from gray or color texels, with or without alpha."""
     count = texels.shape[-1]
     if channel < 3:
         return texels[..., channel if count > 2 else 0]
@@ -134,7 +134,7 @@ def channel_of(texels: Pixels, channel: int) -> Pixels:
 
 
 def linear_channel(sampler: Sampler, texels: Pixels, channel: int) -> Floats:
-    return colour.decode(channel_of(texels, channel), sampler.picture.is_srgb and channel < 3)
+    return color.decode(channel_of(texels, channel), sampler.picture.is_srgb and channel < 3)
 
 
 def at_points(sampler: Sampler, pixels: Pixels, x: Floats, y: Floats) -> Floats:
@@ -153,11 +153,11 @@ def at_points(sampler: Sampler, pixels: Pixels, x: Floats, y: Floats) -> Floats:
 
     if sampler.interpolation == "Closest":
         return fetch(np.floor(column).astype(np.intp), np.floor(row).astype(np.intp))
-    total = sum(weight[..., None] * fetch(columns, rows) for columns, rows, weight in four_neighbours(column, row))
+    total = sum(weight[..., None] * fetch(columns, rows) for columns, rows, weight in four_neighbors(column, row))
     return np.asarray(total, np.float32)
 
 
-def four_neighbours(x: Floats, y: Floats) -> list[tuple[Ints, Ints, Floats]]:
+def four_neighbors(x: Floats, y: Floats) -> list[tuple[Ints, Ints, Floats]]:
     """The columns, rows and weights of linear filtering at these texel coordinates."""
     left, bottom = np.floor(x - 0.5).astype(np.intp), np.floor(y - 0.5).astype(np.intp)
     across, up = x - 0.5 - left, y - 0.5 - bottom

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from .. import colour
+from .. import color
 from ..arrays import Floats, Pixels
 from ..pictures import Picture, Sampler
 from ..shading.terms import Operation, Term, Texel, Varying, evaluate, samplers_of, texels_of
@@ -63,7 +63,7 @@ def is_srgb_channel(encoding: Encoding, channel: int) -> bool:
 
 @lru_cache(maxsize=1024)
 def stored_constant(value: float, is_srgb: bool, bits: int) -> int:
-    return int(colour.encode(np.array([value], float), is_srgb, bits)[0])
+    return int(color.encode(np.array([value], float), is_srgb, bits)[0])
 
 
 def _is_stored_as_wanted(term: Term, is_srgb: bool) -> bool:
@@ -76,7 +76,7 @@ def _table(term: Term, is_srgb: bool, bits: int) -> tuple[Texel, Pixels] | None:
     if len(texels) != 1:
         return None
     values = evaluate([term], lambda texel: linear_channel(texel.sampler, _EVERY_BYTE.repeat(2, 1), texel.channel))[0]
-    return texels[0], colour.encode(np.nan_to_num(values), is_srgb, bits)
+    return texels[0], color.encode(np.nan_to_num(values), is_srgb, bits)
 
 
 def _copied_whole(terms: Sequence[Term], encoding: Encoding) -> Sampler | None:
@@ -116,4 +116,4 @@ def paint_window(
             else:
                 computed.append(channel)
         for channel, values in zip(computed, _values([terms[channel] for channel in computed], grids)):
-            out[rows, :, channel] = colour.encode(values, in_srgb[channel], encoding.bits)
+            out[rows, :, channel] = color.encode(values, in_srgb[channel], encoding.bits)

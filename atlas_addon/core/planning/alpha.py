@@ -32,7 +32,7 @@ def settle_alpha(look: Look, patches: list[Patch] | None, can_round: bool) -> Lo
     if lowest > 0.999:
         return replace(look, inputs=look.inputs | {ALPHA: (1.0,)}, traits=look.traits | {"is_soft": False})
     if threshold or (is_dithered and soft_share <= _RARE_SOFT_SHARE):
-        inputs = look.inputs | {ALPHA: (_centred(*threshold),)} if threshold and can_round else look.inputs
+        inputs = look.inputs | {ALPHA: (_centered(*threshold),)} if threshold and can_round else look.inputs
         return replace(look, inputs=inputs, traits=look.traits | {"is_soft": False}, is_cut_out=True)
     settings = {name: look.settings[name] for name in _BLEND_SETTINGS[: 1 if is_dithered else 2]}
     return replace(look, traits=look.traits | settings | {"is_soft": True})
@@ -58,7 +58,7 @@ def _as_threshold(alpha: Term) -> tuple[Term, float] | None:
     return None
 
 
-def _centred(value: Term, cutoff: float) -> Term:
+def _centered(value: Term, cutoff: float) -> Term:
     """Move the cutoff to 0.5 along a straight line, so that filtering finds the edge where it was."""
     low, high = bounds(value)
     reach = max(cutoff - low, high - cutoff) if low > -100 and high < 100 else max(abs(cutoff), abs(1 - cutoff))

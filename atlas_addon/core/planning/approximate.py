@@ -48,8 +48,8 @@ def _main_inputs(graph: Graph) -> dict[str, Value]:
     shaders = [link.node for link in upstream([surface]) if link.type == "SHADER"]
     if principled := next((node for node in shaders if node.kind == "BsdfPrincipled"), None):
         return principled.inputs
-    coloured = (node.inputs for node in shaders if "Color" in node.inputs and node.kind != "BsdfTransparent")
-    inputs = next(coloured, {"Color": None if shaders else surface})
+    colored = (node.inputs for node in shaders if "Color" in node.inputs and node.kind != "BsdfTransparent")
+    inputs = next(colored, {"Color": None if shaders else surface})
     return {"Base Color": inputs["Color"], "Normal": inputs.get("Normal")}
 
 

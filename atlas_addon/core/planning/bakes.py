@@ -16,7 +16,7 @@ from ..pictures import IDENTITY, RENDER_LAYER, Affine, Picture, Sampler
 from ..shading.dependence import Needs
 from ..shading.frames import transformed
 from ..shading.graph import Link, Value, type_of, upstream
-from ..shading.look import COLOUR, NORMAL, InputKey, Look
+from ..shading.look import COLOR, NORMAL, InputKey, Look
 from ..shading.node_terms import NODE_TERMS
 from ..shading.split import limited
 from ..shading.terms import Texel, samplers_of
@@ -40,7 +40,7 @@ class Canvas(NamedTuple):
 
 @dataclass(eq=False)
 class Coat:
-    """One RGB image of a bake: a colour, a vector, a normal, or up to three values."""
+    """One RGB image of a bake: a color, a vector, a normal, or up to three values."""
 
     keys: list[InputKey]
     values: list[Value]
@@ -177,7 +177,7 @@ class Bake:
     def choose_canvas(self, probed: list[Pixels]) -> None:
         """`probed` has the probe's result for each coat."""
         errors = np.max(
-            [wrong_shares(one, coat.keys[0].role == COLOUR) for coat, one in zip(self.coats, probed)], axis=0
+            [wrong_shares(one, coat.keys[0].role == COLOR) for coat, one in zip(self.coats, probed)], axis=0
         )
         level = next(iter(np.flatnonzero(errors <= GOOD_ENOUGH)), -1)
         if self._holds_images_only():

@@ -10,7 +10,7 @@ from ..paint.resample import Encoding
 from ..paint.sampling import Window
 from ..paint.texels import load_pictures, value_strips
 from ..shading.frames import Frame
-from ..shading.look import ALPHA, COLOUR, DATA, FACTOR, NORMAL, OCCLUSION, UNLINKED_ALPHA, InputKey, is_avatar
+from ..shading.look import ALPHA, COLOR, DATA, FACTOR, NORMAL, OCCLUSION, UNLINKED_ALPHA, InputKey, is_avatar
 from ..shading.terms import Operation, Term, Terms, Texel, Varying, bounds, samplers_of, with_samplers
 from .charts import Chart, LeftOutError
 from .families import Family
@@ -23,7 +23,7 @@ _WELL_KNOWN = {
 }  # fmt: skip
 _NEUTRAL = {"occlusion": 1.0, "roughness": 0.5, "metallic": 0.0}
 # Ranges beyond these would show the steps of 8 bits.
-_WIDE_COLOUR_RANGE, _WIDE_VALUE_RANGE = 16, 4
+_WIDE_COLOR_RANGE, _WIDE_VALUE_RANGE = 16, 4
 
 
 class Channel(NamedTuple):
@@ -76,7 +76,7 @@ def input_names(family: Family) -> dict[InputKey, str]:
             own = re.sub("[^a-z]", "", key.socket.lower())
             usual = _WELL_KNOWN.get(key.socket, own)
             usual = "basecolor" if key.socket == "A_Color" and "basecolor" not in names.values() else usual
-            is_usual = usual not in names.values() and (usual != "basecolor" or key.role == COLOUR)
+            is_usual = usual not in names.values() and (usual != "basecolor" or key.role == COLOR)
             names[key] = usual if is_usual and usual not in ("orm", "alpha") else f"{own}{len(names)}"
     return names
 
@@ -105,7 +105,7 @@ class _Assigner:
 
     def assign(self) -> FamilyMaps:
         family, feeds = self._family, self._maps.feeds
-        self._add_base_colour()
+        self._add_base_color()
         orm = [key for name in _ORM if (key := self._keys.get(name)) in family.varying and key.role == FACTOR]
         together = [key for key in orm if self._can_share(key, orm[-1])] if self._target.packs_channels else []
         if together and together != [OCCLUSION]:
@@ -146,7 +146,7 @@ class _Assigner:
         self._maps.specs.append(spec)
         self._maps.feeds |= {key: Feed(spec, keys.index(key), keys.count(key)) for key in varying}
 
-    def _add_base_colour(self) -> None:
+    def _add_base_color(self) -> None:
         varying, key = self._family.varying, self._keys.get("basecolor")
         if key in varying and key:
             channels, bits = self._channels(key)
@@ -157,11 +157,11 @@ class _Assigner:
                 channels.append(Channel(UNLINKED_ALPHA))
             self._add("basecolor", channels, Encoding(is_srgb=True, bits=bits))
         elif ALPHA in varying and key and max(bounds(term)[1] for term in self._family.defaults[key]) <= 1:
-            # glTF has alpha only in the base colour image, so that has to exist.
+            # glTF has alpha only in the base color image, so that has to exist.
             varying[key] = varying[ALPHA]
             for chart in self._charts[varying[key]]:
                 chart.inputs[key] = self._family.defaults[key]
-            self._add_base_colour()
+            self._add_base_color()
 
     def _unmultiply(self, key: InputKey) -> bool:
         """EEVEE, Cycles and the exporters each treat an unlinked alpha differently. Keeping it suits them all."""
@@ -182,14 +182,14 @@ class _Assigner:
                 return
             number = sum(spec.name.startswith("values") for spec in self._maps.specs)
             name, channels = f"values{number + 1 if number else ''}", [*channels, Channel(None), Channel(None)]
-        self._add(name, channels, Encoding(key.role == COLOUR, key.role == NORMAL, bits))
+        self._add(name, channels, Encoding(key.role == COLOR, key.role == NORMAL, bits))
 
     def _channels(self, key: InputKey) -> tuple[list[Channel], int]:
         charts = self._charts[self._family.varying[key]]
         count = len(self._family.defaults[key])
         ranges = [range_of(key, chart.inputs[key], chart.frame, chart.regions.windows) for chart in charts]
         low, high = min(0.0, *(low for low, _ in ranges)), max(1.0, *(high for _, high in ranges))
-        is_deep = high - low > (_WIDE_COLOUR_RANGE if key.role == COLOUR else _WIDE_VALUE_RANGE)
+        is_deep = high - low > (_WIDE_COLOR_RANGE if key.role == COLOR else _WIDE_VALUE_RANGE)
         terms = [term for chart in charts for term in chart.inputs[key]]
         if key.role in (NORMAL, DATA):
             is_deep |= any(s.picture.is_float and not s.picture.is_baked for s in samplers_of(terms))
@@ -223,14 +223,14 @@ def _is_stored_exactly(term: object) -> bool:
     return term in (0, 1)
 
 
-def unmultiplied(colour: Terms) -> tuple[Terms, Terms]:
-    """A colour without the alpha that Blender multiplied into its image, and that alpha."""
-    samplers = samplers_of(colour)
+def unmultiplied(color: Terms) -> tuple[Terms, Terms]:
+    """A color without the alpha that Blender multiplied into its image, and that alpha."""
+    samplers = samplers_of(color)
     source = samplers[0].picture.unmultiplied if len(samplers) == 1 else None
-    if not source or not all(isinstance(term, Texel) or term == 0 or _is_scaled_bytes(term) for term in colour):
-        return colour, (1.0,)
+    if not source or not all(isinstance(term, Texel) or term == 0 or _is_scaled_bytes(term) for term in color):
+        return color, (1.0,)
     straight = samplers[0]._replace(picture=source)
-    return with_samplers(colour, {samplers[0]: straight}), (Texel(straight, 3),)
+    return with_samplers(color, {samplers[0]: straight}), (Texel(straight, 3),)
 
 
 def range_of(key: InputKey, terms: Terms, frame: Frame | None, windows: list[Window]) -> tuple[float, float]:

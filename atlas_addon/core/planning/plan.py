@@ -56,7 +56,7 @@ def _settled(roster: Roster, may_split: bool) -> Plan:
 
 
 def _attempt(roster: Roster, untiler: Untiler, known_alone: set[Material]) -> Plan | None:
-    """None asks for another attempt, after the untiler or `known_alone` has learnt something."""
+    """None asks for another attempt, after the untiler or `known_alone` has learned something."""
     settings, (families, changes) = roster.settings, roster.lineup()
     staying = [family for family in families if _gains_nothing(roster, family) or family.materials <= known_alone]
     alone = {material for family in staying for material in family.materials}

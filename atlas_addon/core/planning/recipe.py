@@ -181,8 +181,8 @@ def _stroke(source: _Source, channels: list[Channel], count: int, uv_set: int, o
         frame = frame._replace(width=old_size[0], height=old_size[1])  # Many repeats stay as coarse as they were.
     elif frame and list(frame.size) != old_size:
         window = Window(*(value * new / old for value, new, old in zip(window, frame.size * 2, old_size * 2)))
-    if channels[-1].key == UNLINKED_ALPHA and (colour := channels[0].key):
-        inputs[colour], inputs[UNLINKED_ALPHA] = unmultiplied(inputs[colour])
+    if channels[-1].key == UNLINKED_ALPHA and (color := channels[0].key):
+        inputs[color], inputs[UNLINKED_ALPHA] = unmultiplied(inputs[color])
     for key, component, scale, offset in channels:
         if key and component == 0 and scale > 0:
             low, high = range_of(key, inputs[key], frame, [Window(*map(round, window))])

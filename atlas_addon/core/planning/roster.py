@@ -32,7 +32,7 @@ class Roster:
         self.problems: dict[Material, CannotMergeError] = {}
         self._check = check
         self._stand_ins: dict[Material, Graph] = {}
-        self._rough: set[Material] = set()  # Down to their viewport colour.
+        self._rough: set[Material] = set()  # Down to their viewport color.
         self._changes: list[Change] = []
         self._bakes: dict[Surface, Bake] = {}
         self._members: dict[Surface, Member] = {}

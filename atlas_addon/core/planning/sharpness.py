@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import colour
+from .. import color
 from ..arrays import Floats
 from ..errors import CannotMergeError
-from ..paint.sampling import at_points, four_neighbours
+from ..paint.sampling import at_points, four_neighbors
 from ..paint.texels import load_pictures
 from ..shading.frames import Frame
-from ..shading.look import COLOUR, InputKey
+from ..shading.look import COLOR, InputKey
 from ..shading.terms import Operation, Terms, Varying, evaluate, in_order, samplers_of
 
 _LARGEST_SIDE_PX = 512
@@ -42,7 +42,7 @@ def sharpened(frame: Frame, inputs: Mapping[InputKey, Terms]) -> Frame:
     if not suspects or max(frame.size) * 2 > _LARGEST_SIDE_PX:
         return frame
     terms = [term for input_terms in suspects.values() for term in input_terms]
-    is_colour = np.array([key.role == COLOUR for key, input_terms in suspects.items() for _ in input_terms])[:, None]
+    is_color = np.array([key.role == COLOR for key, input_terms in suspects.items() for _ in input_terms])[:, None]
     loaded, samplers = load_pictures(terms), samplers_of(terms)
 
     def values_at(x: Floats, y: Floats) -> Floats:
@@ -51,14 +51,14 @@ def sharpened(frame: Frame, inputs: Mapping[InputKey, Terms]) -> Frame:
         return np.nan_to_num(np.array([np.broadcast_to(value, x.shape) for value in values]))
 
     def seen(values: Any) -> Floats:
-        return np.where(is_colour, colour.perceived(values), values)
+        return np.where(is_color, color.perceived(values), values)
 
     truth = seen(values_at(_X, _Y))
     while True:
         width, height = frame.size
         stored = sum(
             weight * values_at((columns + 0.5) / width, (rows + 0.5) / height)
-            for columns, rows, weight in four_neighbours(_X * width, _Y * height)
+            for columns, rows, weight in four_neighbors(_X * width, _Y * height)
         )
         wrong = (np.abs(seen(stored) - truth).max(axis=0) > _VISIBLE_ERROR).mean()
         is_largest = max(frame.size) * 2 > _LARGEST_SIDE_PX

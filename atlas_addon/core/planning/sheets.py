@@ -157,7 +157,7 @@ def _add_images(page: AtlasPage, maps: dict[Family, FamilyMaps]) -> None:
         if encoding.is_srgb and channels == 4:
             is_coverage = has_straight_alpha([placement.chart for placement in page.placements])
             image.is_straight = image.has_unlinked_alpha or (encoding.bits == 8 and is_coverage)
-    # Base colour keeps its size: its cells have to survive compression.
+    # Base color keeps its size: its cells have to survive compression.
     for image in page.images.values():
         if image.name != "basecolor" and len(page.images) > 1:
             image.reduction = _reduction(page, image)
@@ -167,9 +167,9 @@ def _add_images(page: AtlasPage, maps: dict[Family, FamilyMaps]) -> None:
 def has_straight_alpha(charts: list[Chart]) -> bool:
     """Follow the sources: Cycles filters straight and channel-packed alpha differently."""
     alphas = [chart.inputs.get(ALPHA, ()) for chart in charts]
-    colours = [term for chart in charts for terms in chart.inputs.values() if len(terms) == 3 for term in terms]
-    with_colour = {sampler.picture for sampler in samplers_of(colours)}
-    votes = [s.picture.is_straight and s.picture in with_colour for alpha in alphas for s in samplers_of(alpha)]
+    colors = [term for chart in charts for terms in chart.inputs.values() if len(terms) == 3 for term in terms]
+    with_color = {sampler.picture for sampler in samplers_of(colors)}
+    votes = [s.picture.is_straight and s.picture in with_color for alpha in alphas for s in samplers_of(alpha)]
     return 2 * sum(votes) > len(votes)
 
 

@@ -29,7 +29,7 @@ class Material:
     handle: Any
     graph: Graph | None  # None if it could not be read at all.
     problem: CannotMergeError | None
-    stand_in: Callable[[], Graph]  # A plain shader of its viewport colour.
+    stand_in: Callable[[], Graph]  # A plain shader of its viewport color.
     images: Callable[[], list[ImageCost]]
 
 

@@ -105,7 +105,7 @@ class Untiler:
         all_borders: dict[Draft, dict[tuple[int, int], Borders]] = {}
         for chart in charts:
             assert chart.frame
-            chart.read_faces()  # As they were before any moves, so that neighbours agree on where they cross.
+            chart.read_faces()  # As they were before any moves, so that neighbors agree on where they cross.
             start = 0
             for part, (faces, corners, starts) in zip(chart.parts, chart.selections):
                 own = borders_of(chart.points[:, start : start + starts[-1]], len(starts) - 1, chart.frame)

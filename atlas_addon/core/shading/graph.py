@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from ..colour import LUMINANCE
+from ..color import LUMINANCE
 from ..pictures import Picture
 
 
@@ -23,7 +23,7 @@ class Link:
     type: str  # VALUE, RGBA, VECTOR or SHADER.
 
 
-# A colour has four numbers and a vector three. None is a socket that is left to its implicit meaning.
+# A color has four numbers and a vector three. None is a socket that is left to its implicit meaning.
 Constant = float | tuple[float, ...]
 Value = Link | Constant | None
 
@@ -33,7 +33,7 @@ class ImageRef(Protocol):
     def is_tiled(self) -> bool: ...
 
     @property
-    def has_plain_colour_space(self) -> bool: ...
+    def has_plain_color_space(self) -> bool: ...
 
     def picture(self, alpha_is_used: bool, tile: int = 0) -> Picture:
         """The texels as the Image Texture node puts them out."""
@@ -75,7 +75,7 @@ def type_of(value: Link | Constant) -> str:
 
 
 def converted(value: Value, wanted: str) -> Value:
-    """Blender's implicit conversion between colour, value and vector."""
+    """Blender's implicit conversion between color, value and vector."""
     if value is None or (given := type_of(value)) == wanted or wanted == "SHADER":
         return value
     if given == "SHADER":

@@ -7,8 +7,8 @@ from .dependence import Dependence
 from .graph import Constant, Value
 from .terms import Terms, is_constant
 
-# How an input is stored.
-COLOUR = "COLOUR"  # sRGB, scaled down if it goes past 1.
+# How an input is stored. Restore records hold these strings.
+COLOR = "COLOUR"  # sRGB, scaled down if it goes past 1.
 FACTOR = "FACTOR"  # One number that the shader clamps to 0..1.
 NUMBER = "NUMBER"  # One number of any range.
 NORMAL = "NORMAL"  # A tangent-space normal map.
@@ -25,7 +25,7 @@ class InputKey(NamedTuple):
 
 ALPHA = InputKey(WHOLE_SHADER, "Alpha", FACTOR)
 OCCLUSION = InputKey(EXPORT_ONLY, "Occlusion", FACTOR)
-# The alpha of a base colour image that is not linked, which Blender multiplies into the colour.
+# The alpha of a base color image that is not linked, which Blender multiplies into the color.
 UNLINKED_ALPHA = InputKey(WHOLE_SHADER, "Unlinked Alpha", FACTOR)
 NORMAL_SOCKETS = ("Normal", "Coat Normal")
 

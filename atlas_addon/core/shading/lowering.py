@@ -39,7 +39,7 @@ class Lowering:
         return terms
 
     def normal_terms(self, value: Value) -> Terms:
-        """A normal as the colours of a tangent-space map at strength 1."""
+        """A normal as the colors of a tangent-space map at strength 1."""
         if value is None:
             return FLAT_NORMAL
         if not isinstance(value, Link):
@@ -53,11 +53,11 @@ class Lowering:
         tangent_layer = self._dependence.names.layer(node.props["uv_map"])
         if strength == 0:
             return FLAT_NORMAL
-        red, green, blue = colours = self.input_terms(node.inputs["Color"])
+        red, green, blue = colors = self.input_terms(node.inputs["Color"])
         if red == green == 0.5:
             return FLAT_NORMAL
         # Remapping keeps the tangents of the UV map that the image is read through, and of no other.
-        if {sampler.layer for sampler in samplers_of([*colours, strength])} != {tangent_layer}:
+        if {sampler.layer for sampler in samplers_of([*colors, strength])} != {tangent_layer}:
             raise NeedsBakeError
         if node.props.get("convention") == "DIRECTX":
             green = 1 - green
@@ -92,7 +92,7 @@ class Lowering:
 
     def _sampler(self, node: Node) -> Sampler:
         image, props = node.props["image"], node.props
-        if props["projection"] != "FLAT" or not image.has_plain_colour_space:
+        if props["projection"] != "FLAT" or not image.has_plain_color_space:
             raise NeedsBakeError
         (u, wrap_u), (v, wrap_v) = (_unwrapped(t, props["extension"]) for t in self._terms(node.inputs["Vector"])[:2])
         layer, matrix = _affine(u, v)

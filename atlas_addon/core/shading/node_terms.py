@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from . import colour_nodes
-from .colour_nodes import absolute, fraction
+from . import color_nodes
+from .color_nodes import absolute, fraction
 from .graph import CURVE_POSITIONS, TABLE_STEPS, Link, converted_parts, type_of
 from .terms import Table, Term, Terms, bounds, call, clamp, divide, is_constant, less, maximum, minimum, mix, select
 
@@ -105,7 +105,7 @@ def _blended(node: Sockets, first: str, second: str, factor: Term, is_clamped: b
     if mode == "MIX" and factor in (0, 1):
         result = node[second if factor else first]
     else:
-        result = colour_nodes.blend(mode, node[first], node[second], factor)
+        result = color_nodes.blend(mode, node[first], node[second], factor)
     return tuple(map(clamp, result)) if is_clamped else result
 
 
@@ -124,7 +124,7 @@ def _separate(node: Sockets) -> Terms:
     if node.props.get("mode") == "HSL":
         raise NeedsBakeError
     if node.props.get("mode") == "HSV":
-        parts = colour_nodes.to_hsv(parts)
+        parts = color_nodes.to_hsv(parts)
     return (parts["RGBXYZ".index(node.output[0]) % 3],)
 
 
@@ -135,7 +135,7 @@ def _combine(node: Sockets) -> Terms:
     if node.props.get("mode") == "HSV":
         if not all(0 <= end <= 1 for end in bounds(parts[0])):  # EEVEE and Cycles differ out there.
             raise NeedsBakeError
-        return colour_nodes.from_hsv(parts)
+        return color_nodes.from_hsv(parts)
     return parts
 
 
@@ -144,9 +144,9 @@ def _ramp(node: Sockets) -> Terms:
     settings = dict(ramp.settings)
     is_stepped = settings["interpolation"] == "CONSTANT" and settings["color_mode"] == "RGB"
     even = [(step / TABLE_STEPS, sample) for step, sample in enumerate(ramp.samples)]
-    positions, colours = zip(*(ramp.stops if is_stepped else even))
+    positions, colors = zip(*(ramp.stops if is_stepped else even))
     channels = [3] if node.output == "Alpha" else [0, 1, 2]
-    return tuple(call(Table(positions, tuple(rgba[i] for rgba in colours), is_stepped), factor) for i in channels)
+    return tuple(call(Table(positions, tuple(rgba[i] for rgba in colors), is_stepped), factor) for i in channels)
 
 
 def _curves(node: Sockets) -> Terms:
@@ -222,12 +222,12 @@ NODE_TERMS: dict[str, Callable[[Sockets], Terms]] = {
     "Mix": _mix,
     "MixRGB": lambda node: _blended(node, "Color1", "Color2", clamp(node.one("Fac")), node.props["use_clamp"]),
     "Invert": lambda node: tuple(mix(part, 1 - part, node.one("Fac")) for part in node["Color"]),
-    "HueSaturation": lambda node: colour_nodes.hue_saturation(
+    "HueSaturation": lambda node: color_nodes.hue_saturation(
         node["Color"], node.one("Hue"), node.one("Saturation"), node.one("Value"), node.one("Fac")
     ),
-    "Gamma": lambda node: tuple(colour_nodes.gamma(part, node.one("Gamma")) for part in node["Color"]),
+    "Gamma": lambda node: tuple(color_nodes.gamma(part, node.one("Gamma")) for part in node["Color"]),
     "BrightContrast": lambda node: tuple(
-        colour_nodes.bright_contrast(part, node.one("Bright"), node.one("Contrast")) for part in node["Color"]
+        color_nodes.bright_contrast(part, node.one("Bright"), node.one("Contrast")) for part in node["Color"]
     ),
     "ValToRGB": _ramp,
     "RGBCurve": _curves,

@@ -8,7 +8,7 @@ from .dependence import Dependence, Needs, UvNames, is_tangent_normal_map
 from .graph import Constant, Graph, Link, Node, Value, converted, math, type_of, vector_math
 from .look import (
     ALPHA,
-    COLOUR,
+    COLOR,
     DATA,
     EXPORT_ONLY,
     FACTOR,
@@ -167,16 +167,16 @@ class _Splitter:
             self._traits["displacement_method"] = settings["displacement_method"]
         return props, sockets
 
-    def _fold_strength(self, sockets: dict[str, Value], colour_name: str, strength_name: str) -> None:
-        """Colour times strength is one input. Whatever goes past 1 returns as the merged material's strength."""
-        colour, strength = sockets[colour_name], sockets[strength_name]
+    def _fold_strength(self, sockets: dict[str, Value], color_name: str, strength_name: str) -> None:
+        """Color times strength is one input. Whatever goes past 1 returns as the merged material's strength."""
+        color, strength = sockets[color_name], sockets[strength_name]
         if strength == 0:
-            sockets[colour_name] = (0.0, 0.0, 0.0, 1.0)
-        elif not (self._is_surface(colour) and self._is_surface(strength)):
+            sockets[color_name] = (0.0, 0.0, 0.0, 1.0)
+        elif not (self._is_surface(color) and self._is_surface(strength)):
             return
         elif strength != 1:
-            scaled = vector_math("SCALE", Vector=converted(colour, "VECTOR"), Scale=strength)
-            sockets[colour_name] = converted(scaled, "RGBA")
+            scaled = vector_math("SCALE", Vector=converted(color, "VECTOR"), Scale=strength)
+            sockets[color_name] = converted(scaled, "RGBA")
         del sockets[strength_name]
 
     def _linked(
@@ -263,7 +263,7 @@ def limited(terms: Terms, role: str) -> Terms:
         return terms
     if role == FACTOR:
         return (clamp(terms[0]),)
-    return tuple(maximum(term, 0.0) for term in terms) if role == COLOUR else terms
+    return tuple(maximum(term, 0.0) for term in terms) if role == COLOR else terms
 
 
 def _unit(value: Value) -> Link:
@@ -275,4 +275,4 @@ def _role(kind: str, socket: str, value_type: str, is_shader: bool) -> str:
         return DATA
     if value_type == "VALUE":
         return FACTOR if socket in _FACTOR_SOCKETS else NUMBER
-    return COLOUR if value_type == "RGBA" else DATA
+    return COLOR if value_type == "RGBA" else DATA

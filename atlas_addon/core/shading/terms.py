@@ -1,4 +1,4 @@
-"""Arithmetic on one number per texel. A colour is three terms.
+"""Arithmetic on one number per texel. A color is three terms.
 
 Terms fold constants and drop what changes nothing as they are built, so a material that only
 routes image channels ends as bare texels, which the painter copies.

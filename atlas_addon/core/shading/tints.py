@@ -1,4 +1,4 @@
-"""Importers multiply a texture, a factor and a colour attribute in any order. One order lets them merge."""
+"""Importers multiply a texture, a factor and a color attribute in any order. One order lets them merge."""
 
 from functools import reduce
 
@@ -10,29 +10,29 @@ _SOCKETS = {"Mix": ("Factor_Float", "A_Color", "B_Color"), "MixRGB": ("Fac", "Co
 _MULTIPLY = {"data_type": "RGBA", "blend_type": "MULTIPLY", "clamp_factor": True, "clamp_result": False}
 
 
-def with_attribute_last(colour: Value, dependence: Dependence) -> Value:
-    """(All that depends only on the surface) times the attribute, if the colour is such a product."""
-    factors = _factors(colour, dependence)
+def with_attribute_last(color: Value, dependence: Dependence) -> Value:
+    """(All that depends only on the surface) times the attribute, if the color is such a product."""
+    factors = _factors(color, dependence)
     live = [factor for factor in factors if dependence.needs(factor) >= Needs.DIRECTION]
     attribute = live[0] if len(live) == 1 else None
     if not isinstance(attribute, Link) or attribute.node.kind not in ("VertexColor", "Attribute"):
-        return colour
+        return color
     return _product(reduce(_product, [factor for factor in factors if factor is not attribute] or [_WHITE]), attribute)
 
 
-def _factors(colour: Value, dependence: Dependence) -> list[Value]:
-    if not isinstance(colour, Link) or colour.type != "RGBA" or dependence.needs(colour) < Needs.LIVE:
-        return [colour]
-    node, props = colour.node, colour.node.props
+def _factors(color: Value, dependence: Dependence) -> list[Value]:
+    if not isinstance(color, Link) or color.type != "RGBA" or dependence.needs(color) < Needs.LIVE:
+        return [color]
+    node, props = color.node, color.node.props
     if (
         node.kind not in _SOCKETS
         or props["blend_type"] != "MULTIPLY"
         or props.get("clamp_result")
         or props.get("use_clamp")
     ):
-        return [colour]
+        return [color]
     amount, first, second = (node.inputs[name] for name in _SOCKETS[node.kind])
-    return _factors(first, dependence) + _factors(second, dependence) if amount == 1 else [colour]
+    return _factors(first, dependence) + _factors(second, dependence) if amount == 1 else [color]
 
 
 def _product(first: Value, second: Value) -> Value:

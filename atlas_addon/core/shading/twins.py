@@ -45,7 +45,7 @@ def _outline(graph: Graph, names: UvNames) -> _Outline | None:
         props = node.props
         if image := props.get("image"):
             try:
-                if image.is_tiled or not image.has_plain_colour_space:
+                if image.is_tiled or not image.has_plain_color_space:
                     return None
                 picture = image.picture(props.get("alpha_is_used", False))
             except CannotMergeError:  # It may be one that does not count.

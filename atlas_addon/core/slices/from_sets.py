@@ -10,7 +10,7 @@ from ..paint.sampling import Window
 from ..pictures import IDENTITY, RENDER_LAYER, Picture, Sampler
 from ..planning.maps import Channel, FamilyMaps, Feed, MapSpec
 from ..shading.frames import Frame
-from ..shading.look import ALPHA, COLOUR, FACTOR, NORMAL, InputKey
+from ..shading.look import ALPHA, COLOR, FACTOR, NORMAL, InputKey
 from ..shading.terms import Terms, Texel
 from .catalog import FALLBACK, Catalog, Slice
 from .layouts import array_maps
@@ -20,8 +20,8 @@ from .settings import ArraySettings
 Sets = dict[str, dict[str, SetFile]]  # By name, then by kind of map.
 OpenPicture = Callable[[SetFile, bool], Picture]  # The flag says whether to take its texels for sRGB.
 
-_COLOURS = ("basecolor", "emission")
-_ROLES = {"basecolor": COLOUR, "emission": COLOUR, "normal": NORMAL}
+_COLORS = ("basecolor", "emission")
+_ROLES = {"basecolor": COLOR, "emission": COLOR, "normal": NORMAL}
 _KEYS = {name: ALPHA if name == "alpha" else InputKey(0, name, _ROLES.get(name, FACTOR)) for name in FALLBACK}
 # The inputs in each kind of map. Where two maps of a set have the same input, the later kind is used.
 _READINGS: dict[str, Callable[[Terms], dict[str, Terms]]] = {
@@ -41,13 +41,13 @@ _READINGS: dict[str, Callable[[Terms], dict[str, Terms]]] = {
 
 
 def sets_of(files: list[SetFile], settings: ArraySettings) -> tuple[Sets, list[SetFile]]:
-    """Also returns the files that are not used. One without a known suffix is a base colour, unless it is an extra."""
-    coloured = {file.set_name for file in files if file.kind == "basecolor"}
+    """Also returns the files that are not used. One without a known suffix is a base color, unless it is an extra."""
+    colored = {file.set_name for file in files if file.kind == "basecolor"}
     sets: Sets = {}
     first_of: dict[str, SetFile] = {}
     unused = []
     for file in sorted(files, key=lambda file: file.path.as_posix()):
-        if file.kind is None and coloured & {file.set_name, file.set_name.rpartition("_")[0]}:
+        if file.kind is None and colored & {file.set_name, file.set_name.rpartition("_")[0]}:
             unused.append(file)
             continue
         first, kind = first_of.setdefault(file.set_name.casefold(), file), file.kind or "basecolor"
@@ -86,7 +86,7 @@ def _optional_maps(varying: set[str]) -> FamilyMaps:
         if last in varying:
             count = len(FALLBACK[name])
             channels = [Channel(_KEYS[name], n) for n in range(count)] + [Channel(ALPHA)] * (last == "alpha")
-            maps.specs.append(MapSpec(name, 0, channels, Encoding(is_srgb=name in _COLOURS)))
+            maps.specs.append(MapSpec(name, 0, channels, Encoding(is_srgb=name in _COLORS)))
             maps.feeds[_KEYS[name]] = Feed(maps.specs[-1], 0, count)
     return maps
 
@@ -103,15 +103,15 @@ def _common_wrap(sets: Sets, settings: ArraySettings) -> str:
 
 
 def _is_srgb(file: SetFile, settings: ArraySettings) -> bool:
-    expected = "sRGB" if (file.kind or "basecolor") in _COLOURS else "linear"
-    if file.colour_space in (None, expected) or settings.color_space == "IGNORE":
+    expected = "sRGB" if (file.kind or "basecolor") in _COLORS else "linear"
+    if file.color_space in (None, expected) or settings.color_space == "IGNORE":
         return expected == "sRGB"
     if settings.color_space == "REFUSE":
         raise AtlasError(
-            f'"{file.path}" says that it is {file.colour_space}, and its array is {expected}. '
+            f'"{file.path}" says that it is {file.color_space}, and its array is {expected}. '
             "Set color_space to Convert if the file is right, or to Ignore"
         )
-    return file.colour_space == "sRGB"
+    return file.color_space == "sRGB"
 
 
 def _usual_aspect(pictures: list[Picture]) -> Fraction:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ..paint.resample import Encoding
 from ..planning.maps import Channel, FamilyMaps, MapSpec
-from ..shading.look import COLOUR, UNLINKED_ALPHA, InputKey
+from ..shading.look import COLOR, UNLINKED_ALPHA, InputKey
 from ..shading.terms import Terms, bounds
 from .catalog import FALLBACK, ArrayMap
 
@@ -45,7 +45,7 @@ def _channels(key: InputKey | None, name: str, shared: Mapping[InputKey, Terms],
         return [Channel(None, offset=bounds(value)[0]) for value in FALLBACK[name]]
     if feed := wired.feeds.get(key):
         return [channel._replace(key=key) for channel in feed.spec.channels[feed.first : feed.first + feed.length]]
-    scale = max(1.0, *(bounds(value)[1] for value in shared[key])) if key.role == COLOUR else 1.0
+    scale = max(1.0, *(bounds(value)[1] for value in shared[key])) if key.role == COLOR else 1.0
     return [Channel(key, component, scale) for component in range(len(shared[key]))]
 
 

@@ -102,8 +102,8 @@ def _split_note(array: TextureArray, first: TextureArray, prefix: str) -> str:
 
 def _cost(array: TextureArray, array_map: ArrayMap, prefix: str) -> MapCost:
     size, count = array.size_of(array_map), array.layer_count
-    is_opaque_colour = array_map.encoding.is_srgb and not array_map.has_alpha
-    compression = "BC5" if array_map.encoding.is_normal else "BC1" if is_opaque_colour else "BC7"
+    is_opaque_color = array_map.encoding.is_srgb and not array_map.has_alpha
+    compression = "BC5" if array_map.encoding.is_normal else "BC1" if is_opaque_color else "BC7"
     blocks = sum(-(-width // 4) * -(-height // 4) for width, height in mip_sizes(size))
     name = f"{array.stem(prefix)}_{array_map.name}"
     return MapCost(name, size, count, count * raw_bytes(size), compression, count * blocks * _BLOCK_BYTES[compression])

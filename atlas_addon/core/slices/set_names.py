@@ -29,7 +29,7 @@ class SetFile(NamedTuple):
     path: PurePosixPath  # Inside the folder of sets.
     set_name: str
     kind: str | None  # None without a known suffix.
-    colour_space: str | None = None  # If the file states one: sRGB or linear.
+    color_space: str | None = None  # If the file states one: sRGB or linear.
     wrap: str | None = None
 
 

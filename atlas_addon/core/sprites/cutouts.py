@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import colour
+from .. import color
 from ..arrays import Bools, Pixels
 from ..paint.gutters import bleed
 from ..paint.resample import Encoding, resize
@@ -20,7 +20,7 @@ class Sprite(NamedTuple):
     name: str
     picture: Picture
     marks: Marks
-    is_light: bool = False  # Its float texels are linear colour, and not a file's values as they were stored.
+    is_light: bool = False  # Its float texels are linear color, and not a file's values as they were stored.
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def cut_out(sprite: Sprite, settings: SpriteSettings) -> tuple[Cutout, Pixels]:
     picture, marks = sprite.picture, sprite.marks
     rgba, size = _rgba_bytes(picture.load(), sprite.is_light), scaled_size(picture, settings.scale)
     if size != (picture.width, picture.height):
-        bled = rgba.copy()  # Resizing lets a trace of hidden colour through.
+        bled = rgba.copy()  # Resizing lets a trace of hidden color through.
         bleed(as_words(bled), rgba[..., 3] > 0)
         bled[..., 3] = rgba[..., 3]
         rgba = resize(bled, *size, Encoding(is_srgb=True), settings.pixel_art)
@@ -70,7 +70,7 @@ def _rgba_bytes(pixels: Pixels, is_light: bool) -> Pixels:
         return np.ascontiguousarray(pixels)
     channels = [channel_of(pixels, channel) for channel in range(4)]
     if pixels.dtype.kind == "f":
-        channels = [colour.encode(np.nan_to_num(values), is_light and n < 3) for n, values in enumerate(channels)]
+        channels = [color.encode(np.nan_to_num(values), is_light and n < 3) for n, values in enumerate(channels)]
     return np.dstack(channels)
 
 

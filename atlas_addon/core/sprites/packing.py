@@ -43,7 +43,7 @@ def lay_out(
     rules, distinct = page_rules(settings), list({cutout.content: cutout for cutout in cutouts}.values())
     for cutout in distinct:
         check_fits(cutout.source, cutout.kept[2:], rules)
-    # A sprite that spans a page has no neighbours that way, so it may do with less padding.
+    # A sprite that spans a page has no neighbors that way, so it may do with less padding.
     (max_width, max_height), both_sides = rules.largest, 2 * settings.padding
     sizes = [(min(c.kept.w + both_sides, max_width), min(c.kept.h + both_sides, max_height)) for c in distinct]
     check_area(sizes, rules)
@@ -80,7 +80,7 @@ def _bundles(count: int, index_of: Mapping[str, int], animations: Mapping[str, A
 
 
 def paint_page(slots: Sequence[Slot], texels: Mapping[bytes, Pixels], canvas: Pixels) -> Iterator[float]:
-    """Yields the share done. Every invisible texel gets a nearby colour, so that filtering finds no black."""
+    """Yields the share done. Every invisible texel gets a nearby color, so that filtering finds no black."""
     words, alpha, done = as_words(canvas), np.zeros(canvas.shape[:2], np.uint8), 0
 
     def paint(slot: Slot) -> None:
@@ -91,8 +91,8 @@ def paint_page(slots: Sequence[Slot], texels: Mapping[bytes, Pixels], canvas: Pi
         is_visible = rgba[..., 3] > 0
         left, bottom, across, up = visible_rect(is_visible)
         core = slice(bottom, bottom + up), slice(left, left + across)
-        bleed(colours := as_words(rgba)[core].copy(), is_visible[core])
-        words[area] = crop(colours, Window(x - inner.x - left, y - inner.y - bottom, width, height), _EXTEND)
+        bleed(colors := as_words(rgba)[core].copy(), is_visible[core])
+        words[area] = crop(colors, Window(x - inner.x - left, y - inner.y - bottom, width, height), _EXTEND)
 
     for batch in in_batches(slots, _texels, _TEXELS_PER_STEP):
         in_parallel_where_large(paint, batch, _texels)

@@ -10,7 +10,7 @@ from ...core.geometry.faces import per_corner
 from ...core.planning.families import Family
 from ...core.planning.maps import FamilyMaps, MapSpec
 from ...core.shading.graph import Graph, Link, Node, Value, math, upstream
-from ...core.shading.look import ALPHA, COLOUR
+from ...core.shading.look import ALPHA, COLOR
 from ..compat import blender
 from ..mesh_arrays import face_slots, face_starts, read_attribute
 from ..node_builder import NodeBuilder
@@ -81,7 +81,7 @@ def read(material: Any, shader: Any, settings: dict[str, Any], walker: Walker) -
         *map(_fingerprint, kept.values()),
         *(plain(getattr(own, n)) for n in _MUST_AGREE if own),
     )
-    return Graph(Node("Mmd", {"Base Color": COLOUR}, inputs), settings, {}, frozenset(walker.layer_names), identity)
+    return Graph(Node("Mmd", {"Base Color": COLOR}, inputs), settings, {}, frozenset(walker.layer_names), identity)
 
 
 def _fingerprint(value: Value) -> Any:

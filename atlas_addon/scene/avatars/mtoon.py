@@ -8,7 +8,7 @@ from ...core.errors import CannotMergeError
 from ...core.planning.families import Family
 from ...core.planning.maps import FamilyMaps, MapSpec
 from ...core.shading.graph import Graph, Link, Node, Value, converted, math, vector_math
-from ...core.shading.look import ALPHA, COLOUR, NORMAL, NUMBER
+from ...core.shading.look import ALPHA, COLOR, NORMAL, NUMBER
 from ..compat import blender
 from ..images import ImageLibrary
 from ..node_settings import plain
@@ -17,15 +17,15 @@ from ..walker import Walker
 _TOON = "extensions.vrmc_materials_mtoon"
 # Input name to role and texture slot.
 _SLOTS = {
-    "Base Color": (COLOUR, "pbr_metallic_roughness.base_color_texture"),
-    "Shade": (COLOUR, f"{_TOON}.shade_multiply_texture"),
+    "Base Color": (COLOR, "pbr_metallic_roughness.base_color_texture"),
+    "Shade": (COLOR, f"{_TOON}.shade_multiply_texture"),
     "Normal": (NORMAL, "normal_texture"),
-    "Emission Color": (COLOUR, "emissive_texture"),
+    "Emission Color": (COLOR, "emissive_texture"),
     "Shading Shift": (NUMBER, f"{_TOON}.shading_shift_texture"),
-    "Rim": (COLOUR, f"{_TOON}.rim_multiply_texture"),
+    "Rim": (COLOR, f"{_TOON}.rim_multiply_texture"),
     "Outline Width": (NUMBER, f"{_TOON}.outline_width_multiply_texture"),
-    "Receive Shadow": (COLOUR, "mtoon0_receive_shadow_texture"),
-    "Shading Grade": (COLOUR, "mtoon0_shading_grade_texture"),
+    "Receive Shadow": (COLOR, "mtoon0_receive_shadow_texture"),
+    "Shading Grade": (COLOR, "mtoon0_shading_grade_texture"),
 }
 _MUST_AGREE = attrgetter(
     "double_sided", "export_shape_key_normals", "mtoon0_front_cull_mode", "mtoon0_light_color_attenuation",

@@ -1,4 +1,4 @@
-"""What Blender's colour nodes compute, as terms. Tests hold each against Cycles."""
+"""What Blender's color nodes compute, as terms. Tests hold each against Cycles."""
 
 from collections.abc import Callable
 
