@@ -1,16 +1,15 @@
 """atlas array"""
 
 import argparse
-import sys
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import UsageError
+from ..core.names import safe_stem
 from ..core.options import checked_values
 from ..core.slices.settings import ArraySettings
-from ..formats.names import safe_stem
 from .console import run_with_progress
-from .flags import MODEL_SUFFIXES, add_flags, add_overwrite_flag, given_values, model_path
+from .flags import MODEL_SUFFIXES, add_flags, add_overwrite_flag, given_values, has_open_file, model_path
 
 
 def add_parser(commands: Any) -> None:
@@ -50,7 +49,7 @@ def run(parsed: argparse.Namespace) -> bool:
     prefix, is_folder = _prefix(parsed.output), any(path.is_dir() for path in parsed.inputs)
     if is_folder and len(parsed.inputs) > 1:
         raise UsageError("A folder of sets must be the only input")
-    if not parsed.inputs and not getattr(getattr(sys.modules.get("bpy"), "data", None), "filepath", ""):
+    if not parsed.inputs and not has_open_file():
         raise UsageError("Name a model, or a folder of PBR sets")
     inputs = [] if is_folder else list({model_path(path) for path in parsed.inputs})
     from ..jobs.array import array_from_models, array_from_sets

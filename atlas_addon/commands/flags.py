@@ -1,11 +1,12 @@
 """Flags, derived from the settings' declarations."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import AtlasError, UsageError
-from ..core.options import options_of
+from ..core.options import OVERWRITE_TIP, options_of
 
 MODEL_SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", ".obj")
 
@@ -23,21 +24,22 @@ def add_flags(parser: argparse.ArgumentParser, settings_type: Any, skip: tuple[s
             details["type"] = lambda text: text.lower().replace("_", "-")
             details["action"] = "append" if kind is frozenset else "store"
         else:
-            details["type"], details["metavar"] = (
-                kind,
-                option.path or {int: "N", float: "X"}.get(kind, name.split("_")[-1].upper()),
-            )
+            details["type"] = kind
+            details["metavar"] = option.path or {int: "N", float: "X"}.get(kind, name.split("_")[-1].upper())
         parser.add_argument(flag, **details)
 
 
 def add_overwrite_flag(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--overwrite", action="store_true", help="Replace outputs that Atlas did not write, or that were changed since"
-    )
+    parser.add_argument("--overwrite", action="store_true", help=OVERWRITE_TIP)
 
 
 def given_values(parsed: argparse.Namespace, settings_type: Any) -> dict[str, Any]:
     return {name: getattr(parsed, name) for name in options_of(settings_type) if hasattr(parsed, name)}
+
+
+def has_open_file() -> bool:
+    """Whether the command runs inside a Blender that has opened a file. This does not import bpy."""
+    return "bpy" in sys.modules and bool(sys.modules["bpy"].data.filepath)
 
 
 def model_path(path: Path, must_exist: bool = True) -> Path:

@@ -2,18 +2,17 @@
 
 import argparse
 import json
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import AtlasError, UsageError
+from ..core.names import folded
 from ..core.settings import MergeSettings
-from ..formats.names import folded
 from ..formats.outbox import Outbox
 from ..formats.settings_file import read_settings, with_values
 from .console import run_with_progress
-from .flags import MODEL_SUFFIXES, add_flags, add_overwrite_flag, given_values, model_path
+from .flags import MODEL_SUFFIXES, add_flags, add_overwrite_flag, given_values, has_open_file, model_path
 
 
 def _named(convert: Callable[[str], object]) -> Callable[[str], tuple[str, object]]:
@@ -107,7 +106,7 @@ def run(parsed: argparse.Namespace) -> bool:
         raise UsageError("Say where the result goes, with -o OUTPUT")
     if parsed.jobs < 1:
         raise UsageError("--jobs must be 1 or more")
-    if not parsed.inputs and not getattr(getattr(sys.modules.get("bpy"), "data", None), "filepath", ""):
+    if not parsed.inputs and not has_open_file():
         raise UsageError("Name a model to merge")
     models = _models_in(parsed.inputs, output)
     is_many = len(parsed.inputs) > 1 or any(path.is_dir() for path in parsed.inputs)

@@ -1,7 +1,6 @@
 """atlas sprites"""
 
 import argparse
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ from ..core.errors import UsageError
 from ..core.sprites.settings import SpriteSettings, sprite_settings
 from ..formats.sprites.output import output_prefix
 from .console import quiet, run_with_progress
-from .flags import add_flags, add_overwrite_flag, given_values, model_path
+from .flags import add_flags, add_overwrite_flag, given_values, has_open_file, model_path
 
 
 def add_parser(commands: Any) -> None:
@@ -37,7 +36,7 @@ def run(parsed: argparse.Namespace) -> bool:
     blends = [model_path(path) for path in parsed.inputs if path.suffix.lower() == ".blend"]
     if len(blends) > 1:
         raise UsageError("A sheet takes the images of one .blend file. Name only one")
-    if not parsed.inputs and not getattr(getattr(sys.modules.get("bpy"), "data", None), "filepath", ""):
+    if not parsed.inputs and not has_open_file():
         raise UsageError("Name the images or folders to pack")
     from ..jobs.sprites import SpriteInputs, pack_sprites
 

@@ -12,6 +12,7 @@ Value = TypeVar("Value")
 Choices = Mapping[str, tuple[str, str]]  # Identifier to label and tooltip.
 
 MAX_PAGE_SIDE = 16384
+OVERWRITE_TIP = "Replace outputs that Atlas did not write, or that were changed since"
 _TYPE_WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 

@@ -98,8 +98,8 @@ class Report:
         for material in self.materials:
             lines += [f'"{material.name}": {note}' for note in material.notes if material.status != "LEFT_OUT"]
             if material.scale != 1:
-                scales.setdefault(f"{material.scale:.0%}", []).append(f'"{material.name}"')
-        lines += [f"Kept {scale} of the resolution: {some_of(names)}" for scale, names in scales.items()]
+                scales.setdefault(f"{material.scale:.0%}", []).append(material.name)
+        lines += [f"Kept {scale} of the resolution: {listed(names)}" for scale, names in scales.items()]
         return "\n".join(lines + self.warnings() + self.notes)
 
 
@@ -111,5 +111,5 @@ def megabytes(size: float) -> str:
     return f"{size / 2**20:,.1f} MB"
 
 
-def some_of(names: list[str]) -> str:
-    return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
+def listed(names: list[str]) -> str:
+    return ", ".join(f'"{name}"' for name in names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")

@@ -4,7 +4,8 @@ import struct
 from itertools import accumulate
 from typing import BinaryIO
 
-from ..core.slices.catalog import Size, mip_sizes
+from ..core.layout.packers import Size
+from ..core.slices.catalog import mip_sizes
 
 _DXGI_UNORM, _DXGI_SRGB = 28, 29
 _FLAGS = 0x2100F  # Caps, height, width, pitch, pixel format and mip count are set.

@@ -4,7 +4,8 @@ import struct
 from itertools import accumulate
 from typing import BinaryIO
 
-from ..core.slices.catalog import Size, mip_sizes
+from ..core.layout.packers import Size
+from ..core.slices.catalog import mip_sizes
 
 _IDENTIFIER = b"\xabKTX 20\xbb\r\n\x1a\n"
 _VK_UNORM, _VK_SRGB = 37, 43

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import AtlasError, UsageError
+from ..core.names import without_copy_number
 from ..core.options import checked_values
 from ..core.slices.catalog import MAX_SLICES, ArrayMap, TextureArray, mip_sizes
-from ..core.slices.numbering import Ledger, Place, without_copy_number
+from ..core.slices.numbering import Ledger, Place
 from ..core.slices.settings import ArraySettings
 from .array_files import file_names, sheet_name
+from .json_files import parse_json
 
 FORMAT_VERSION = 1
 _VERSION_KEY = "atlas_array"
@@ -36,7 +38,7 @@ def read_manifest(path: Path) -> Manifest:
     if not path.exists():
         return Manifest()
     try:
-        return _parsed(json.loads(path.read_bytes(), object_pairs_hook=_without_repeats))
+        return _parsed(parse_json(path.read_bytes()))
     except KeyError as error:
         problem = f"{error} is missing"
     except (ValueError, UsageError) as error:
@@ -44,15 +46,6 @@ def read_manifest(path: Path) -> Manifest:
     except (TypeError, AttributeError):
         problem = "a value is of the wrong kind"
     raise AtlasError(f'"{path}" cannot be read as an array manifest: {problem}. Fix it, or choose another output')
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise ValueError(f'"{key}" appears twice')
-        found[key] = value
-    return found
 
 
 def _whole(value: Any, low: int, high: int, what: str) -> int:

@@ -18,6 +18,7 @@ _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 _FILTER_UP = 2
 _ADLER_BASE = 65521
+_EMPTY_LAST_BLOCK, _ENDING_BYTES = b"\x03\x00", 30
 
 
 class PngHeader(NamedTuple):
@@ -42,6 +43,17 @@ def read_png_header(path: Path | str) -> PngHeader | None:
     width, height, bits, color_type = struct.unpack(">2I2B", chunks[b"IHDR"])
     has_alpha = color_type in (4, 6) or b"tRNS" in chunks
     return PngHeader(width, height, bits, has_alpha, int.from_bytes(chunks.get(b"gAMA", b"")) == 100_000)
+
+
+def is_as_written(file: BinaryIO) -> bool:
+    """Whether `write_png` was the last to save this. No image editor ends its data with a chunk of six bytes."""
+    file.seek(max(file.seek(0, os.SEEK_END) - _ENDING_BYTES, 0))
+    return file.read().startswith(struct.pack(">I", 6) + b"IDAT" + _EMPTY_LAST_BLOCK)
+
+
+def was_resaved(path: Path) -> bool:
+    with path.open("rb") as file:
+        return not is_as_written(file)
 
 
 def write_png(path: Path, pixels: Pixels) -> None:
@@ -73,7 +85,7 @@ class PngWriter:
             self._checksum = _joined_adler(self._checksum, checksum, length)
         self._row_above, self._rows_left = rows[-1].copy(), self._rows_left - height
         if not self._rows_left:
-            self._file.write(_chunk(b"IDAT", b"\x03\x00" + struct.pack(">I", self._checksum)))  # An empty last block.
+            self._file.write(_chunk(b"IDAT", _EMPTY_LAST_BLOCK + struct.pack(">I", self._checksum)))
             self._file.write(_chunk(b"IEND", b""))
 
 

@@ -6,26 +6,29 @@ from functools import partial
 from pathlib import Path
 
 from ..core.errors import AtlasError
+from ..core.names import safe_stem
 from ..core.paint.page import UnreadablePicturesError
 from ..core.pictures import Picture
 from ..core.planning.reporting import report_of
+from ..core.report import listed
 from ..core.settings import MergeSettings
 from ..core.slices.catalog import TextureArray
 from ..core.slices.from_materials import ArrayPlan, array_roster, plan_arrays
 from ..core.slices.from_sets import catalog_of, sets_of
 from ..core.slices.numbering import arrays_of
-from ..core.slices.report import ArrayReport, array_report, listed
+from ..core.slices.report import ArrayReport, array_report
 from ..core.slices.set_names import SetFile
 from ..core.slices.settings import ArraySettings
 from ..formats.array_files import file_names, sheet_name, write_array
 from ..formats.manifest import manifest_text, read_manifest
-from ..formats.names import safe_stem
 from ..formats.outbox import Outbox, Receipt
 from ..formats.set_files import find_set_files
 from ..scene import models
 from ..scene.apply_array import apply_arrays, objects_showing
 from ..scene.compat import blender
+from ..scene.exports import write_model
 from ..scene.images import ImageLibrary
+from ..scene.paths import DEFAULT_FOLDER, has_no_place, resolved
 from ..scene.survey import model_name, objects_in_scope
 from .model_files import open_inputs
 from .planning import Workspace, check_strict, read_scene, with_bakes_done, workspace
@@ -66,21 +69,23 @@ class _Output:
 
 def build_array(settings: ArraySettings) -> Steps[ArrayReport]:
     """In the open file."""
-    directory = settings.directory or "//textures"
-    if not blender.data.filepath and directory.startswith("//"):
+    directory = settings.directory or DEFAULT_FOLDER
+    if has_no_place(directory):
         raise AtlasError("Arrays are files for an engine, and they have no folder. Save the file, or set a folder")
-    folder = _resolved(directory)
+    folder = resolved(directory)
     if settings.source:
-        source = _resolved(settings.source)
+        source = resolved(settings.source)
         return (
             yield from array_from_sets(source, folder / safe_stem(settings.name or f"{source.name}_array"), settings)
         )
     name = settings.name or f"{model_name(objects_in_scope(blender.context, settings.scope))}_array"
     output = _Output(folder / safe_stem(name), settings, overwrite=False)
-    with workspace() as space, output.outbox:
-        plan, report = yield from _from_materials(output, space, has_previews=True)
-        output.publish()
-        apply_arrays(plan, output.prefix, _previews(plan, output.prefix, folder), space.scratch)
+    with workspace() as space:
+        with output.outbox:
+            plan, report = yield from _from_materials(output, space, has_previews=True)
+            output.publish()
+            applied = apply_arrays(plan, output.prefix, _previews(plan, output.prefix, folder), space.scratch)
+        applied.tidy_up(space.scratch)
         return report
 
 
@@ -98,9 +103,9 @@ def array_from_models(
         with workspace() as space:
             plan, report = yield from _from_materials(output, space, has_previews=is_blend)
             previews = _previews(plan, output.prefix, outbox.staging) if is_blend else {}
-            apply_arrays(plan, output.prefix, previews, space.scratch)
+            apply_arrays(plan, output.prefix, previews, space.scratch).tidy_up(space.scratch)
         yield Progress(0.96, f"Writing {model.name}")
-        models.write_model(outbox.stage(model.name), model)
+        write_model(outbox.stage(model.name), model)
         output.publish()
         return report
 
@@ -125,10 +130,6 @@ def array_from_sets(folder: Path, prefix: Path, settings: ArraySettings, overwri
     if unused:
         report.notes.append(f"Not used: {listed([str(file.path) for file in unused])}")
     return report
-
-
-def _resolved(path: str) -> Path:
-    return Path(blender.path.abspath(path)).expanduser().resolve()
 
 
 def _from_materials(output: _Output, space: Workspace, has_previews: bool) -> Steps[tuple[ArrayPlan, ArrayReport]]:

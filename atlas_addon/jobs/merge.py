@@ -2,32 +2,26 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core.errors import AtlasError
+from ..core.names import first_free, folded, safe_stem
 from ..core.paint.page import UnreadablePicturesError
+from ..core.planning.atlas_pages import PageImage
 from ..core.planning.plan import Plan, plan_atlas
-from ..core.planning.recipe import recipe_of
 from ..core.planning.reporting import report_of
 from ..core.planning.roster import Roster
-from ..core.planning.sheets import PageImage
 from ..core.planning.target import Target
 from ..core.report import Report
 from ..core.settings import MergeSettings
-from ..formats.names import first_free, folded, safe_stem
 from ..formats.outbox import Outbox
 from ..formats.targets import target_for
-from ..scene import apply
-from ..scene.avatars import refresh_outlines
-from ..scene.compat import blender
-from ..scene.join import finish_joins, join_meshes
-from ..scene.record import Record
-from ..scene.restore import remove_unused
-from ..scene.scratch import Scratch
-from .planning import check_strict, read_scene, with_bakes_done, workspace, write_images
+from ..scene.apply_atlas import apply_plan
+from ..scene.paths import DEFAULT_FOLDER, has_no_place, resolved
+from .planning import Workspace, check_strict, read_scene, with_bakes_done, workspace, write_images
 from .progress import Progress, Steps
 
 
@@ -42,13 +36,21 @@ class Destination:
     owner: str | None = None  # The .blend that will hold the merge, if it is not the open one.
 
 
+class Files(NamedTuple):
+    stem: str
+    names: dict[PageImage, Path]  # Below the outbox's folder.
+
+    def inside(self, folder: Path) -> dict[PageImage, Path]:
+        return {image: folder / name for image, name in self.names.items()}
+
+
 @contextmanager
 def destination_for(directory: str) -> Iterator[Destination]:
-    if not blender.data.filepath and (not directory or directory.startswith("//")):
+    if has_no_place(directory or DEFAULT_FOLDER):
         with tempfile.TemporaryDirectory(prefix="atlas-") as folder, Outbox(Path(folder)) as outbox:
             yield Destination(outbox, is_packed=True)
         return
-    with Outbox(Path(blender.path.abspath(directory or "//textures")).expanduser().resolve()) as outbox:
+    with Outbox(resolved(directory or DEFAULT_FOLDER)) as outbox:
         yield Destination(outbox)
 
 
@@ -56,7 +58,7 @@ def analyze(settings: MergeSettings, target: Target | None = None, objects: list
     """The plan, without baking or painting anything."""
     with workspace() as space:
         survey = yield from read_scene(objects, settings, space)
-        with space.library.keeping_texels():
+        with space.library.cache.keeping_all():
             return report_of(plan_atlas(Roster(survey, settings, target or target_for(settings.target))), {})
 
 
@@ -66,44 +68,52 @@ def merge(
     destination: Destination | None = None,
     objects: list[Any] | None = None,
 ) -> Steps[Report]:
-    with ExitStack() as stack:
-        space = stack.enter_context(workspace())
-        destination = destination or stack.enter_context(destination_for(settings.directory))
-        survey = yield from read_scene(objects, settings, space)
-        roster = Roster(survey, settings, target or target_for(settings.target))
-        while True:
-            plan = yield from with_bakes_done(plan_atlas, roster, space)
-            check_strict(plan)
-            stem, names = file_names(plan, destination)
-            staged = {image: destination.outbox.stage(name) for image, name in names.items()}
-            try:
-                jobs = (
-                    (image, page.strokes(image), staged[image]) for page in plan.pages for image in page.images.values()
-                )
-                yield from write_images(jobs, sum(image.width * image.height for image in names))
-                break
-            except UnreadablePicturesError as failure:  # A file can have a good header and still be cut short.
-                for path in staged.values():
-                    path.unlink(missing_ok=True)
-                roster.leave_out_users(failure.problems)
-        yield Progress(0.95, "Applying")
-        final = {image: destination.outbox.folder / name for image, name in names.items()}
-        report = report_of(
-            plan, {image: path.name if destination.is_packed else str(path) for image, path in final.items()}
-        )
-        if settings.region_format:  # Few merges need these, and they would add to the start of all.
-            from ..core.sprites.regions import sheet_of_regions
-            from ..formats.sprites.writers import stage_descriptions
-
-            sheet = sheet_of_regions(stem, plan.pages, report.pages, names)
-            report.notes += stage_descriptions(sheet, settings.region_format, destination.outbox, destination.subfolder)
-        if not destination.is_deferred:
-            destination.outbox.publish()
-        _apply(plan, stem, staged if destination.is_deferred else final, destination, space.scratch, report)
+    with workspace() as space:
+        with nullcontext(destination) if destination else destination_for(settings.directory) as place:
+            survey = yield from read_scene(objects, settings, space)
+            roster = Roster(survey, settings, target or target_for(settings.target))
+            plan, files = yield from _painted(roster, place, space)
+            yield Progress(0.95, "Applying")
+            shown = files.inside(Path() if place.is_packed else place.outbox.folder)
+            report = report_of(plan, {image: str(path) for image, path in shown.items()})
+            if settings.region_format:
+                report.notes += _stage_regions(plan, report, files, place)
+            if not place.is_deferred:
+                place.outbox.publish()
+            paths = files.inside(place.outbox.staging if place.is_deferred else place.outbox.folder)
+            applied = apply_plan(plan, files.stem, paths, place.is_packed, place.owner, space.scratch)
+        # The scene needs the files now, so whatever happens from here on must not take them back.
+        report.after.draw_calls -= sum(join.draw_calls_saved for join in applied.joins)
+        applied.tidy_up(space.scratch)
         return report
 
 
-def file_names(plan: Plan, destination: Destination) -> tuple[str, dict[PageImage, Path]]:
+def _painted(roster: Roster, destination: Destination, space: Workspace) -> Steps[tuple[Plan, Files]]:
+    while True:
+        plan = yield from with_bakes_done(plan_atlas, roster, space)
+        check_strict(plan)
+        files = _files_for(plan, destination)
+        staged = {image: destination.outbox.stage(name) for image, name in files.names.items()}
+        jobs = ((image, page.strokes(image), staged[image]) for page in plan.pages for image in page.images.values())
+        try:
+            yield from write_images(jobs, sum(image.width * image.height for image in staged))
+            return plan, files
+        except UnreadablePicturesError as failure:  # A file can have a good header and still be cut short.
+            for path in staged.values():
+                path.unlink(missing_ok=True)
+            roster.leave_out_users(failure.problems)
+
+
+def _stage_regions(plan: Plan, report: Report, files: Files, destination: Destination) -> list[str]:
+    # Few merges need these, and they would add to the start of all.
+    from ..core.sprites.regions import sheet_of_regions
+    from ..formats.sprites.writers import stage_descriptions
+
+    sheet = sheet_of_regions(files.stem, plan.pages, report.pages, files.names)
+    return stage_descriptions(sheet, plan.settings.region_format, destination.outbox, destination.subfolder)
+
+
+def _files_for(plan: Plan, destination: Destination) -> Files:
     """A stem with which no image takes the name of a file that is there already."""
     endings = {
         image: f"{f'_page{number}' * (len(plan.pages) > 1)}_{plan.target.suffixes.get(name, name)}.png"
@@ -120,40 +130,4 @@ def file_names(plan: Plan, destination: Destination) -> tuple[str, dict[PageImag
     )
     wanted = safe_stem(plan.settings.name or plan.survey.name)
     stem = first_free(wanted, lambda stem: any(folded(stem + ending) in taken for ending in endings.values()))
-    return stem, {image: destination.subfolder / (stem + ending) for image, ending in endings.items()}
-
-
-def _apply(
-    plan: Plan, stem: str, paths: dict[PageImage, Path], destination: Destination, scratch: Scratch, report: Report
-) -> None:
-    if not plan.edits:
-        return
-    objects = [obj for edit in plan.edits for obj in edit.mesh.handle.objects]
-    replaced = {
-        m for edit in plan.edits if edit.mesh.handle.was_merged for m in edit.mesh.handle.objects[0].data.materials
-    }
-    with ExitStack() as undo:
-        undo.callback(refresh_outlines)
-        images = {
-            image: apply.load_image(path, image, destination.is_packed, undo)
-            for image, path in paths.items()
-            if image.is_wired
-        }
-        materials, record = apply.build_materials(plan, stem, images, undo), Record()
-        apply.edit_meshes(plan.edits, materials, record, stem, scratch, undo)
-        joins = join_meshes(objects, record, scratch, undo) if plan.settings.join else []
-        files = {image: (record.index_of(images.get(image)), path.name) for image, path in paths.items()}
-        record.details = recipe_of(plan, record.index_of, files)
-        record.details["owner"] = blender.data.filepath if destination.owner is None else destination.owner
-        record.attach(materials.values(), undo)
-        refresh_outlines()
-        undo.pop_all()
-    if joins:
-        remaining = set(objects).difference(*(join.absorbed for join in joins))
-        report.after.draw_calls -= sum(len(edit.slots) * edit.mesh.instances for edit in plan.edits)
-        report.after.draw_calls += sum(len(obj.material_slots) for obj in remaining)
-        finish_joins(joins)
-    scratch.clear()  # Its backups still use the materials of an earlier merge.
-    remove_unused(replaced)
-    if replaced:
-        apply.take_back_names([*images.values(), *materials.values()])
+    return Files(stem, {image: destination.subfolder / (stem + ending) for image, ending in endings.items()})

@@ -14,6 +14,7 @@ from ..formats.outbox import Outbox, Receipt
 from ..formats.targets import target_for
 from ..scene import models
 from ..scene.compat import blender
+from ..scene.exports import write_model
 from .merge import Destination, analyze, merge
 from .progress import Progress, Steps
 
@@ -76,12 +77,7 @@ def merge_files(
         outbox.replaceable -= outbox.protected
 
         owner = str(first) if first.suffix.lower() == ".blend" else ""
-        folder = (
-            (first.parent / settings.directory.removeprefix("//")).resolve()
-            if settings.directory.startswith("//")
-            else None
-        )
-        folder = folder or (Path(settings.directory).resolve() if settings.directory else first.parent / "textures")
+        folder = _image_folder(settings.directory, first.parent)
         if folder.is_relative_to(first.parent):
             destination = Destination(outbox, folder.relative_to(first.parent), is_deferred=True, owner=owner)
         else:
@@ -94,13 +90,18 @@ def merge_files(
             with ExitStack() as naming:
                 if pieces:
                     naming.enter_context(pieces[number].under_own_names())
-                models.write_model(outbox.stage(output.name), output, pieces[number].objects if pieces else None)
-        if not (settings.directory or settings.region_format) and all(
-            output.suffix.lower() == ".glb" for output in outputs
-        ):
+                write_model(outbox.stage(output.name), output, pieces[number].objects if pieces else None)
+        holds_its_images = all(output.suffix.lower() == ".glb" for output in outputs)
+        if holds_its_images and not (settings.directory or settings.region_format):
             _drop_embedded(report, outbox)
         outbox.publish(receipt, _recipe(settings, sources))
         return report
+
+
+def _image_folder(directory: str, beside_output: Path) -> Path:
+    if not directory:
+        return beside_output / "textures"
+    return (beside_output / directory[2:] if directory.startswith("//") else Path(directory)).resolve()
 
 
 def _drop_embedded(report: Report, outbox: Outbox) -> None:

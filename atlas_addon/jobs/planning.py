@@ -10,10 +10,10 @@ import numpy as np
 from ..core.color import without_alpha
 from ..core.errors import AtlasError, CannotMergeError
 from ..core.paint.page import Stroke, paint_strokes
+from ..core.planning.atlas_pages import PageImage
 from ..core.planning.bakes import Bake
 from ..core.planning.plan import Plan
 from ..core.planning.roster import Lineup, Roster
-from ..core.planning.sheets import PageImage
 from ..core.planning.survey import Survey
 from ..core.settings import MergeSettings
 from ..formats.png import write_png
@@ -52,7 +52,7 @@ def read_scene(objects: list[Any] | None, settings: MergeSettings, space: Worksp
 def with_bakes_done(make: Callable[[Roster], Planned], roster: Roster, space: Workspace) -> Steps[Planned]:
     """A bake can turn out see-through, or too fine to keep, so the plan is made again after baking."""
     while True:
-        with space.library.keeping_texels():
+        with space.library.cache.keeping_all():
             plan = make(roster)
         members = (member for family in plan.families for member in family.members)
         if not (pending := [member.bake for member in members if member.bake and not member.bake.is_done]):

@@ -4,7 +4,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.errors import AtlasError
 from ..scene import restore as meshes
 from ..scene.avatars import refresh_outlines
 from ..scene.backups import back_up
@@ -12,7 +11,7 @@ from ..scene.compat import blender
 from ..scene.record import Records
 from ..scene.scratch import Scratch, object_mode
 from ..scene.slots import read_slots
-from ..scene.survey import is_editable, objects_in_scope
+from ..scene.survey import merged_in_scope
 from .progress import Progress, Steps
 
 
@@ -25,16 +24,12 @@ class RestoreReport:
     def warnings(self) -> list[str]:
         kept = f"{self.faces_kept:,} faces keep the atlas: they are new, or their material has been deleted"
         cut = f"{self.faces_still_cut:,} faces stay cut, because they have been edited since"
-        return [kept] * bool(self.faces_kept) + [cut] * bool(self.faces_still_cut)
+        return [text for text, count in ((kept, self.faces_kept), (cut, self.faces_still_cut)) if count]
 
 
 def _merged_meshes(scope: str) -> dict[Any, list[Any]]:
     """Each with all of its objects, in scope or not: they show the same faces."""
-    found: dict[Any, list[Any]] = {
-        o.data: [] for o in objects_in_scope(blender.context, scope) if meshes.is_merged(o) and is_editable(o)
-    }
-    if not found:
-        raise AtlasError("Nothing here was merged by Atlas. Select merged objects, or set the scope to Scene")
+    found: dict[Any, list[Any]] = {obj.data: [] for obj in merged_in_scope(scope)}
     for obj in blender.data.objects:
         if obj.data in found:
             found[obj.data].append(obj)

@@ -10,7 +10,7 @@ from ..scene.compat import blender
 from ..scene.models import open_model
 from ..scene.record import Records
 from ..scene.restore import is_merged, restore_mesh
-from ..scene.scratch import Scratch, object_mode
+from ..scene.scratch import Scratch, check_not_edited, object_mode
 from ..scene.slots import read_slots
 from ..scene.snapshots import Studio, View, drawn, views_of
 from ..scene.survey import objects_in_scope
@@ -61,6 +61,7 @@ def verify_scene(scope: str) -> Steps[Verdict]:
     """Merged objects against what Restore would bring back."""
     with object_mode(blender.context):
         objects = drawn(objects_in_scope(blender.context, scope))
+        check_not_edited(objects)
         if not any(map(is_merged, objects)):
             raise AtlasError(
                 "Nothing visible here was merged by Atlas. Select merged objects, or set the scope to Scene"

@@ -1,73 +1,41 @@
-"""Carry a plan out. Every change leaves a way back in `undo`, so that a failure leaves no trace."""
+"""Carry out the edits of a plan. Every change leaves a way back in `undo`, so that a failure leaves no trace."""
 
-import re
 from collections import Counter
 from contextlib import ExitStack
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.errors import AtlasError
+from ..core.names import without_copy_number
 from ..core.planning.edits import AtlasMaterial, MeshEdit
-from ..core.planning.plan import Plan
-from ..core.planning.sheets import PageImage
-from ..core.shading.look import is_avatar
-from . import avatars
-from .atlas_material import build_material
 from .backups import Journal, back_up
 from .compat import blender
 from .cuts import make_cuts
+from .join import Join, finish_joins
 from .mesh_arrays import read_attribute, render_layer_name, write_attribute
 from .record import SLOT_ATTRIBUTE, UV_ATTRIBUTE, ChangedLayer, Record, Records, forget
-from .restore import restore_mesh
+from .restore import remove_unused, restore_mesh
 from .scratch import Scratch
 from .slots import Slot, read_slots, write_slots
 from .survey import MeshUsers
 
 
-def load_image(path: Path, page_image: PageImage, is_packed: bool, undo: ExitStack) -> Any:
-    image = blender.data.images.load(str(path))
-    undo.callback(blender.data.images.remove, image)
-    image.name = path.stem  # glTF names its files after images, and would add a second extension.
-    image.colorspace_settings.name = "sRGB" if page_image.encoding.is_srgb else "Non-Color"
-    image.alpha_mode = "STRAIGHT" if page_image.is_straight else "CHANNEL_PACKED"
-    if is_packed:
-        image.pack()
-    image.filepath_raw = f"//textures/{path.name}" if is_packed else portable_path(path)
-    return image
+class Applied(NamedTuple):
+    """What is left to do once nothing can fail any more."""
 
+    replaced: set[Any]  # The materials of an earlier merge.
+    made: list[Any]  # Images and materials.
+    joins: list[Join]
 
-def take_back_names(datablocks: list[Any]) -> None:
-    """New data was numbered while that of the merge before it still had the names."""
-    for datablock in datablocks:
-        own_kind = blender.data.images if datablock.id_type == "IMAGE" else blender.data.materials
-        if (name := re.sub(r"\.\d{3}$", "", datablock.name)) not in own_kind:
-            datablock.name = name
-
-
-def portable_path(path: Path) -> str:
-    """Relative if the file is in or below the .blend's folder."""
-    folder = Path(blender.data.filepath).parent
-    return (
-        f"//{path.relative_to(folder).as_posix()}"
-        if blender.data.filepath and path.is_relative_to(folder)
-        else str(path)
-    )
-
-
-def build_materials(plan: Plan, name: str, images: dict[PageImage, Any], undo: ExitStack) -> dict[AtlasMaterial, Any]:
-    wanted = list(dict.fromkeys(slot for edit in plan.edits for slot in edit.slots if isinstance(slot, AtlasMaterial)))
-    built = {}
-    for number, material in enumerate(wanted, 1):
-        family, maps = material.family, plan.maps[material.family]
-        by_spec = {image.specs[family]: images[image] for image in material.images if image in images}
-        own_name = name if len(wanted) == 1 else f"{name}_{number}"
-        if is_avatar(family.shell):
-            built[material] = avatars.build_material(own_name, family, maps, by_spec, undo)
-        else:
-            built[material] = build_material(own_name, family, maps, by_spec, plan.target, undo)
-    return built
+    def tidy_up(self, scratch: Scratch) -> None:
+        finish_joins(self.joins)
+        scratch.clear()  # Its backups still use the replaced materials.
+        remove_unused(self.replaced)
+        for datablock in self.made if self.replaced else ():  # They were numbered while the old ones had the names.
+            own_kind = blender.data.images if datablock.id_type == "IMAGE" else blender.data.materials
+            if (name := without_copy_number(datablock.name)) not in own_kind:
+                datablock.name = name
 
 
 def edit_meshes(

@@ -4,15 +4,17 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from ..core.planning.sheets import PageImage
 from ..core.slices.catalog import ArrayMap, TextureArray
 from ..core.slices.from_materials import ArrayPlan
-from . import apply
+from . import atlas_images
+from .apply import Applied, edit_meshes
 from .array_material import build_array_material
 from .compat import blender
+from .image_data import images_in
 from .record import Record
-from .restore import is_merged, remove_unused
+from .restore import is_merged
 from .scratch import Scratch
+from .survey import merged_materials
 
 Previews = dict[tuple[TextureArray, str], Path]  # By array and name of the map.
 
@@ -20,17 +22,12 @@ Previews = dict[tuple[TextureArray, str], Path]  # By array and name of the map.
 def objects_showing(files: set[Path]) -> list[Any]:
     """The objects whose array materials read these files. Rebuilding without them would take their slices away."""
     images = {i for i in blender.data.images if i.filepath and Path(i.filepath_from_user()).resolve() in files}
-    materials = {
-        material
-        for material in blender.data.materials
-        if material.node_tree and any(getattr(node, "image", None) in images for node in material.node_tree.nodes)
-    }
+    materials = {material for material in blender.data.materials if images and images & images_in([material.node_tree])}
     return [obj for obj in blender.data.objects if is_merged(obj) and materials.intersection(obj.data.materials)]
 
 
-def apply_arrays(plan: ArrayPlan, name: str, previews: Previews, scratch: Scratch) -> None:
-    users = [edit.mesh.handle for edit in plan.edits]
-    replaced = {material for own in users if own.was_merged for material in own.objects[0].data.materials}
+def apply_arrays(plan: ArrayPlan, name: str, previews: Previews, scratch: Scratch) -> Applied:
+    replaced = merged_materials(edit.mesh for edit in plan.edits)
     with ExitStack() as undo:
         images: dict[Path, Any] = {}
         materials = {}
@@ -44,15 +41,13 @@ def apply_arrays(plan: ArrayPlan, name: str, previews: Previews, scratch: Scratc
             own_name = name if len(plan.readers) == 1 else f"{name}_{number}"
             materials[wanted] = build_array_material(own_name, wanted.family, reader, by_spec, undo)
         record = Record()
-        apply.edit_meshes(plan.edits, materials, record, name, scratch, undo)
+        edit_meshes(plan.edits, materials, record, name, scratch, undo)
         record.attach(materials.values(), undo)
         undo.pop_all()
-    scratch.clear()  # Its backups still use the materials of an earlier build.
-    remove_unused(replaced)
-    apply.take_back_names([*materials.values(), *images.values()])
+    return Applied(replaced, [*materials.values(), *images.values()], [])
 
 
 def _load(path: Path, array_map: ArrayMap, has_straight_alpha: bool, undo: ExitStack) -> Any:
     channels, encoding = len(array_map.channels), array_map.encoding
     is_straight = channels == 4 and (not array_map.has_alpha or (has_straight_alpha and encoding.bits == 8))
-    return apply.load_image(path, PageImage(array_map.name, 0, 0, channels, encoding, 1, {}, is_straight), False, undo)
+    return atlas_images.load(path, encoding.is_srgb, is_straight, undo)

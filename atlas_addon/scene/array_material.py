@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.layout.packers import Size
+from ..core.planning.channels import MapSpec
 from ..core.planning.families import Family
-from ..core.planning.maps import MapSpec
 from ..core.planning.target import Target
 from ..core.shading.look import ALPHA
-from ..core.slices.catalog import Grid, Size, gutter_for
+from ..core.slices.catalog import Grid, gutter_for
 from ..core.slices.from_materials import Reader
 from ..core.slices.mesh_edits import SLICE_LAYER
 from .atlas_material import ShellWiring, empty_material

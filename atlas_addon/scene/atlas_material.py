@@ -3,15 +3,16 @@
 from contextlib import ExitStack
 from typing import Any
 
+from ..core.planning.channels import FamilyMaps, Feed, MapSpec
 from ..core.planning.families import Family
-from ..core.planning.maps import FamilyMaps, Feed, MapSpec
 from ..core.planning.target import Target
 from ..core.shading.look import ALPHA, COLOR, EXPORT_ONLY, NORMAL, NORMAL_SOCKETS, OCCLUSION, InputKey, ShellLink
+from ..core.shading.shaders import EMISSION_SOCKETS, NORMAL_MAP_BASE
 from .compat import blender, new_node_material
 from .materials import GLTF_GROUP, MATERIAL_SETTINGS, is_gltf_group
 from .node_builder import NodeBuilder, socket_of
 
-_STRENGTH_OF = {("BsdfPrincipled", "Emission Color"): "Emission Strength", ("Emission", "Color"): "Strength"}
+_STRENGTH_OF = {(kind, color): strength for kind, (color, strength) in EMISSION_SOCKETS.items()}
 
 
 def build_material(
@@ -93,7 +94,8 @@ class ShellWiring:
             return self._source(key)
         if feed := self._maps.feeds.get(key):
             layer = self._family.layers[feed.spec.uv_set]
-            return self._builder.add("NormalMap", {"Color": self._texels(feed)}, uv_map=layer).outputs[0]
+            base = self._family.traits.get(NORMAL_MAP_BASE)
+            return self._builder.add("NormalMap", {"Color": self._texels(feed)}, uv_map=layer, base=base).outputs[0]
         return None if key.socket in NORMAL_SOCKETS else self._builder.add("NormalMap").outputs[0]
 
     def _emission(self, key: InputKey, strength: Any) -> Any:

@@ -40,6 +40,16 @@ def animated_paths(datablock: Any) -> Iterator[str]:
             yield from (curve.data_path for bag in bags if bag for curve in bag.fcurves)
 
 
+def attributes_named_by(modifier: Any) -> Iterator[str]:
+    """Those that the inputs and outputs of a Geometry Nodes modifier are set to."""
+    if not hasattr(modifier, "properties"):
+        yield from (name for key, name in modifier.items() if key.endswith("_attribute_name"))
+    elif modifier.node_group:
+        for sockets in (modifier.properties.inputs, modifier.properties.outputs):
+            own = (getattr(sockets, socket.identifier) for socket in sockets.bl_rna.properties)
+            yield from (socket.attribute_name for socket in own if hasattr(socket, "attribute_name"))
+
+
 def clear_custom_normals(mesh: Any) -> None:
     if "custom_normal" in mesh.attributes:
         mesh.attributes.remove(mesh.attributes["custom_normal"])

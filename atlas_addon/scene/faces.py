@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Floats, Ints, blend, next_in_loop, pair_keys
 from ..core.geometry.cutting import Cut
-from .mesh_arrays import corner_normals, fetch, is_numeric, read_attribute, write_attribute
+from .mesh_arrays import can_be_read, corner_normals, fetch, read_attribute, write_attribute
 
 _STRUCTURE = (".corner_vert", ".corner_edge", ".edge_verts", "custom_normal")
 
@@ -39,7 +39,7 @@ def rewrite_faces(mesh: Any, cut: Cut) -> Floats:
     old_verts, old_edges = read_attribute(mesh, ".corner_vert"), read_attribute(mesh, ".corner_edge")
     edge_verts = read_attribute(mesh, ".edge_verts")
     attributes = [
-        (a.name, a.data_type, a.domain) for a in mesh.attributes if is_numeric(a) and a.name not in _STRUCTURE
+        (a.name, a.data_type, a.domain) for a in mesh.attributes if can_be_read(a) and a.name not in _STRUCTURE
     ]
     old_values = {name: read_attribute(mesh, name) for name, _, _ in attributes}
 

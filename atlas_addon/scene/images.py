@@ -1,11 +1,10 @@
 """Blender's images as pictures."""
 
-import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,6 +14,7 @@ from ..core.arrays import Pixels
 from ..core.color import without_alpha
 from ..core.errors import CannotMergeError, UnreadableImageError
 from ..core.options import MAX_PAGE_SIDE
+from ..core.picture_store import CACHE_BYTES, Duplicates, TexelCache
 from ..core.pictures import Picture, with_alpha_applied
 from ..core.planning.survey import ImageCost
 from . import image_files
@@ -23,39 +23,24 @@ from .image_data import free_pixels, read_pixels
 
 # A UDIM image has none until it is first loaded, and then gets the default.
 _PLAIN_COLOR_SPACES = ("", "sRGB", "Non-Color", "Raw", "Linear", "Linear Rec.709")
-_CACHE_BYTES = 128 << 20
-_SMALL_TEXELS = 128 * 128
 
 
 class ImageLibrary:
     """Opens each image once. Leaving the `with` block frees whatever that took."""
 
     def __init__(self) -> None:
-        self._keeps_texels = False
+        self.cache, self._duplicates = TexelCache(), Duplicates()
         self._cleanup = ExitStack()
         self._refs: dict[Any, ImageRef] = {}
-        self._alike: dict[tuple[Any, ...], list[tuple[Picture, Callable[[], bytes]]]] = {}
-        self._by_digest: dict[tuple[Any, ...], Picture] = {}
         self._variants: dict[tuple[Picture, bool], Picture] = {}
-        self._texels: dict[object, Pixels] = {}
-        self._cached_bytes = self._opened_texels = 0
+        self._opened_texels = 0
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for held in (self._texels, self._refs, self._alike, self._by_digest, self._variants):
-            held.clear()  # They point back here, and would otherwise wait for the garbage collector.
+        self.cache.clear()
         self._cleanup.close()
-
-    @contextmanager
-    def keeping_texels(self) -> Iterator[None]:
-        """For planning, so that painting does not decode the same file again."""
-        self._keeps_texels = True
-        try:
-            yield
-        finally:
-            self._keeps_texels = False
 
     def ref(self, image: Any) -> "ImageRef":
         return self._refs.get(image) or self._refs.setdefault(image, ImageRef(image, self))
@@ -94,7 +79,7 @@ class ImageLibrary:
             name,
             source.width,
             source.height,
-            partial(self._cached, object(), source.load, has_alpha),
+            partial(self.cache.get, source.load if has_alpha else partial(_opaque, source.load)),
             is_srgb=color_space == "sRGB" and not source.is_float,
             has_alpha=has_alpha,
             is_straight=has_alpha and alpha_mode != "CHANNEL_PACKED" and not image.colorspace_settings.is_data,
@@ -105,7 +90,7 @@ class ImageLibrary:
         def content() -> bytes:
             return packed.data if packed else Path(path).read_bytes() if stored_bytes else picture.load().tobytes()
 
-        return self._shared(picture, (color_space, alpha_mode, stored_bytes), content)
+        return self._duplicates.first_like(picture, (color_space, alpha_mode, stored_bytes), content)
 
     def with_alpha_applied(self, picture: Picture, divide: bool) -> Picture:
         if (picture, divide) not in self._variants:
@@ -129,7 +114,7 @@ class ImageLibrary:
         has_alpha, is_float = image.depth not in (8, 24, 48, 96), image.is_float
 
         self._opened_texels += 0 if was_loaded else width * height
-        if not was_loaded and self._opened_texels * 4 > _CACHE_BYTES:
+        if not was_loaded and self._opened_texels * 4 > CACHE_BYTES:
             # Blender has to decode an image to tell its size. Decoding again beats holding them all.
             free_pixels(image)
 
@@ -140,28 +125,6 @@ class ImageLibrary:
             return pixels
 
         return Picture(name, width, height, load, has_alpha=has_alpha, is_float=is_float, is_thread_safe=False)
-
-    def _cached(self, key: object, load: Callable[[], Pixels], has_alpha: bool) -> Pixels:
-        if (pixels := self._texels.get(key)) is None:
-            pixels = load()
-            if not has_alpha and pixels.shape[2] in (2, 4):
-                pixels = without_alpha(pixels)
-            is_wanted = self._keeps_texels or pixels.shape[0] * pixels.shape[1] <= _SMALL_TEXELS
-            if is_wanted and self._cached_bytes + pixels.nbytes <= _CACHE_BYTES:
-                self._texels[key] = pixels
-                self._cached_bytes += pixels.nbytes
-        return pixels
-
-    def _shared(self, picture: Picture, kind: tuple[Any, ...], content: Callable[[], bytes]) -> Picture:
-        """The first picture with this content. Content is read only once a second one of its size turns up."""
-        kind = (*kind, picture.width, picture.height, picture.has_alpha)
-        if kind not in self._alike:
-            self._alike[kind] = [(picture, content)]
-            return picture
-        for first, first_content in self._alike[kind]:
-            self._by_digest[kind, hashlib.sha1(first_content()).digest()] = first
-        self._alike[kind] = []
-        return self._by_digest.setdefault((kind, hashlib.sha1(content()).digest()), picture)
 
     @cached_property
     def _scratch(self) -> str:
@@ -200,6 +163,11 @@ class ImageLibrary:
         image.colorspace_settings.name = tiled.colorspace_settings.name or image.colorspace_settings.name
         image.alpha_mode = tiled.alpha_mode
         return image
+
+
+def _opaque(load: Callable[[], Pixels]) -> Pixels:
+    pixels = load()
+    return without_alpha(pixels) if pixels.shape[2] in (2, 4) else pixels
 
 
 def _in_file(name: str, header: image_files.Header) -> Picture:

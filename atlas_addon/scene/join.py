@@ -1,6 +1,7 @@
 """Join merged meshes, since some platforms count material slots per mesh."""
 
 from contextlib import ExitStack
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from .avatars import is_outline_modifier
@@ -13,12 +14,17 @@ from .slots import read_slots, write_slots
 from .survey import first_collections
 
 _OBJECT_BOUND_NODES = ("OBJECT_INFO", "VECT_TRANSFORM", "TEX_COORD")
+_VISIBILITY = attrgetter(
+    "hide_render", "is_holdout", "is_shadow_catcher", "visible_camera", "visible_diffuse", "visible_glossy",
+    "visible_shadow", "visible_transmission", "visible_volume_scatter",
+)  # fmt: skip
 
 
 class Join(NamedTuple):
     leader: Any
     old_mesh: Any
     absorbed: list[Any]
+    draw_calls_saved: int
 
 
 def join_meshes(objects: list[Any], record: Record, scratch: Scratch, undo: ExitStack) -> list[Join]:
@@ -38,12 +44,15 @@ def join_meshes(objects: list[Any], record: Record, scratch: Scratch, undo: Exit
         layer = render_layer_name(leader.data)
         others = [obj for obj in group if obj != leader and obj not in anchored and _fits(obj.data, layer, leader.data)]
         if others:
-            joins.append(Join(leader, leader.data, others))
+            old_mesh, slots = leader.data, sum(len(obj.material_slots) for obj in (leader, *others))
             _join(leader, others, layer, record, scratch, undo)
+            joins.append(Join(leader, old_mesh, others, slots - len(leader.material_slots)))
     return joins
 
 
 def finish_joins(joins: list[Join]) -> None:
+    if not joins:
+        return
     meshes = {obj.data for join in joins for obj in join.absorbed} | {join.old_mesh for join in joins}
     blender.data.batch_remove([obj for join in joins for obj in join.absorbed])
     heirs = [(join.leader.data, join.old_mesh, join.old_mesh.name) for join in joins if not join.old_mesh.users]
@@ -80,7 +89,7 @@ def _kind_of(obj: Any) -> tuple[Any, ...] | None:
     while carrier.parent and carrier.parent_type == "OBJECT" and not _moves(carrier.parent):
         carrier = carrier.parent
     rig = tuple(modifier.object for modifier in modifiers)
-    return rig, carrier.parent, carrier.parent_bone, obj.hide_render, obj.visible_get(), obj.matrix_world.is_negative
+    return rig, carrier.parent, carrier.parent_bone, _VISIBILITY(obj), obj.visible_get(), obj.matrix_world.is_negative
 
 
 def _moves(obj: Any) -> bool:
@@ -88,20 +97,18 @@ def _moves(obj: Any) -> bool:
 
 
 def _follows_object(tree: Any) -> bool:
-    for node in tree.nodes if tree else ():
-        if node.type == "GROUP" and not node.name.startswith(("Mtoon1", "mmd_")) and _follows_object(node.node_tree):
-            return True
-        if node.type in _OBJECT_BOUND_NODES and any(
-            output.is_linked and output.name != "UV" for output in node.outputs
-        ):
-            return True
-        if (
-            node.type.startswith("TEX_")
-            and node.type not in ("TEX_IMAGE", "TEX_COORD")
-            and not node.inputs[0].is_linked
-        ):
-            return True
-    return False
+    return any(map(_node_follows_object, tree.nodes if tree else ()))
+
+
+def _node_follows_object(node: Any) -> bool:
+    if node.type == "GROUP":
+        return not node.name.startswith(("Mtoon1", "mmd_")) and _follows_object(node.node_tree)
+    if node.type in _OBJECT_BOUND_NODES:
+        return any(output.is_linked and output.name != "UV" for output in node.outputs)
+    if node.type == "ATTRIBUTE":
+        return node.attribute_type in ("OBJECT", "INSTANCER")
+    # Without a link, a procedural texture uses Generated coordinates.
+    return node.type.startswith("TEX_") and node.type != "TEX_IMAGE" and not any(s.is_linked for s in node.inputs[:1])
 
 
 def _is_referred_to(obj: Any, users: set[Any]) -> bool:

@@ -11,7 +11,7 @@ from .avatars import AvatarReader
 from .compat import animated_paths, blender, uses_nodes
 from .image_data import images_in
 from .images import ImageLibrary, ImageRef
-from .node_types import group_nodes
+from .node_types import group_nodes, node_type
 from .walker import Walker
 
 GLTF_GROUP = "glTF Material Output"
@@ -41,6 +41,7 @@ class MaterialReader:
     def __init__(self, library: ImageLibrary) -> None:
         self._library, self._avatars = library, AvatarReader(library)
         self._known: dict[Any, Material] = {}
+        self.with_aovs: list[str] = []
 
     def read(self, material: Any) -> Material:
         if (found := self._known.get(material)) is None:
@@ -54,7 +55,9 @@ class MaterialReader:
             is_animated = next(animated_paths(material), None)
             problem = CannotMergeError("It is animated or driven", "Remove its keys or drivers to merge it")
             return Material(material.name, material, stand_in(), problem if is_animated else None, stand_in, list)
-        walker = Walker(material.node_tree, self._library)
+        walker = Walker(material.node_tree, self._library, material.pass_index)
+        if any(node_type(node).kind == "OutputAOV" for node in material.node_tree.nodes[:]):
+            self.with_aovs.append(material.name)
         try:
             graph = self._avatars.read(material, settings, walker) or _node_graph(material, settings, walker)
         except CannotMergeError as error:

@@ -33,23 +33,29 @@ def fetch(collection: Any, field: str, dtype: Any, width: int = 1) -> Any:
     return values if width == 1 else values.reshape(-1, width)
 
 
-def is_numeric(attribute: Any) -> bool:
-    return attribute.data_type in _LAYOUTS
-
-
 def read_attribute(mesh: Any, name: str) -> Any:
     """None if the mesh has no such attribute."""
-    attribute = mesh.attributes.get(name)
-    return None if attribute is None else fetch(attribute.data, *_LAYOUTS[attribute.data_type])
+    if (attribute := mesh.attributes.get(name)) is None:
+        return None
+    if (data_type := attribute.data_type) == "STRING":  # These have no bulk access.
+        return np.array([item.value for item in attribute.data], object)
+    return fetch(attribute.data, *_LAYOUTS[data_type])
 
 
 def write_attribute(mesh: Any, name: str, values: Any, data_type: str = "", domain: str = "") -> None:
     """The type and domain are needed only if the attribute may be new."""
-    attribute = mesh.attributes.get(name)
-    if attribute is None:
+    if (attribute := mesh.attributes.get(name)) is None:
         attribute = mesh.attributes.new(name, data_type, domain)
-    field, dtype, _ = _LAYOUTS[attribute.data_type]
+    if (data_type := attribute.data_type) == "STRING":
+        for index in np.flatnonzero(values).tolist():
+            attribute.data[index].value = values[index]
+        return
+    field, dtype, _ = _LAYOUTS[data_type]
     attribute.data.foreach_set(field, np.asarray(values, dtype).ravel())
+
+
+def can_be_read(attribute: Any) -> bool:
+    return attribute.data_type in (*_LAYOUTS, "STRING")
 
 
 def remove_attribute(mesh: Any, name: str) -> None:

@@ -10,7 +10,7 @@ from ..core.errors import CannotMergeError
 from ..core.geometry.faces import Selection, uv_islands
 from ..core.planning.survey import Reshaping
 from .avatars import is_outline_modifier
-from .compat import blender
+from .compat import attributes_named_by, blender
 from .mesh_arrays import MeshGeometry, face_starts, read_attribute, write_attribute
 from .scratch import Scratch, inside
 
@@ -62,7 +62,7 @@ def limits_of(objects: list[Any]) -> Limits:
         for modifier in obj.modifiers[:]:
             if not (modifier.show_viewport or modifier.show_render) or is_outline_modifier(modifier):
                 continue
-            reshaping = _reshaping(modifier)
+            reshaping = _reshaping(modifier, obj.data)
             if reshaping is None:
                 reason = f'Its modifier "{modifier.name}" reads or changes UVs or material slots'
                 return Limits(CannotMergeError(reason, "Apply the modifier"))
@@ -77,16 +77,16 @@ def limits_of(objects: list[Any]) -> Limits:
     return limits
 
 
-def _reshaping(modifier: Any) -> Reshaping | None:
+def _reshaping(modifier: Any, mesh: Any) -> Reshaping | None:
     """None if the modifier's result would change."""
     kind = modifier.type
     if kind == "NODES":
-        return _reshaping_by_nodes(modifier.node_group)
+        is_prying = {*attributes_named_by(modifier)} & {"material_index", *mesh.uv_layers.keys()}
+        return None if is_prying else _reshaping_by_nodes(modifier.node_group)
     if any(getattr(modifier, name) != value for name, value in _MUST_BE.get(kind, {}).items()):
         return None
-    if getattr(modifier, "texture_coords", "") == "UV" or (
-        kind == "DATA_TRANSFER" and "UV" in modifier.data_types_loops
-    ):
+    coordinates = (getattr(modifier, name, "") for name in ("texture_coords", "mask_tex_mapping"))
+    if "UV" in coordinates or (kind == "DATA_TRANSFER" and "UV" in modifier.data_types_loops):
         return None
     if kind == "PARTICLE_SYSTEM":
         settings = modifier.particle_system.settings

@@ -9,7 +9,7 @@ attribute, and each corner its old UVs, so they follow later edits to the mesh.
 import json
 import zlib
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -39,7 +39,7 @@ class MeshRecord(NamedTuple):
     origin: int  # The mesh that it was copied from, or -1.
 
 
-@dataclass
+@dataclass(eq=False)
 class Record:
     meshes: list[MeshRecord] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)  # For Rebuild.
@@ -132,9 +132,6 @@ class Records:
     def __init__(self) -> None:
         self._by_holder: dict[Any, Record] = {}
         self._by_material: dict[Any, Record | None] = {}
-
-    def __iter__(self) -> Iterator[Record]:
-        return iter(self._by_holder.values())
 
     def of(self, material: Any) -> Record | None:
         if material not in self._by_material:

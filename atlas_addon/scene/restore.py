@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from .atlas_images import holds_edits, keep_edits
 from .avatars import outline_material_of
 from .compat import blender
 from .cuts import remove_cuts
+from .image_data import images_in
 from .mesh_arrays import write_attribute
 from .originals import Original, original_of
 from .record import SLOT_ATTRIBUTE, Records, detach, forget, holder_of, remove_orphans
@@ -46,11 +48,16 @@ def share_again(objects: Sequence[Any], origin: Any) -> Any:
     return copy
 
 
+def _is_ours(material: Any) -> bool:
+    """A linked one belongs to its library."""
+    return bool(holder_of(material)) and not material.library
+
+
 def remove_unused(materials: Iterable[Any]) -> None:
-    """Remove merged materials that nothing uses any more, with their records and images. Files stay on disk."""
-    doomed = [material for material in set(materials) if material and holder_of(material) and not material.users]
+    """Remove merged materials that nothing uses any more, with their records and images. Files and paint stay."""
+    doomed = [material for material in set(materials) if _is_ours(material) and not material.users]
     holders = {holder_of(material) for material in doomed}
-    images = {node.image for material in doomed for node in material.node_tree.nodes if getattr(node, "image", None)}
+    images = images_in([material.node_tree for material in doomed])
     groups = {node.node_tree for material in doomed for node in material.node_tree.nodes if node.type == "GROUP"}
     outlines = {outline_material_of(material) for material in doomed} - {None}
     blender.data.batch_remove(doomed)
@@ -58,9 +65,11 @@ def remove_unused(materials: Iterable[Any]) -> None:
     for leftovers in (outlines, images | groups - {None}):
         # Not by their user counts, which Cycles leaves too high in 4.2.
         users = blender.data.user_map(subset=leftovers) if leftovers else {}
-        blender.data.batch_remove(
-            [d for d, own in users.items() if not (own or d.use_fake_user or getattr(d, "is_dirty", False))]
-        )
+        unused = {datablock for datablock, own in users.items() if not (own or datablock.use_fake_user)}
+        edited = {image for image in unused & images if not image.name.startswith(".") and holds_edits(image)}
+        for image in edited:
+            keep_edits(image, image.name)
+        blender.data.batch_remove(unused - edited)
 
 
 def make_permanent(meshes: Iterable[Any]) -> int:
@@ -70,7 +79,7 @@ def make_permanent(meshes: Iterable[Any]) -> int:
         forget(mesh)
     others = (mesh for mesh in blender.data.meshes if mesh not in meshes and SLOT_ATTRIBUTE in mesh.attributes)
     needed = {material for mesh in others for material in mesh.materials}
-    materials = {m for mesh in meshes for m in mesh.materials if holder_of(m) and m not in needed}
+    materials = {m for mesh in meshes for m in mesh.materials if _is_ours(m) and m not in needed}
     holders = {holder_of(material) for material in materials}
     for material in materials:
         detach(material)

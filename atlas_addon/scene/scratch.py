@@ -1,9 +1,10 @@
 """Data that exists only while Atlas works, and contexts that put things back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Self
 
+from ..core.errors import AtlasError
 from .compat import blender
 
 
@@ -64,6 +65,13 @@ def object_mode(context: Any) -> Iterator[None]:
             _set_mode(view_layer.objects.active, mode)
         for obj in outsiders:
             obj.select_set(True)
+
+
+def check_not_edited(objects: Iterable[Any]) -> None:
+    """`object_mode` reaches only the active object and those that are edited with it."""
+    for obj in objects:
+        if obj.type == "MESH" and (obj.data.is_editmode or obj.use_dynamic_topology_sculpting):
+            raise AtlasError(f'"{obj.name}" is being edited, here or in another scene. Switch it to Object Mode')
 
 
 def _set_mode(obj: Any, mode: str) -> None:

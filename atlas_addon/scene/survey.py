@@ -1,5 +1,6 @@
 """Find the objects in scope and read them. Meshes that were merged before are read as their originals."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -7,6 +8,8 @@ from typing import Any
 
 from ..core.errors import AtlasError, CannotMergeError
 from ..core.planning.survey import LeftOut, Mesh, Survey
+from ..core.report import listed
+from .atlas_images import edited_among
 from .compat import blender, has_standard_working_space
 from .cuts import is_cut
 from .images import ImageLibrary
@@ -16,7 +19,7 @@ from .modifiers import limits_of, uv_slide
 from .originals import original_of
 from .record import Records
 from .restore import is_merged, restore_mesh
-from .scratch import Scratch
+from .scratch import Scratch, check_not_edited
 from .slots import Slot, read_slots
 
 MAX_FACES = 50_000_000
@@ -55,6 +58,14 @@ def objects_in_scope(context: Any, scope: str) -> list[Any]:
     return sorted(found, key=lambda obj: obj.name_full)
 
 
+def merged_in_scope(scope: str) -> list[Any]:
+    objects = objects_in_scope(blender.context, scope)
+    check_not_edited(objects)
+    if not (found := [obj for obj in objects if is_merged(obj) and is_editable(obj)]):
+        raise AtlasError("Nothing here was merged by Atlas. Select merged objects, or set the scope to Scene")
+    return found
+
+
 def first_collections() -> dict[Any, str]:
     """The name of each object's first collection. Asking one object searches all collections."""
     collections = [*blender.data.collections, *(scene.collection for scene in blender.data.scenes)]
@@ -73,6 +84,7 @@ def is_editable(obj: Any) -> bool:
 def take_survey(objects: list[Any], library: ImageLibrary, scratch: Scratch, by_collection: bool = False) -> Survey:
     if not has_standard_working_space():
         raise AtlasError("The file's working color space is not Linear Rec.709, which engines expect. Convert it first")
+    check_not_edited(objects)
     survey, reader, records = Survey(model_name(objects), []), MaterialReader(library), Records()
     groups: dict[tuple[Any, ...], list[Any]] = {}
     for obj in objects:
@@ -85,6 +97,7 @@ def take_survey(objects: list[Any], library: ImageLibrary, scratch: Scratch, by_
         elif obj.type in ("CURVE", "FONT", "SURFACE", "META", "CURVES") and any(s.material for s in obj.material_slots):
             survey.left_out.append(LeftOut("OBJECT", obj.name, "It is not a mesh", "Convert it to one"))
     collections = first_collections() if by_collection else {}
+    hair = [curves for curves in blender.data.hair_curves if curves.users and curves.surface]
     for (_, slots, editable), own in groups.items():
         handle = MeshUsers(own, slots, editable and is_merged(own[0]))
         surveyed = _read_mesh(handle, reader, records, scratch)
@@ -92,10 +105,37 @@ def take_survey(objects: list[Any], library: ImageLibrary, scratch: Scratch, by_
             surveyed.problem = CannotMergeError(
                 "It is linked from a library", "Make it local, or merge in its own file"
             )
+        surveyed.problem = surveyed.problem or _hair_problem(surveyed, hair)
         surveyed.collection = collections.get(own[0], "")
         survey.meshes.append(surveyed)
     library.open_files()
+    survey.notes += _notes(survey.meshes, reader)
     return survey
+
+
+def _notes(meshes: list[Mesh], reader: MaterialReader) -> Iterator[str]:
+    for image in edited_among(merged_materials(meshes)):
+        yield f'"{image.name}" was edited by hand. That image is kept, but a new merge starts from the originals'
+    if reader.with_aovs:
+        yield f"A merged material has no AOV outputs. These have some: {listed(reader.with_aovs)}"
+
+
+def _hair_problem(mesh: Mesh, all_hair: list[Any]) -> CannotMergeError | None:
+    """Hair curves find their roots by UVs, so that UV map has to stay as it is."""
+    for hair in (hair for hair in all_hair if hair.surface in mesh.handle.objects):
+        read = {name for material in mesh.slots if material and material.graph for name in material.graph.layer_names}
+        if hair.surface_uv_map in {mesh.render_layer, *read}:
+            return CannotMergeError(
+                f'The hair "{hair.name}" is attached through its UV map "{hair.surface_uv_map}"',
+                "Copy that UV map, and make the copy the hair's Surface UV Map",
+            )
+    return None
+
+
+def merged_materials(meshes: Iterable[Mesh]) -> set[Any]:
+    """The present materials of those meshes that were merged before."""
+    users = (mesh.handle for mesh in meshes)
+    return {material for own in users if own.was_merged for material in own.objects[0].data.materials}
 
 
 def _read_mesh(handle: MeshUsers, reader: MaterialReader, records: Records, scratch: Scratch) -> Mesh:

@@ -1,6 +1,6 @@
 """Follow a material's links from its output, through groups, reroutes and muted nodes. Names never count."""
 
-from typing import Any, cast
+from typing import Any
 
 from ..core.errors import CannotMergeError
 from ..core.shading.graph import Link, Node, Value, converted
@@ -31,8 +31,8 @@ class _Scope:
 
 
 class Walker:
-    def __init__(self, tree: Any, library: ImageLibrary) -> None:
-        self._library, self._top = library, _Scope(tree)
+    def __init__(self, tree: Any, library: ImageLibrary, pass_index: int = 0) -> None:
+        self._library, self._top, self._pass_index = library, _Scope(tree), pass_index
         self._depth = self._count = 0
         self.images: dict[ImageRef, None] = {}
         self.layer_names: set[str] = set()
@@ -52,7 +52,9 @@ class Walker:
         if not isinstance(found, Link) and not is_group_socket and is_implicit(socket):
             return None
         if found is _DEAD:
-            return None if kind == "SHADER" else cast("Value", plain(socket.default_value))
+            value: Value = None if kind == "SHADER" else plain(socket.default_value)
+            # A group's vector socket can have two or four dimensions.
+            return (*value, 0.0)[:3] if kind == "VECTOR" and isinstance(value, tuple) else value
         if kind not in _DATA_TYPES and (isinstance(found, Link) or not is_group_socket):
             raise _unsupported(socket.node)
         # EEVEE converts a link where it ends, and not at the sockets of the groups that it passes through.
@@ -86,6 +88,8 @@ class Walker:
             found = self._across(scope.group_node and scope.group_node.inputs, output, scope.outer)
         elif own_type.is_group:
             found = self._from_group(node, output, scope)
+        elif own_type.kind == "ObjectInfo" and output.identifier == "Material Index":
+            found = float(self._pass_index)
         else:
             source, identifier, kind = self._node(node, scope), output.identifier, output.type
             if source.kind == "TexImage" and identifier == "Alpha":

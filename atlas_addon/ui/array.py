@@ -35,7 +35,6 @@ class ATLAS_OT_build_array(SceneOperator):
 
     def finish(self, context: Any, result: Any) -> None:
         shown.array_lines = result.lines()
-        self.keep_undo_whole(context)
         self.tell(result.headline(), result.warnings())
 
 

@@ -8,12 +8,21 @@ import bpy
 
 from ..core.errors import AtlasError
 from ..jobs.progress import Progress, Steps, explain, run, without_garbage_collection
-from .results import shown
+from .results import shown, stop_job
 
+_blender: Any = bpy
 _Operator: Any = bpy.types.Operator
 _SECONDS_PER_TICK = 0.05
 # Anything else could change the scene under the job.
-_HARMLESS_EVENTS = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "MOUSEMOVE", "TRACKPADPAN", "TRACKPADZOOM"}
+_HARMLESS_EVENTS = {
+    "TIMER",
+    "MIDDLEMOUSE",
+    "WHEELUPMOUSE",
+    "WHEELDOWNMOUSE",
+    "MOUSEMOVE",
+    "TRACKPADPAN",
+    "TRACKPADZOOM",
+}
 
 
 class JobOperator(_Operator):  # type: ignore[misc]
@@ -27,6 +36,10 @@ class JobOperator(_Operator):  # type: ignore[misc]
     def finish(self, context: Any, result: Any) -> None:
         raise NotImplementedError
 
+    def complete(self, context: Any, result: Any) -> set[str]:
+        self.finish(context, result)
+        return {"FINISHED"}
+
     def tell(self, summary: str, warnings: list[str]) -> None:
         for warning in warnings:
             self.report({"WARNING"}, warning)
@@ -34,33 +47,35 @@ class JobOperator(_Operator):  # type: ignore[misc]
 
     def execute(self, context: Any) -> set[str]:
         try:
+            _check_idle()
             result = run(self.steps(context))
         except Exception as error:
             return self._fail(error)
-        self.finish(context, result)
-        return {"FINISHED"}
+        return self.complete(context, result)
 
     def invoke(self, context: Any, event: Any) -> set[str]:
-        if shown.progress:
-            return self._fail(AtlasError("Another Atlas job is running. Wait for it, or stop it with Esc"))
         if bpy.app.background:
             return self.execute(context)
         try:
+            _check_idle()
             self._steps = self.steps(context)
         except Exception as error:
             return self._fail(error)
-        self.is_interactive, shown.progress = True, Progress(0, "Starting")
+        self.is_interactive, shown.steps, shown.progress = True, self._steps, Progress(0, "Starting")
         self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
         context.window_manager.modal_handler_add(self)
+        for window in [window for window in context.window_manager.windows if window != context.window]:
+            with context.temp_override(window=window):
+                _blender.ops.atlas.wait("INVOKE_DEFAULT")
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Any, event: Any) -> set[str]:
-        if event.type == "ESC":
+        if event.type == "ESC" or shown.steps is not self._steps:
             self.cancel(context)
             self.report({"INFO"}, "Stopped. Nothing was changed")
             return {"CANCELLED"}
         if event.type != "TIMER":
-            return {"PASS_THROUGH" if event.type in _HARMLESS_EVENTS else "RUNNING_MODAL"}
+            return _held_back(event)
         deadline = time.monotonic() + _SECONDS_PER_TICK
         try:
             with without_garbage_collection():
@@ -68,8 +83,7 @@ class JobOperator(_Operator):  # type: ignore[misc]
                     shown.progress = next(self._steps)
         except StopIteration as end:
             self.cancel(context)
-            self.finish(context, end.value)
-            return {"FINISHED"}
+            return self.complete(context, end.value)
         except Exception as error:
             self.cancel(context)
             return self._fail(error)
@@ -78,8 +92,8 @@ class JobOperator(_Operator):  # type: ignore[misc]
 
     def cancel(self, context: Any) -> None:
         context.window_manager.event_timer_remove(self._timer)
-        shown.progress = None
-        self._steps.close()
+        if shown.steps is self._steps:
+            stop_job()
         _redraw(context)
 
     def _fail(self, error: Exception) -> set[str]:
@@ -89,8 +103,38 @@ class JobOperator(_Operator):  # type: ignore[misc]
         return {"CANCELLED"}
 
 
+class ATLAS_OT_wait(_Operator):  # type: ignore[misc]
+    bl_idname = "atlas.wait"
+    bl_label = "Wait for Atlas"
+    bl_description = "Keep another window from changing the scene while a job runs"
+    bl_options = {"INTERNAL"}
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> set[str]:
+        if not shown.steps:
+            return {"CANCELLED", "PASS_THROUGH"}
+        if event.type == "ESC":
+            stop_job()
+        return _held_back(event)
+
+
+def _held_back(event: Any) -> set[str]:
+    return {"PASS_THROUGH" if event.type in _HARMLESS_EVENTS else "RUNNING_MODAL"}
+
+
+def _check_idle() -> None:
+    if shown.steps:
+        raise AtlasError("Another Atlas job is running. Wait for it, or stop it with Esc")
+
+
 def _redraw(context: Any) -> None:
     for window in context.window_manager.windows:
         for area in window.screen.areas:
             if area.type == "VIEW_3D":
                 area.tag_redraw()
+
+
+CLASSES = (ATLAS_OT_wait,)

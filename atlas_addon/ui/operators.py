@@ -19,23 +19,25 @@ class SceneOperator(JobOperator):
     def scope_of(self, context: Any) -> str:
         return str((self if self.properties.is_property_set("scope") else context.scene.atlas).scope)
 
-    def keep_undo_whole(self, context: Any) -> None:
-        """An undo step pushed in Edit Mode holds only the mesh, so one with the materials has to come before it."""
+    def complete(self, context: Any, result: Any) -> set[str]:
+        outcome = super().complete(context, result)
+        # An undo step pushed in Edit Mode holds only the mesh, so one with the materials has to come before it.
         if self.is_interactive and context.mode != "OBJECT":
             from ..scene.scratch import object_mode
 
             with object_mode(context):
                 _blender.ops.ed.undo_push(message=self.bl_label)
+        return outcome
 
 
 def _list_materials(context: Any, names: list[str]) -> None:
     """Rows keep their choices. Those out of scope go, unless the user has set something on them."""
     rows = context.scene.atlas.materials
-    listed = set()
+    wanted, listed = set(names), set()
     for index in reversed(range(len(rows))):
         row = rows[index]
         is_default = MaterialSettings(**values_of(MaterialSettings, row)) == MaterialSettings()
-        if row.material and (row.material.name in names or not is_default):
+        if row.material and (row.material.name in wanted or not is_default):
             row.name = row.material.name
             listed.add(row.name)
         else:
@@ -70,7 +72,6 @@ class ATLAS_OT_merge(SceneOperator):
     def finish(self, context: Any, result: Any) -> None:
         if self.is_interactive:
             _show(context, result, is_plan=False)
-        self.keep_undo_whole(context)
         self.tell(
             result.headline() + (f"; {len(result.left_out)} left as they were" if result.left_out else ""),
             result.warnings(),
@@ -82,6 +83,7 @@ class ATLAS_OT_analyze(SceneOperator):
     bl_idname = "atlas.analyze"
     bl_label = "Analyze"
     bl_description = "Show what merging would do, without changing anything"
+    bl_options = {"UNDO"}  # It fills the list of materials.
 
     def steps(self, context: Any) -> Steps[Any]:
         from ..jobs.merge import analyze
@@ -108,7 +110,6 @@ class ATLAS_OT_restore(SceneOperator):
 
     def finish(self, context: Any, result: Any) -> None:
         results.show_report(None)
-        self.keep_undo_whole(context)
         self.tell(f"Restored {result.meshes} mesh(es)", result.warnings())
 
 
@@ -127,7 +128,6 @@ class ATLAS_OT_make_permanent(SceneOperator):
     def finish(self, context: Any, result: Any) -> None:
         _list_materials(context, [])  # A row counts as a user of its material.
         results.show_report(None)
-        self.keep_undo_whole(context)
         self.tell(f"Dropped the restore data of {result} mesh(es)", [])
 
 
@@ -144,7 +144,7 @@ class ATLAS_OT_rebuild(SceneOperator):
         return rebuild(self.scope_of(context))
 
     def finish(self, context: Any, result: Any) -> None:
-        self.tell(f"Repainted {result} image(s)", [])
+        self.tell(f"Repainted {result.images} image(s)", result.warnings())
 
 
 @_with_scope

@@ -1,6 +1,5 @@
 """Blender properties, derived from the settings' declarations."""
 
-import json
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +8,7 @@ import bpy
 from ..core.errors import UsageError
 from ..core.options import Option, options_of
 from ..core.settings import MaterialSettings, MergeSettings
+from ..formats.json_files import parse_json
 from ..formats.settings_file import with_values
 from .results import mark_stale
 
@@ -85,8 +85,8 @@ def merge_settings(scene: Any, operator: Any = None) -> MergeSettings:
     materials = {row.material.name: values_of(MaterialSettings, row) for row in scene.atlas.materials if row.material}
     settings = with_values(MergeSettings(), values_of(MergeSettings, scene.atlas, operator) | {"materials": materials})
     try:
-        return with_values(settings, {"materials": json.loads(operator.materials)}) if operator else settings
-    except json.JSONDecodeError as error:
+        return with_values(settings, {"materials": parse_json(operator.materials)}) if operator else settings
+    except ValueError as error:
         raise UsageError(f"materials must be JSON: {error}") from error
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import bpy
 
-from . import array, operators, panels, presets, properties, results, sprites
+from . import array, job_operator, operators, panels, presets, properties, results, sprites
 
 _blender: Any = bpy
-_MODULES: tuple[Any, ...] = (properties, operators, presets, panels, sprites, array)
+_MODULES: tuple[Any, ...] = (properties, job_operator, operators, presets, panels, sprites, array)
 _commands: list[Any] = []
 
 

@@ -8,14 +8,15 @@ import bpy
 if TYPE_CHECKING:
     from ..core.arrays import Pixels
     from ..core.report import MaterialReport, Report
-    from ..jobs.progress import Progress
+    from ..jobs.progress import Progress, Steps
 
 _PLAN_DATA = ("MESH", "MATERIAL", "IMAGE", "NODETREE", "COLLECTION", "KEY")
 
 
 @dataclass
 class Results:
-    progress: "Progress | None" = None  # While a job runs.
+    steps: "Steps[Any] | None" = None  # The job that is running.
+    progress: "Progress | None" = None
     report: "Report | None" = None
     materials: "dict[str, MaterialReport]" = field(default_factory=dict)
     is_plan: bool = False  # Else the report is of a merge that has happened.
@@ -76,12 +77,28 @@ def note_undo(*_: Any) -> None:
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
+def stop_job(*_: Any) -> None:
+    """Also before undo and loading, which free the data that the job holds."""
+    steps, shown.steps, shown.progress = shown.steps, None, None
+    if steps:
+        steps.close()
+
+
+@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def forget(*_: Any) -> None:
+    stop_job()
     show_report(None)
-    shown.progress, shown.array_lines = None, []
+    shown.array_lines = []
     if shown.previews is not None:
         bpy.utils.previews.remove(shown.previews)
         shown.previews = None
 
 
-HANDLERS = {"depsgraph_update_post": note_changes, "undo_post": note_undo, "redo_post": note_undo, "load_pre": forget}
+HANDLERS = {
+    "depsgraph_update_post": note_changes,
+    "undo_pre": stop_job,
+    "redo_pre": stop_job,
+    "undo_post": note_undo,
+    "redo_post": note_undo,
+    "load_pre": forget,
+}

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ..core.errors import UsageError
-from ..core.options import option
+from ..core.options import OVERWRITE_TIP, option
 from ..core.sprites.settings import SpriteSettings, sprite_settings
 from ..jobs.progress import Steps
 from .job_operator import JobOperator
@@ -33,7 +33,7 @@ class SpriteForm(SpriteSettings):
     folder: str = option("", "Folder", "The folder that holds the sprites", path="DIR")
     image_filter: str = option("*", "Names", "Which images to take. * stands for any text")
     output: str = option("//sheets/sheet", "Output", "Folder and start of the names of the sheet's files", path="FILE")
-    overwrite: bool = option(False, "Overwrite", "Replace outputs that Atlas did not write, or that were changed since")
+    overwrite: bool = option(False, "Overwrite", OVERWRITE_TIP)
 
 
 def _absolute(path: str) -> str:

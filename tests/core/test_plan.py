@@ -14,7 +14,7 @@ from atlas_addon.core.planning.target import Target
 from atlas_addon.core.settings import MergeSettings
 from atlas_addon.core.shading.graph import Graph, Link, Node
 
-SETTINGS = {"use_backface_culling": False, "surface_render_method": "DITHERED"}
+SETTINGS = {"use_backface_culling": False, "use_backface_culling_shadow": False, "surface_render_method": "DITHERED"}
 PAD_MODES = {"REPEAT": "wrap", "MIRROR": "symmetric", "EXTEND": "edge"}
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from atlas_addon.core.errors import AtlasError
-from atlas_addon.formats.names import DistinctStems
+from atlas_addon.core.names import DistinctStems
 from atlas_addon.formats.outbox import Outbox, Receipt
 
 

@@ -42,7 +42,7 @@ from atlas_addon.formats import array_files, outbox
 from atlas_addon.jobs import array as array_job
 from atlas_addon.jobs import verify
 from atlas_addon.jobs.progress import run
-from atlas_addon.scene import apply, apply_array, array_material, record
+from atlas_addon.scene import apply, apply_array, array_material, atlas_images, record
 from atlas_addon.ui import array as array_ui
 
 pytestmark = pytest.mark.usefixtures("blank")
@@ -288,7 +288,7 @@ STEPS = [
     (array_files, "write_png", 1),
     (array_job, "manifest_text", 1),
     (outbox.Outbox, "_move", 3),
-    (apply, "load_image", 1),
+    (atlas_images, "load", 1),
     (array_material.NodeBuilder, "arrange", 2),
     (apply_array, "build_array_material", 1),
     (apply, "write_slots", 2),

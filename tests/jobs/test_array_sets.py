@@ -183,7 +183,7 @@ def test_a_manifest_of_version_1_keeps_its_indices_size_and_the_users_own_keys()
         (lambda text: text.replace('"index": 2', '"index": 1'), '"a" and "b" both have index 1'),
         (lambda text: text.replace('"index": 2', '"index": 0'), 'index of "b"'),
         (lambda text: text.replace('"index": 2', '"index": "2"'), 'index of "b"'),
-        (lambda text: text.replace('"b": {', '"a": {'), '"a" appears twice'),
+        (lambda text: text.replace('"b": {', '"a": {'), '"a" is given twice'),
         (lambda text: json.dumps({"name": "something else"}), "atlas_array"),
         (lambda text: "[]", "wrong kind"),
     ],

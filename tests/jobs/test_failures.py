@@ -14,7 +14,7 @@ from support import fail_at
 
 from atlas_addon.formats.outbox import Outbox
 from atlas_addon.jobs import merge, planning, rebuild, restore, verify
-from atlas_addon.scene import apply, bake, cuts, join, record, snapshots
+from atlas_addon.scene import apply, apply_atlas, atlas_images, bake, cuts, join, record, snapshots
 from atlas_addon.scene import restore as restoring
 
 pytestmark = pytest.mark.usefixtures("blank")
@@ -44,12 +44,12 @@ def _own_temporary_folder(tmp_path_factory, monkeypatch):
 MERGE_STEPS = [
     (planning, "take_survey", 1),
     (merge, "plan_atlas", 2),
-    (bake, "_fill_mesh", 2),
+    (bake, "fill_mesh", 2),
     (planning, "paint_strokes", 2),
     (planning, "write_png", 2),
     (Outbox, "_move", 2),
-    (apply, "load_image", 2),
-    (apply, "build_material", 1),
+    (atlas_images, "load", 2),
+    (apply_atlas, "build_material", 1),
     (apply, "_give_copy", 1),
     (cuts, "rewrite_faces", 1),
     (apply, "_write_uvs", 4),
@@ -80,7 +80,7 @@ def test_a_failing_merge_leaves_no_trace(owner, name, call, is_second_merge, mon
 LATER_STEPS = [
     ("restore", restoring, "write_slots", 3),
     ("restore", restoring, "remove_cuts", 4),
-    ("rebuild", bake, "_fill_mesh", 2),
+    ("rebuild", bake, "fill_mesh", 2),
     ("rebuild", planning, "write_png", 2),
     ("rebuild", Outbox, "_move", 1),
     ("verify", snapshots, "read_pixels", 2),
@@ -213,3 +213,12 @@ def test_random_work_keeps_the_look_and_leaks_nothing(seed):
     assert not any(name.startswith("model") for name in [*bpy.data.materials.keys(), *bpy.data.images.keys()])
     assert (len(bpy.data.texts), len(bpy.data.scenes), threading.active_count()) == (0, 1, threads)
     assert not list(Path().rglob(".atlas*"))
+
+
+def test_a_failure_while_tidying_up_leaves_the_merge_whole(monkeypatch):
+    busy_scene()
+    before = s.remember_look()
+    fail_at(monkeypatch, apply, "remove_unused", 1, ValueError("injected"))
+    with pytest.raises(ValueError, match="injected"):
+        s.merge()
+    s.assert_same_look(before)

@@ -57,6 +57,8 @@ FORMATS = {
     "indexed_clear.png": converted("P", transparency=0),
     "gray.png": converted("L"),
     "gray_alpha.png": converted("LA"),
+    "keyed.png": lambda path, pixels: converted("RGB", transparency=tuple(pixels[0, 0].tolist()))(path, pixels),
+    "gray_keyed.png": converted("L", transparency=128),
     "one_bit.png": converted("1"),
     "deep.png": lambda path, pixels: write_png(Path(path), pixels * np.uint16(257)),
     "interlaced.png": interlaced,

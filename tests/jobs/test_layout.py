@@ -266,3 +266,24 @@ def test_the_report_says_when_the_atlas_costs_more_memory():
     s.quad(s.plain())
     assert "more memory than its sources" in s.analyze().text()
     assert "more memory" not in s.analyze(page_shape="TIGHT").text()
+
+
+@pytest.mark.parametrize(("values", "stays"), [({}, True), ({"target": "UNITY"}, False), ({"max_size": "512"}, False)])
+def test_a_material_that_would_be_squeezed_alone_on_its_page_stays_unless_it_needs_converting(values, stays):
+    lone = s.textured("Lone", big(512, 0))
+    lone.use_backface_culling = True
+    obj, _, _ = s.quad(lone), s.quad(s.textured()), s.quad(s.textured())
+    report = s.merge_alike(materials=2, **values)
+    assert (s.material_of(obj) == lone, report.materials[0].status) == (stays, "ALONE" if stays else "MERGED")
+
+
+def test_squeezed_data_maps_are_filtered_linearly():
+    ramp = np.broadcast_to((np.arange(512) // 2).astype(np.uint8)[None, :, None], (512, 512, 3))
+    for seed in range(4):
+        shader = s.Shader()
+        s.quad(shader.set(Roughness=shader.data(ramp.copy()), Base_Color=shader.texture(big(512, seed))))
+    report = s.merge()
+    x, y, width, _ = report.pages[0].regions[0].rect
+    expected = np.interp((np.arange(width) + 0.5) * 512 / width - 0.5, np.arange(512), ramp[0, :, 0])
+    assert width < 512
+    assert np.abs(atlas_pixels(report, "orm")[y + 9, x : x + width, 1] - expected).max() < 0.6

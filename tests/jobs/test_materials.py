@@ -450,3 +450,80 @@ def test_single_material_approximates_and_says_how():
     for name, words in [*expected.items(), ("Moving", "two-sided")]:
         assert words in notes[name]
     assert s.texel(obj, "basecolor")[:3] == [10, 200, 30]
+
+
+def test_the_material_index_is_each_materials_own():
+    for index in (1, 2):
+        shader = s.Shader(pass_index=index)
+        s.quad(shader.set(Base_Color=shader.math("MULTIPLY", shader.node("ObjectInfo", out="Material Index"), 0.4)))
+    s.merge_alike()
+
+
+@pytest.mark.skipif(bpy.app.version < (4, 5), reason="Vector sockets have three dimensions")
+@pytest.mark.parametrize("value", [(0.3, 0.8), (0.3, 0.8, 0.2, 0.5)])
+def test_group_vectors_of_two_and_four_dimensions(value):
+    tree = bpy.data.node_groups.new("Through", "ShaderNodeTree")
+    tree.interface.new_socket("In", socket_type="NodeSocketVector").dimensions = len(value)
+    tree.interface.new_socket("Out", in_out="OUTPUT", socket_type="NodeSocketColor")
+    tree.links.new(tree.nodes.new("NodeGroupInput").outputs[0], tree.nodes.new("NodeGroupOutput").inputs[0])
+    shader = s.Shader()
+    group = shader.builder.add("Group", node_tree=tree)
+    group.inputs[0].default_value = value
+    s.quad(shader.set(Base_Color=group.outputs[0])), s.quad(s.textured())
+    s.merge_alike()
+
+
+@pytest.mark.parametrize("setting", ["use_transparent_shadow", "use_backface_culling_shadow"])
+def test_cut_outs_that_cast_different_shadows_stay_apart(setting):
+    for value in (False, False, True, True):
+        shader = s.Shader(**{setting: value})
+        s.quad(shader.set(Alpha=shader.math("ROUND", shader.data(s.waves(32, seed=len(bpy.data.images), channels=1)))))
+    s.merge()
+    assert [getattr(s.material_of(obj), setting) for obj in bpy.data.objects] == [False, False, True, True]
+    assert len(s.used_materials()) == 2
+
+
+@pytest.mark.skipif("base" not in bpy.types.ShaderNodeNormalMap.bl_rna.properties, reason="Normal Map has no base")
+def test_normal_maps_keep_their_base_under_true_displacement():
+    for seed in (1, 2):
+        shader = s.Shader(displacement_method="DISPLACEMENT")
+        normal = shader.normal_map(s.bumps(32, seed))
+        normal.node.base = "ORIGINAL"
+        shader.builder.feed(shader.output.inputs["Displacement"], shader.node("Displacement"))
+        obj = s.quad(shader.set(Normal=normal))
+    s.merge()
+    assert [node.base for node in s.nodes_of(s.material_of(obj), "NormalMap")] == ["ORIGINAL"]
+    assert len(s.used_materials()) == 1
+
+
+def test_aov_outputs_are_mentioned():
+    shader = s.Shader("Masked")
+    shader.builder.add("OutputAOV")
+    s.quad(shader.material), s.quad(s.textured())
+    assert 'no AOV outputs. These have some: "Masked"' in s.merge().text()
+
+
+def test_another_add_ons_node_is_left_out():
+    class OwnNode(bpy.types.ShaderNode):
+        bl_idname, bl_label = "ShaderNodeOfAnotherAddOn", "Own"
+
+    bpy.utils.register_class(OwnNode)
+    try:
+        shader = s.Shader("Foreign")
+        source = shader.material.node_tree.nodes.new(OwnNode.bl_idname).outputs.new("NodeSocketColor", "Color")
+        s.quad(shader.set(Base_Color=source)), s.quad(s.textured())
+        assert [(entry.name, "cannot be read" in entry.reason) for entry in s.merge().left_out] == [("Foreign", True)]
+    finally:
+        bpy.utils.unregister_class(OwnNode)
+
+
+def test_materials_that_differ_only_in_images_each_keep_their_own():
+    def product(first, second):
+        shader = s.Shader()
+        return shader.set(Base_Color=shader.mix("MULTIPLY", 1.0, shader.texture(first), shader.texture(second)))
+
+    a, b, c = (s.image(s.waves(32, seed=seed)) for seed in range(3))
+    clear = s.image(s.disc(32))
+    for pair in ((a, a), (a, b), (b, a), (c, b), (clear, b), (c, c)):
+        s.quad(product(*pair))
+    s.merge_alike()

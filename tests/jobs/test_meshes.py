@@ -130,6 +130,7 @@ MODIFIERS = {
     "array with offset": ("ARRAY", {"offset_v": 0.25}, False),
     "solidify": ("SOLIDIFY", {}, True),
     "solidify with offset": ("SOLIDIFY", {"material_offset": 1}, False),
+    "weights masked by UVs": ("VERTEX_WEIGHT_EDIT", {"mask_tex_mapping": "UV"}, False),
     "project": ("UV_PROJECT", {}, False),
     "smooth by nodes": ("NODES", {"node_group": lambda: geometry_nodes("GeometryNodeSetShadeSmooth")}, True),
     "material by nodes": (
@@ -251,3 +252,60 @@ def test_join_keeps_shape_keys_weights_and_uv_maps():
     bpy.ops.atlas.restore(scope="SCENE")
     s.assert_same_look(before)
     assert ([slot.name for slot in body.material_slots], s.triangles_of(body)) == (["Body", "Hat"], 64)
+
+
+def test_join_keeps_objects_with_their_own_visibility_or_properties_apart():
+    def tinted_by_object(name):
+        shader = s.Shader(name)
+        obj = s.quad(shader.set(Base_Color=shader.node("Attribute", attribute_type="OBJECT", attribute_name="color")))
+        obj.color = (len(name) / 5, 0.5, 0.2, 1)
+
+    tinted_by_object("A"), tinted_by_object("Four")
+    s.quad(s.plain("Plain")), s.quad(s.plain("Joined"))
+    s.quad(s.plain("Shadowless")).visible_shadow = False
+    s.merge_alike(materials=2, join=True)
+    assert sorted(bpy.data.objects.keys()) == ["A", "Four", "Joined", "Shadowless"]
+
+
+@pytest.mark.parametrize("job", ["merge", "restore", "rebuild", "verify", "make_permanent"])
+def test_a_mesh_in_edit_mode_behind_the_active_object_is_refused(job):
+    edited, active = s.quads([s.textured(), s.textured()], [(0, 0, 1, 1)] * 2, "Edited"), s.quad(s.plain())
+    s.merge()
+    state, objects = s.scene_state(), bpy.context.view_layer.objects
+    bpy.context.scene.tool_settings.lock_object_mode = False
+    objects.active = edited
+    bpy.ops.object.mode_set(mode="EDIT")
+    objects.active = active
+    with pytest.raises(RuntimeError, match='"Edited" is being edited'):
+        getattr(bpy.ops.atlas, job)(scope="SCENE")
+    objects.active = edited
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert bpy.ops.atlas.restore(scope="SCENE") == {"FINISHED"}
+    assert (len(edited.material_slots), s.scene_state() != state) == (2, True)
+
+
+@pytest.mark.parametrize(("layer", "is_merged"), [("UVMap", False), ("Second", True)])
+def test_the_uv_map_that_holds_hair_stays(layer, is_merged):
+    scalp = with_second_map(s.grid([s.textured("Scalp"), s.textured()]))
+    hair = s.place(bpy.data.objects.new("Hair", bpy.data.hair_curves.new("Hair")))
+    hair.data.surface, hair.data.surface_uv_map = scalp, layer
+    uvs = s.uvs_of(scalp, layer)
+    report = s.merge()
+    assert [entry.name for entry in report.left_out] == ([] if is_merged else ["Scalp"])
+    assert np.array_equal(s.uvs_of(scalp, layer), uvs)
+
+
+@pytest.mark.parametrize(("attribute", "is_merged"), [("UVMap", False), ("other", True)])
+def test_u9_a_modifier_input_that_is_set_to_a_uv_map(attribute, is_merged):
+    modifier = s.grid([s.textured("Modified"), s.textured()]).modifiers.new("Nodes", "NODES")
+    tree = geometry_nodes("GeometryNodeSetPosition")
+    socket = tree.interface.new_socket("Offset", socket_type="NodeSocketVector").identifier
+    given, mover = (next(node for node in tree.nodes if node.type == kind) for kind in ("GROUP_INPUT", "SET_POSITION"))
+    tree.links.new(given.outputs["Offset"], mover.inputs["Offset"])
+    modifier.node_group = tree
+    if hasattr(modifier, "properties"):
+        own = getattr(modifier.properties.inputs, socket)
+        own.type, own.attribute_name = "ATTRIBUTE", attribute
+    else:
+        modifier[f"{socket}_use_attribute"], modifier[f"{socket}_attribute_name"] = True, attribute
+    s.merge_alike(materials=1 if is_merged else 2, left_out=[] if is_merged else ["Modified"])

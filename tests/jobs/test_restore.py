@@ -264,3 +264,55 @@ def test_verify_finds_a_damaged_material():
     bpy.ops.atlas.verify(scope="SCENE")
     assert "Atlas Verify" in bpy.data.images
     assert list(s.run(verify_scene("SCENE")).differing) == ["Wood"]
+
+
+def paint_on(image):
+    image.pixels.foreach_set(np.tile(np.float32([1, 0, 1, 1]), image.size[0] * image.size[1]))
+    image.pack() if image.packed_file else image.save()
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+@pytest.mark.parametrize("job", ["rebuild", "restore", "merge"])
+def test_paint_on_an_atlas_is_never_lost(job, is_packed):
+    mixed, _, _ = workshop()
+    where = {"directory": ""} if is_packed else {}
+    s.merge(**where)
+    original = s.texel(mixed, "basecolor")
+    paint_on(s.maps_of(s.material_of(mixed))["basecolor"])
+    if job == "merge":
+        assert "edited by hand" in s.merge(**where).text()
+    else:
+        getattr(bpy.ops.atlas, job)(scope="SCENE")
+    if job != "restore":
+        assert s.texel(mixed, "basecolor") == original
+    s.save_blend(), s.reopen()
+    kept = [*bpy.data.images, *(bpy.data.images.load(str(path.resolve())) for path in Path().glob("atlas/*.png"))]
+    assert (1, 0, 1, 1) in [image.pixels[:4] for image in kept]
+
+
+def test_rebuild_never_writes_to_a_file_that_the_atlas_image_was_pointed_at():
+    mixed, _, _ = workshop()
+    s.merge()
+    other = s.save_pixels("atlas/mine.png", s.waves(16))
+    s.maps_of(s.material_of(mixed))["basecolor"].filepath = str(other)
+    files = s.files_below("atlas")
+    bpy.ops.atlas.rebuild(scope="SCENE")
+    assert s.files_below("atlas").items() > files.items()
+
+
+def test_an_atlas_that_is_linked_from_a_library_is_not_changed():
+    workshop()
+    s.merge()
+    library = s.save_blend("library.blend")
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(str(library), link=True) as (source, linked):
+        linked.objects = source.objects
+    for obj in map(s.place, linked.objects):
+        local = obj.make_local()
+        local.data = local.data.make_local()
+    files, (material,) = s.files_below(), s.used_materials()
+    with pytest.raises(RuntimeError, match=r'linked from "library\.blend"'):
+        bpy.ops.atlas.rebuild(scope="SCENE")
+    node_count = len(material.node_tree.nodes)
+    bpy.ops.atlas.make_permanent(scope="SCENE")
+    assert (s.files_below(), len(material.node_tree.nodes)) == (files, node_count)

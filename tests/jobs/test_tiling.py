@@ -205,3 +205,14 @@ def outline_length(mesh):
     is_open = np.bincount(read_attribute(mesh, ".corner_edge")) == 1
     ends = read_attribute(mesh, "position")[read_attribute(mesh, ".edge_verts")[is_open]]
     return float(np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1).sum())
+
+
+def test_text_attributes_survive_cutting_and_restoring():
+    obj, _ = s.quad(s.textured(pixels=s.waves(256)), (0, 0, 3.5, 3.5)), s.quad(s.textured())
+    label = obj.data.attributes.new("label", "STRING", "FACE").data[0]
+    label.value = text = b"door" if isinstance(label.value, bytes) else "door"
+    s.merge()
+    assert len(obj.data.polygons) > 1
+    assert {item.value for item in obj.data.attributes["label"].data} == {text}
+    bpy.ops.atlas.restore(scope="SCENE")
+    assert [item.value for item in obj.data.attributes["label"].data] == [text]

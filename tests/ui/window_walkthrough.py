@@ -165,6 +165,31 @@ def bake_and_verify_from_edit_mode(merge_y, top):
     assert results.verdict.startswith("Looks the same")
     assert bpy.context.window_manager.windows[-1].screen.areas[0].spaces.active.image.name == "Atlas Verify"
     screenshot("verified")
+    yield from hold_other_windows_back()
+
+
+def hold_other_windows_back():
+    """Verify has opened a second window. Undo there would free what a running job holds."""
+    other, merged = bpy.context.window_manager.windows[-1], materials()
+    with bpy.context.temp_override(window=window, area=area):
+        bpy.ops.atlas.verify("INVOKE_DEFAULT")
+    results.verdict = ""
+    for _ in range(3):
+        other.event_simulate("MOUSEMOVE", "NOTHING", x=200, y=200)
+        other.event_simulate("Z", "PRESS", x=200, y=200, ctrl=True)
+        other.event_simulate("Z", "RELEASE", x=200, y=200, ctrl=True)
+    yield from wait(1)
+    assert (materials(), results.verdict[:14]) == (merged, "Looks the same")
+
+    with bpy.context.temp_override(window=window, area=area):
+        bpy.ops.atlas.verify("INVOKE_DEFAULT")
+    while results.progress.share == 0:
+        yield
+    with bpy.context.temp_override(window=window, area=area):
+        bpy.ops.ed.undo()
+    assert not results.progress
+    yield from wait(1)
+    assert len(bpy.data.scenes) == 1
 
 
 def step(steps=walk_through()):  # noqa: B008

@@ -31,11 +31,12 @@ def settle_alpha(look: Look, patches: list[Patch] | None, can_round: bool) -> Lo
     is_dithered = look.settings["surface_render_method"] == "DITHERED"
     if lowest > 0.999:
         return replace(look, inputs=look.inputs | {ALPHA: (1.0,)}, traits=look.traits | {"is_soft": False})
+    traits = look.traits | {"use_transparent_shadow": look.settings["use_transparent_shadow"]}
     if threshold or (is_dithered and soft_share <= _RARE_SOFT_SHARE):
         inputs = look.inputs | {ALPHA: (_centered(*threshold),)} if threshold and can_round else look.inputs
-        return replace(look, inputs=inputs, traits=look.traits | {"is_soft": False}, is_cut_out=True)
+        return replace(look, inputs=inputs, traits=traits | {"is_soft": False}, is_cut_out=True)
     settings = {name: look.settings[name] for name in _BLEND_SETTINGS[: 1 if is_dithered else 2]}
-    return replace(look, traits=look.traits | settings | {"is_soft": True})
+    return replace(look, traits=traits | settings | {"is_soft": True})
 
 
 def _as_threshold(alpha: Term) -> tuple[Term, float] | None:

@@ -14,6 +14,8 @@ from .survey import Change, Material
 
 _TRAIT_CHANGES = {
     "use_backface_culling": "It is now two-sided",
+    "use_backface_culling_shadow": "Its back faces cast shadows as the others' do",
+    "use_transparent_shadow": "Its see-through parts cast shadows as the others' do",
     "surface_render_method": "It is now dithered instead of blended",
     "is_soft": "It now shares a see-through material, which engines blend",
     "interpolation": "Its texture filtering has changed",

@@ -18,7 +18,7 @@ from ..shading.frames import transformed
 from ..shading.graph import Link, Value, type_of, upstream
 from ..shading.look import COLOR, NORMAL, InputKey, Look
 from ..shading.node_terms import NODE_TERMS
-from ..shading.split import limited
+from ..shading.roles import limited
 from ..shading.terms import Texel, samplers_of
 from .probe import Probe, probe_of, wrong_shares
 from .surfaces import Patch, Surface

@@ -8,9 +8,9 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..geometry.cutting import Cut
 from ..geometry.faces import per_corner
+from .atlas_pages import AtlasPage, PageImage, Placement
 from .charts import Chart, Draft
 from .families import Family
-from .sheets import AtlasPage, PageImage, Placement
 from .survey import Mesh
 
 

@@ -1,84 +1,22 @@
 """Give each input that varies its channels in an image."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 from ..errors import CannotMergeError, UnreadableImageError
 from ..paint.resample import Encoding
-from ..paint.sampling import Window
-from ..paint.texels import load_pictures, value_strips
-from ..shading.frames import Frame
 from ..shading.look import ALPHA, COLOR, DATA, FACTOR, NORMAL, OCCLUSION, UNLINKED_ALPHA, InputKey, is_avatar
-from ..shading.terms import Operation, Term, Terms, Texel, Varying, bounds, samplers_of, with_samplers
+from ..shading.terms import Texel, bounds, samplers_of
+from .channels import Channel, FamilyMaps, Feed, MapSpec, input_names
 from .charts import Chart, LeftOutError
+from .engine_maps import engine_spec
 from .families import Family
-from .target import EngineMap, Target
+from .ranges import range_of, unmultiplied
+from .target import Target
 
 _ORM = ("occlusion", "roughness", "metallic")
-_WELL_KNOWN = {
-    "Base Color": "basecolor", "Color": "basecolor", "Surface": "basecolor", "Roughness": "roughness",
-    "Metallic": "metallic", "Normal": "normal", "Emission Color": "emission",
-}  # fmt: skip
-_NEUTRAL = {"occlusion": 1.0, "roughness": 0.5, "metallic": 0.0}
+_VALUES = "values"  # The maps that hold single values of no usual kind.
 # Ranges beyond these would show the steps of 8 bits.
 _WIDE_COLOR_RANGE, _WIDE_VALUE_RANGE = 16, 4
-
-
-class Channel(NamedTuple):
-    """Holds (input - offset) / scale. Without a key, it holds the offset."""
-
-    key: InputKey | None
-    component: int = 0
-    scale: float = 1.0
-    offset: float = 0.0
-
-
-@dataclass(eq=False)
-class MapSpec:
-    name: str
-    uv_set: int
-    channels: list[Channel]
-    encoding: Encoding
-    interpolation: str = "Linear"
-    is_wired: bool = True
-
-
-class Feed(NamedTuple):
-    """Where the merged material reads an input."""
-
-    spec: MapSpec
-    first: int
-    length: int
-
-
-@dataclass
-class FamilyMaps:
-    specs: list[MapSpec] = field(default_factory=list)
-    feeds: dict[InputKey, Feed] = field(default_factory=dict)
-
-
-def channel_terms(inputs: dict[InputKey, Terms], channels: Sequence[Channel], count: int = 0) -> Terms:
-    """What each channel stores. Where the image has `count` channels and that is more, the rest are white."""
-    terms = [
-        offset if key is None else (inputs[key][component] - offset) * (1 / scale)
-        for key, component, scale, offset in channels
-    ]
-    return (*terms, *[1.0] * (count - len(terms)))
-
-
-def input_names(family: Family) -> dict[InputKey, str]:
-    """The first input of each usual kind gets the usual name."""
-    names = {ALPHA: "alpha", OCCLUSION: "occlusion"}
-    for key in sorted(family.defaults, key=lambda key: (key.role == DATA, key.node)):
-        if key not in names:
-            own = re.sub("[^a-z]", "", key.socket.lower())
-            usual = _WELL_KNOWN.get(key.socket, own)
-            usual = "basecolor" if key.socket == "A_Color" and "basecolor" not in names.values() else usual
-            is_usual = usual not in names.values() and (usual != "basecolor" or key.role == COLOR)
-            names[key] = usual if is_usual and usual not in ("orm", "alpha") else f"{own}{len(names)}"
-    return names
 
 
 def maps_of(family: Family, charts: list[Chart], target: Target, limit: int) -> FamilyMaps:
@@ -104,31 +42,38 @@ class _Assigner:
         self._keys = {name: key for key, name in self._names.items()}
 
     def assign(self) -> FamilyMaps:
-        family, feeds = self._family, self._maps.feeds
+        family = self._family
         self._add_base_color()
-        orm = [key for name in _ORM if (key := self._keys.get(name)) in family.varying and key.role == FACTOR]
-        together = [key for key in orm if self._can_share(key, orm[-1])] if self._target.packs_channels else []
-        if together and together != [OCCLUSION]:
-            channels = [
-                Channel(key) if (key := self._keys.get(name)) in together else Channel(None, offset=1) for name in _ORM
-            ]
-            self._add("orm", channels, Encoding())
-        seen: dict[tuple[object, ...], InputKey] = {}
-        for key in sorted(family.varying, key=lambda key: key not in feeds):
-            column = (
-                key.role,
-                self._interpolation(key),
-                *(chart.inputs[key] for chart in self._charts[family.varying[key]]),
-            )
-            twin = seen.setdefault((family.varying[key], *column), key)
-            if key not in feeds:
-                if twin != key and key != ALPHA and not is_avatar(family.shell):
-                    feeds[key] = feeds[twin]
-                else:
-                    self._add_input(key)
-        for engine_map in self._target.engine_maps:
-            self._add_engine_map(engine_map)
+        if self._target.packs_channels:
+            self._add_orm()
+        self._add_other_inputs()
+        specs = self._maps.specs
+        for spec in filter(None, (engine_spec(wanted, family, self._keys) for wanted in self._target.engine_maps)):
+            if not any((other.name, other.uv_set) == (spec.name, spec.uv_set) for other in specs):
+                specs.append(spec)
         return self._maps
+
+    def _add_orm(self) -> None:
+        keys = [self._keys.get(name) for name in _ORM]
+        varying = [key for key in keys if key and key in self._family.varying and key.role == FACTOR]
+        together = [key for key in varying if self._can_share(key, varying[-1])]
+        if together and together != [OCCLUSION]:
+            self._add("orm", [Channel(key) if key in together else Channel(None, offset=1) for key in keys], Encoding())
+
+    def _add_other_inputs(self) -> None:
+        """Inputs that have the same texels everywhere share one map."""
+        family, feeds = self._family, self._maps.feeds
+        firsts: dict[tuple[object, ...], InputKey] = {}
+        for key in sorted(family.varying, key=lambda key: key not in feeds):
+            uv_set = family.varying[key]
+            content = (chart.inputs[key] for chart in self._charts[uv_set])
+            first = firsts.setdefault((uv_set, key.role, self._interpolation(key), *content), key)
+            if key in feeds:
+                continue
+            if first == key or key == ALPHA or is_avatar(family.shell):
+                self._add_input(key)
+            else:
+                feeds[key] = feeds[first]
 
     def _interpolation(self, key: InputKey) -> str | None:
         return self._family.traits.get((key, "interpolation"))
@@ -171,18 +116,25 @@ class _Assigner:
         return any(chart.inputs[UNLINKED_ALPHA] != (1.0,) for chart in charts)
 
     def _add_input(self, key: InputKey) -> None:
-        channels, bits = self._channels(key)
-        name, last = self._names[key], self._maps.specs[-1] if self._maps.specs else None
-        if len(channels) == 1 and self._target.packs_channels and name not in (*_ORM, "alpha"):
-            held = [channel.key for channel in last.channels] if last and last.name.startswith("values") else []
-            if last and None in held and last.encoding.bits == bits and all(self._can_share(key, k) for k in held if k):
-                last.channels[held.index(None)] = channels[0]
-                last.interpolation = self._interpolation(key) or last.interpolation
-                self._maps.feeds[key] = Feed(last, held.index(None), 1)
-                return
-            number = sum(spec.name.startswith("values") for spec in self._maps.specs)
-            name, channels = f"values{number + 1 if number else ''}", [*channels, Channel(None), Channel(None)]
-        self._add(name, channels, Encoding(key.role == COLOR, key.role == NORMAL, bits))
+        (channels, bits), name = self._channels(key), self._names[key]
+        if len(channels) > 1 or not self._target.packs_channels or name in (*_ORM, "alpha"):
+            self._add(name, channels, Encoding(key.role == COLOR, key.role == NORMAL, bits))
+        elif not self._takes_spare_channel(key, channels[0], bits):
+            count = sum(spec.name.startswith(_VALUES) for spec in self._maps.specs)
+            name = f"{_VALUES}{count + 1}" if count else _VALUES
+            self._add(name, [*channels, Channel(None), Channel(None)], Encoding(key.role == COLOR, bits=bits))
+
+    def _takes_spare_channel(self, key: InputKey, channel: Channel, bits: int) -> bool:
+        """Put a single value into the last map, if that holds such values and has room."""
+        if not self._maps.specs or not (last := self._maps.specs[-1]).name.startswith(_VALUES):
+            return False
+        held = [own.key for own in last.channels]
+        if None not in held or last.encoding.bits != bits or not all(self._can_share(key, k) for k in held if k):
+            return False
+        last.channels[held.index(None)] = channel
+        last.interpolation = self._interpolation(key) or last.interpolation
+        self._maps.feeds[key] = Feed(last, held.index(None), 1)
+        return True
 
     def _channels(self, key: InputKey) -> tuple[list[Channel], int]:
         charts = self._charts[self._family.varying[key]]
@@ -197,60 +149,8 @@ class _Assigner:
             is_deep |= not all(_is_stored_exactly(term) for term in terms)
         return [Channel(key, component, high - low, low) for component in range(count)], 16 if is_deep else 8
 
-    def _add_engine_map(self, engine_map: EngineMap) -> None:
-        family, channels = self._family, []
-        parsed = [(text.startswith("1-"), *text.removeprefix("1-").partition(".")[::2]) for text in engine_map.channels]
-        sets = [family.varying[key] for _, name, _ in parsed if (key := self._keys.get(name)) in family.varying and key]
-        if not sets:
-            return
-        for is_inverted, name, axis in parsed:
-            key, component = self._keys.get(name), "xyz".index(axis or "x")
-            if key and family.varying.get(key) == min(sets):
-                channels.append(Channel(key, component, -1.0, 1.0) if is_inverted else Channel(key, component))
-                continue
-            value = family.defaults[key][component] if key and key not in family.varying else None
-            constant = value if isinstance(value, float) else _NEUTRAL[name] if name in _NEUTRAL else float(name)
-            channels.append(Channel(None, offset=1 - constant if is_inverted else constant))
-        encoding = Encoding(is_normal=parsed[0][1] == "normal")
-        twin = next((s for s in self._maps.specs if s.name == engine_map.name and s.uv_set == min(sets)), None)
-        if not twin:
-            self._maps.specs.append(MapSpec(engine_map.name, min(sets), channels, encoding, is_wired=False))
-
 
 def _is_stored_exactly(term: object) -> bool:
     if isinstance(term, Texel):
         return not (term.sampler.picture.is_srgb and term.channel < 3) and not term.sampler.picture.is_float
     return term in (0, 1)
-
-
-def unmultiplied(color: Terms) -> tuple[Terms, Terms]:
-    """A color without the alpha that Blender multiplied into its image, and that alpha."""
-    samplers = samplers_of(color)
-    source = samplers[0].picture.unmultiplied if len(samplers) == 1 else None
-    if not source or not all(isinstance(term, Texel) or term == 0 or _is_scaled_bytes(term) for term in color):
-        return color, (1.0,)
-    straight = samplers[0]._replace(picture=source)
-    return with_samplers(color, {samplers[0]: straight}), (Texel(straight, 3),)
-
-
-def range_of(key: InputKey, terms: Terms, frame: Frame | None, windows: list[Window]) -> tuple[float, float]:
-    """Texels are read only if the terms alone do not show that the values lie within 0..1."""
-    if key.role in (FACTOR, NORMAL):
-        return 0, 1
-    ranges = [bounds(term) for term in terms]
-    low, high = min(low for low, _ in ranges), max(high for _, high in ranges)
-    varying = [term for term in terms if isinstance(term, Varying)]
-    if (low >= 0 and high <= 1) or not varying or not frame or all(map(_is_scaled_bytes, varying)):
-        return low, high
-    loaded = load_pictures(terms)
-    strips = (value_strips(terms, frame.size, window.grown(1, 1), loaded) for window in windows)
-    found = [(float(v.min()), float(v.max())) for strip in strips for _, values in strip for v in values]
-    return min(low for low, _ in found), max(high for _, high in found)
-
-
-def _is_scaled_bytes(term: Term) -> bool:
-    """An 8-bit image times a strength: its bytes can stay as they are."""
-    match term:
-        case Operation(function="multiply", arguments=(Texel(sampler=sampler), float())):
-            return not sampler.picture.is_float
-    return False

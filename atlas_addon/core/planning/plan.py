@@ -7,12 +7,13 @@ from ..errors import AtlasError
 from ..geometry.faces import triangle_count
 from ..layout.arrange import NoRoomError
 from ..settings import MergeSettings
+from .atlas_pages import AtlasPage, lay_out
+from .channels import FamilyMaps
 from .charts import Chart, LeftOutError, charts_of
 from .edits import MeshEdit, mesh_edits
 from .families import Family
-from .maps import FamilyMaps, maps_of
+from .maps import maps_of
 from .roster import Roster
-from .sheets import AtlasPage, lay_out
 from .survey import Change, LeftOut, Material, Survey
 from .target import Target
 from .untiling import Untiler

@@ -8,10 +8,10 @@ import numpy as np
 from ..geometry.faces import triangle_count
 from ..layout.padding import safe_mip_level
 from ..report import MaterialReport, PageReport, RegionReport, Report, Totals, megabytes
+from .atlas_pages import AtlasPage, PageImage, Placement
 from .bakes import GOOD_ENOUGH, Bake
 from .edits import AtlasMaterial, MeshEdit
 from .plan import Plan
-from .sheets import AtlasPage, PageImage, Placement
 from .survey import ImageCost, Material, Mesh
 
 _WITH_MIPS = 4 / 3

@@ -64,6 +64,10 @@ class Dependence:
         names = (self.uv_name(link) for link in upstream(values))
         return {layer for name in names if name is not None and (layer := self.names.layer(name)) is not None}
 
+    def is_on_surface(self, value: Value) -> bool:
+        """Whether it depends on nothing but the place on the surface."""
+        return self.needs(value) < Needs.DIRECTION
+
     def needs(self, value: Value) -> Needs:
         if not isinstance(value, Link):
             return Needs.NOTHING

@@ -13,7 +13,7 @@ _MULTIPLY = {"data_type": "RGBA", "blend_type": "MULTIPLY", "clamp_factor": True
 def with_attribute_last(color: Value, dependence: Dependence) -> Value:
     """(All that depends only on the surface) times the attribute, if the color is such a product."""
     factors = _factors(color, dependence)
-    live = [factor for factor in factors if dependence.needs(factor) >= Needs.DIRECTION]
+    live = [factor for factor in factors if not dependence.is_on_surface(factor)]
     attribute = live[0] if len(live) == 1 else None
     if not isinstance(attribute, Link) or attribute.node.kind not in ("VertexColor", "Attribute"):
         return color

@@ -4,15 +4,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from ..layout.packers import Size
 from ..options import MAX_PAGE_SIDE
 from ..paint.resample import Encoding
 from ..paint.sampling import Window
-from ..planning.maps import Channel, MapSpec, channel_terms
+from ..planning.channels import Channel, MapSpec, channel_terms
 from ..shading.frames import Frame
 from ..shading.look import InputKey
 from ..shading.terms import Terms, is_constant
 
-Size = tuple[int, int]
 Wraps = tuple[str, str]
 
 MAX_SLICES = 256  # All that WebGL 2 and OpenGL ES 3 promise.

@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 
 from ..errors import CannotMergeError
 from ..pictures import RENDER_LAYER
+from ..planning.atlas_pages import has_straight_alpha
+from ..planning.channels import FamilyMaps, input_names
 from ..planning.charts import Chart, LeftOutError, Part, charts_of
 from ..planning.edits import AtlasMaterial
 from ..planning.families import Family, families_of
-from ..planning.maps import FamilyMaps, input_names, maps_of
+from ..planning.maps import maps_of
 from ..planning.members import Member, check_slide
 from ..planning.plan import Plan
 from ..planning.roster import Roster
-from ..planning.sheets import has_straight_alpha
 from ..planning.survey import MAX_UV_LAYERS, Material, Survey
 from ..planning.target import Target
 from ..settings import MergeSettings

@@ -8,7 +8,7 @@ from ..errors import AtlasError
 from ..paint.resample import Encoding
 from ..paint.sampling import Window
 from ..pictures import IDENTITY, RENDER_LAYER, Picture, Sampler
-from ..planning.maps import Channel, FamilyMaps, Feed, MapSpec
+from ..planning.channels import Channel, FamilyMaps, Feed, MapSpec
 from ..shading.frames import Frame
 from ..shading.look import ALPHA, COLOR, FACTOR, NORMAL, InputKey
 from ..shading.terms import Terms, Texel

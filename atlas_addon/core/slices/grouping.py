@@ -4,7 +4,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from ..arrays import power_of_two_above
-from .catalog import PLAIN_SIZE, Catalog, Size, Slice, Wraps
+from ..layout.packers import Size
+from .catalog import PLAIN_SIZE, Catalog, Slice, Wraps
 from .settings import ArraySettings
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ..paint.resample import Encoding
-from ..planning.maps import Channel, FamilyMaps, MapSpec
+from ..planning.channels import Channel, FamilyMaps, MapSpec
 from ..shading.look import COLOR, UNLINKED_ALPHA, InputKey
 from ..shading.terms import Terms, bounds
 from .catalog import FALLBACK, ArrayMap

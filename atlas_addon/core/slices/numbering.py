@@ -1,13 +1,14 @@
 """Give every slice an array and an index. What an earlier build gave out is kept."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..errors import AtlasError
+from ..layout.packers import Size
+from ..names import without_copy_number
 from ..options import MAX_PAGE_SIDE
-from .catalog import MAX_SLICES, Catalog, Size, Slice, TextureArray, raw_bytes
+from .catalog import MAX_SLICES, Catalog, Slice, TextureArray, raw_bytes
 from .grouping import Group, groups_of
 from .settings import ArraySettings
 
@@ -91,10 +92,6 @@ def _keep_places(
 def _twin_key(held: Slice) -> tuple[Any, ...]:
     """Copies such as "Brick.001" share a slice. Other materials get their own, as they may come to differ."""
     return without_copy_number(held.name), held.content
-
-
-def without_copy_number(name: str) -> str:
-    return re.sub(r"\.\d{3,}$", "", name)
 
 
 def _capacity(size: Size, needs_grid: bool) -> tuple[int, str]:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..arrays import Pixels
+from ..layout.packers import Size
 from ..paint.page import Stroke, paint_strokes
 from ..paint.resample import Encoding, resize
 from ..paint.sampling import Window, crop
-from .catalog import ArrayMap, Size, Slice, TextureArray, gutter_for, mip_sizes
+from .catalog import ArrayMap, Slice, TextureArray, gutter_for, mip_sizes
 
 
 def painted_rows(array: TextureArray, array_map: ArrayMap) -> Iterator[tuple[list[Slice], Pixels]]:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..report import Report, megabytes, some_of
-from .catalog import ArrayMap, Size, TextureArray, mip_sizes, raw_bytes
+from ..layout.packers import Size
+from ..report import Report, listed, megabytes
+from .catalog import ArrayMap, TextureArray, mip_sizes, raw_bytes
 from .numbering import Ledger
 
 _BLOCK_BYTES = {"BC1": 8, "BC5": 16, "BC7": 16}
@@ -58,10 +59,6 @@ class ArrayReport:
 
     def text(self) -> str:
         return "\n".join(self.lines())
-
-
-def listed(names: list[str]) -> str:
-    return some_of([f'"{name}"' for name in names])
 
 
 def array_report(arrays: list[TextureArray], ledger: Ledger, prefix: str, manifest: str) -> ArrayReport:

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
+from ...core.names import DistinctStems
 from ...core.sprites.sequences import UNNAMED_ANIMATION
 from ...core.sprites.settings import SpriteSettings
 from ...core.sprites.sheet import Animation, Frame, Sheet
-from ..names import DistinctStems
 from .common import Description, number, tag_data
 
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from ...core.names import first_free
 from ...core.sprites.sheet import Frame, Sheet
-from ..names import first_free
 from .common import Description, quoted
 
 # The format has no escapes: a colon makes a line a property, and the ends of a line are trimmed.

@@ -5,7 +5,6 @@ import json
 import re
 import tomllib
 import unicodedata
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
@@ -15,6 +14,7 @@ from typing import Any
 from ...core.errors import AtlasError
 from ...core.sprites.sequences import numbered_sequences
 from ...core.sprites.sheet import Animation, Borders, Marks, Rect, Tag
+from ..json_files import parse_json
 from .common import quoted
 
 _LARGEST_NUMBER = 1_000_000
@@ -35,7 +35,7 @@ class Metadata:
         is_toml = path.suffix.lower() == ".toml"
         try:
             text = path.read_text("utf-8-sig")
-            data = tomllib.loads(text) if is_toml else json.loads(text, object_pairs_hook=_without_repeats)
+            data = tomllib.loads(text) if is_toml else parse_json(text)
             if was_named or not (isinstance(data, dict) and _SHEET_KEYS & data.keys()):
                 self._apply(_table(data, "the file", ("frames", "animations")), folder)
         except OSError as error:
@@ -95,12 +95,6 @@ class Metadata:
         }
         loop = _flag(entry.get("loop", animation.loop), f"loop of {where}")
         return replace(animation, fps=fps, loop=loop, tags={**animation.tags, **tags})
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(table := dict(pairs)) < len(pairs):
-        raise ValueError(f"{quoted(Counter(key for key, _ in pairs).most_common(1)[0][0])} is given twice. Keep one")
-    return table
 
 
 def _hint(word: str, known: Collection[str]) -> str:

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...core.errors import UsageError
+from ...core.names import safe_stem
 from ...core.sprites.sheet import Sheet
-from ..names import safe_stem
 from ..outbox import Outbox, Receipt
 
 

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from ...core.errors import CannotMergeError
+from ...core.planning.channels import FamilyMaps, MapSpec
 from ...core.planning.families import Family
-from ...core.planning.maps import FamilyMaps, MapSpec
 from ...core.shading.graph import Graph
 from ..compat import blender
 from ..images import ImageLibrary

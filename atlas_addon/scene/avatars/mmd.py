@@ -7,8 +7,8 @@ import numpy as np
 
 from ...core.errors import CannotMergeError
 from ...core.geometry.faces import per_corner
+from ...core.planning.channels import FamilyMaps, MapSpec
 from ...core.planning.families import Family
-from ...core.planning.maps import FamilyMaps, MapSpec
 from ...core.shading.graph import Graph, Link, Node, Value, math, upstream
 from ...core.shading.look import ALPHA, COLOR
 from ..compat import blender

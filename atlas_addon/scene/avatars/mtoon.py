@@ -5,8 +5,8 @@ from operator import attrgetter
 from typing import Any
 
 from ...core.errors import CannotMergeError
+from ...core.planning.channels import FamilyMaps, MapSpec
 from ...core.planning.families import Family
-from ...core.planning.maps import FamilyMaps, MapSpec
 from ...core.shading.graph import Graph, Link, Node, Value, converted, math, vector_math
 from ...core.shading.look import ALPHA, COLOR, NORMAL, NUMBER
 from ..compat import blender

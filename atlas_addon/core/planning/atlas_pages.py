@@ -16,9 +16,9 @@ from ..paint.sampling import Window
 from ..settings import MergeSettings
 from ..shading.look import ALPHA, UNLINKED_ALPHA
 from ..shading.terms import Terms, samplers_of
+from .channels import FamilyMaps, MapSpec, channel_terms
 from .charts import Chart
 from .families import Family
-from .maps import FamilyMaps, MapSpec, channel_terms
 
 
 class Placement(NamedTuple):

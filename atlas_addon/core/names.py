@@ -16,6 +16,11 @@ def safe_stem(name: str, max_bytes: int = _MAX_BYTES) -> str:
     return f"_{stem}" if _RESERVED.fullmatch(stem) else stem or "untitled"
 
 
+def without_copy_number(name: str) -> str:
+    """Blender calls a copy of "Brick" "Brick.001"."""
+    return re.sub(r"\.\d{3,}$", "", name)
+
+
 def folded(name: str) -> str:
     """Equal for names that some file system takes for the same."""
     return unicodedata.normalize("NFC", name).casefold()

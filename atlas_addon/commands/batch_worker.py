@@ -1,0 +1,84 @@
+"""A process that merges the files it is sent: one task a line in, one outcome a line out."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..core.settings import MergeSettings
+from ..formats.settings_file import with_values
+from ..jobs.model_files import analyze_files, merge_files
+from ..jobs.progress import explain, run
+from ..scene.compat import blender
+from .console import quiet
+
+_ANSWER = "atlas-answer "
+# The package's place travels in the environment, so that no path becomes code.
+_START = (
+    "import importlib, os, sys; folder, name = os.path.split(os.environ['ATLAS_PACKAGE']); sys.path.insert(0, folder); "
+    "importlib.import_module(name + '.commands.batch_worker').serve()"
+)
+
+
+class Outcome(NamedTuple):
+    input: str
+    output: str
+    status: str  # merged, skipped or failed.
+    summary: str
+    report: dict[str, Any] | None
+
+
+class Task(NamedTuple):
+    input: str
+    output: str
+    values: dict[str, Any]
+    is_dry_run: bool
+    overwrite: bool
+
+    @property
+    def settings(self) -> MergeSettings:
+        return with_values(MergeSettings(), self.values)
+
+    def ended(self, status: str, summary: str, report: dict[str, Any] | None = None) -> Outcome:
+        return Outcome(self.input, self.output, status, summary, report)
+
+
+def worker_command() -> list[str]:
+    binary = blender.app.binary_path
+    return [binary, "--background", "--python-expr", _START] if binary else [sys.executable, "-c", _START]
+
+
+def start_worker(command: list[str]) -> "subprocess.Popen[str]":
+    environment = os.environ | {"ATLAS_PACKAGE": str(Path(__file__).parents[1])}
+    pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen(command, env=environment, encoding="utf-8", errors="replace", **pipes)
+
+
+def ask(worker: "subprocess.Popen[str]", task: Task) -> Outcome | None:
+    """None if the worker has crashed."""
+    assert worker.stdin and worker.stdout
+    print(json.dumps(task), file=worker.stdin, flush=True)
+    answers = (line.partition(_ANSWER)[2] for line in worker.stdout if _ANSWER in line)
+    return next((Outcome(*json.loads(answer)) for answer in answers), None)
+
+
+def serve() -> None:
+    for line in sys.stdin:
+        with quiet():
+            outcome = _work(Task(*json.loads(line)))
+        print(_ANSWER + json.dumps(outcome), flush=True)
+
+
+def _work(task: Task) -> Outcome:
+    source, output, settings = Path(task.input), Path(task.output), task.settings
+    try:
+        if task.is_dry_run:
+            report = run(analyze_files([source], output.suffix, settings))
+        else:
+            report = run(merge_files([source], [output], settings, task.overwrite))
+    except Exception as error:
+        return task.ended("failed", explain(error))
+    status = "failed" if settings.strict and report.left_out else "merged"
+    return task.ended(status, "\n  ".join([report.headline(), *report.warnings()]), report.as_data())

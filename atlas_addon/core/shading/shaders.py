@@ -1,0 +1,113 @@
+"""Take from shader nodes whatever does not show, so that more materials have the same shell."""
+
+from typing import Any
+
+from .dependence import Dependence
+from .graph import Link, Node, Value, converted, math, upstream, vector_math
+from .tints import with_attribute_last
+
+# Principled inputs that do nothing while another is zero.
+_SWITCHED_BY = {
+    "Subsurface Weight": ("Subsurface Radius", "Subsurface Scale", "Subsurface IOR", "Subsurface Anisotropy"),
+    "Anisotropic": ("Anisotropic Rotation", "Tangent"),
+    "Coat Weight": ("Coat Roughness", "Coat IOR", "Coat Tint", "Coat Normal"),
+    "Sheen Weight": ("Sheen Roughness", "Sheen Tint"),
+    "Thin Film Thickness": ("Thin Film IOR",),
+    "Transmission Weight": ("Transmission Dispersion Scale", "Transmission Dispersion Abbe Number"),
+}
+EMISSION_SOCKETS = {"BsdfPrincipled": ("Emission Color", "Emission Strength"), "Emission": ("Color", "Strength")}
+NORMAL_MAP_BASE = "normal_map_base"
+_SEE_THROUGH_KINDS = ("BsdfTransparent", "Holdout", "BsdfRayPortal", "EeveeSpecular")
+_REFRACTING_KINDS = ("BsdfGlass", "BsdfRefraction", "BsdfTranslucent", "SubsurfaceScattering")
+_REFRACTION_SETTINGS = ("use_raytrace_refraction", "thickness_mode", "use_thickness_from_shadow")
+
+
+def pruned(value: Value) -> Value:
+    """Skip Mix Shader nodes that pass one side through."""
+    while isinstance(value, Link) and value.node.kind == "MixShader" and value.node.inputs["Fac"] in (0, 1):
+        value = value.node.inputs["Shader_001" if value.node.inputs["Fac"] else "Shader"]
+    return value
+
+
+def without_alpha(surface: Value, dependence: Dependence) -> tuple[Value, Value]:
+    """The surface and its alpha, apart, so that opaque and cut-out materials have the same shell."""
+    surface = pruned(surface)
+    alpha: Value = 1.0
+    if isinstance(surface, Link) and surface.node.kind == "MixShader":
+        factor, first, second = surface.node.inputs.values()
+        if dependence.is_on_surface(factor) and _is_clear(first):
+            surface, alpha = pruned(second), factor
+        elif dependence.is_on_surface(factor) and _is_clear(second):
+            surface, alpha = pruned(first), math("SUBTRACT", 1.0, factor)
+    if isinstance(surface, Link) and surface.node.kind == "BsdfPrincipled":
+        inputs = dict(surface.node.inputs)
+        if dependence.is_on_surface(own := inputs.pop("Alpha")):
+            alpha = own if alpha == 1 else alpha if own == 1 else math("MULTIPLY", _unit(alpha), _unit(own))
+            surface = Link(Node("BsdfPrincipled", surface.node.props, inputs), surface.socket, surface.type)
+    return surface, alpha
+
+
+def _is_clear(value: Value) -> bool:
+    return (
+        isinstance(value, Link) and value.node.kind == "BsdfTransparent" and value.node.inputs["Color"] == (1, 1, 1, 1)
+    )
+
+
+def _unit(value: Value) -> Link:
+    return math("MINIMUM", math("MAXIMUM", value, 0.0), 1.0)
+
+
+def traits_of(shader: Node, index: int, settings: dict[str, Any]) -> dict[Any, Any]:
+    """The settings that show with this node of the shell: its own by (index, name), and the material's by name."""
+    sockets, refracts = shader.inputs, shader.kind in _REFRACTING_KINDS
+    traits: dict[Any, Any] = {}
+    if shader.kind == "BsdfPrincipled":
+        refracts = sockets["Transmission Weight"] != 0 or sockets["Subsurface Weight"] != 0
+        # On a non-metal the two distributions are within a few percent of an already faint highlight.
+        if sockets["Metallic"] != 0 or sockets["Transmission Weight"] != 0:
+            traits[index, "distribution"] = shader.props["distribution"]
+        if sockets["Subsurface Weight"] != 0:
+            traits[index, "subsurface_method"] = shader.props["subsurface_method"]
+    if refracts:
+        traits.update((name, settings[name]) for name in _REFRACTION_SETTINGS)
+    if shader.kind in _SEE_THROUGH_KINDS or sockets.get("Alpha", 1) != 1:
+        traits.update((name, settings[name]) for name in ("surface_render_method", "use_transparent_shadow"))
+    return traits
+
+
+def displacement_traits(output: Node, settings: dict[str, Any]) -> dict[str, Any]:
+    if output.inputs.get("Displacement") is None:
+        return {}
+    traits = {"displacement_method": settings["displacement_method"]}
+    if settings["displacement_method"] != "BUMP":
+        # Newer Blenders let a Normal Map node choose between the surface as it was and as it is displaced.
+        nodes = (link.node for link in upstream(output.inputs.values()))
+        traits.update((NORMAL_MAP_BASE, node.props["base"]) for node in nodes if "base" in node.props)
+    return traits
+
+
+def simplified(shader: Node, dependence: Dependence) -> Node:
+    props, sockets = shader.props, dict(shader.inputs)
+    if shader.kind == "BsdfPrincipled":
+        props = {}  # They are traits.
+        for name in (name for switch, names in _SWITCHED_BY.items() if sockets.get(switch) == 0 for name in names):
+            sockets.pop(name, None)
+    name = "Base Color" if "Base Color" in sockets else "Color"
+    if not dependence.is_on_surface(sockets.get(name)):
+        sockets[name] = with_attribute_last(sockets[name], dependence)
+    if shader.kind in EMISSION_SOCKETS:
+        _fold_strength(sockets, *EMISSION_SOCKETS[shader.kind], dependence)
+    return Node(shader.kind, props, sockets, shader.name)
+
+
+def _fold_strength(sockets: dict[str, Value], color_name: str, strength_name: str, dependence: Dependence) -> None:
+    """Color times strength is one input. Whatever goes past 1 returns as the merged material's strength."""
+    color, strength = sockets[color_name], sockets[strength_name]
+    if strength == 0:
+        sockets[color_name] = (0.0, 0.0, 0.0, 1.0)
+    elif not (dependence.is_on_surface(color) and dependence.is_on_surface(strength)):
+        return
+    elif strength != 1:
+        scaled = vector_math("SCALE", Vector=converted(color, "VECTOR"), Scale=strength)
+        sockets[color_name] = converted(scaled, "RGBA")
+    del sockets[strength_name]
