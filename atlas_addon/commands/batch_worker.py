@@ -81,4 +81,4 @@ def _work(task: Task) -> Outcome:
     except Exception as error:
         return task.ended("failed", explain(error))
     status = "failed" if settings.strict and report.left_out else "merged"
-    return task.ended(status, "\n  ".join([report.headline(), *report.warnings()]), report.as_data())
+    return task.ended(status, "\n  ".join([report.headline(), *report.warnings(), *report.notes]), report.as_data())

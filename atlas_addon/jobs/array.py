@@ -26,7 +26,7 @@ from ..formats.set_files import find_set_files
 from ..scene import models
 from ..scene.apply_array import apply_arrays, objects_showing
 from ..scene.compat import blender
-from ..scene.exports import write_model
+from ..scene.exports import losses_in, write_model
 from ..scene.images import ImageLibrary
 from ..scene.paths import DEFAULT_FOLDER, has_no_place, resolved
 from ..scene.survey import model_name, objects_in_scope
@@ -104,6 +104,7 @@ def array_from_models(
             plan, report = yield from _from_materials(output, space, has_previews=is_blend)
             previews = _previews(plan, output.prefix, outbox.staging) if is_blend else {}
             apply_arrays(plan, output.prefix, previews, space.scratch).tidy_up(space.scratch)
+        report.notes += losses_in(suffix)
         yield Progress(0.96, f"Writing {model.name}")
         write_model(outbox.stage(model.name), model)
         output.publish()

@@ -14,7 +14,7 @@ from ..formats.outbox import Outbox, Receipt
 from ..formats.targets import target_for
 from ..scene import models
 from ..scene.compat import blender
-from ..scene.exports import write_model
+from ..scene.exports import losses_in, write_model
 from .merge import Destination, analyze, merge
 from .progress import Progress, Steps
 
@@ -85,6 +85,7 @@ def merge_files(
         named = replace(settings, name=settings.name or (first.stem if len(outputs) == 1 else first.parent.name))
         report = yield from merge(named, target_for(settings.target, first.suffix), destination)
 
+        report.notes += losses_in(first.suffix)
         for number, output in enumerate(outputs):
             yield Progress(0.96 + 0.04 * number / len(outputs), f"Writing {output.name}")
             with ExitStack() as naming:

@@ -6,10 +6,29 @@ from typing import Any
 
 from ..core.errors import AtlasError
 from ..core.names import DistinctStems
+from ..core.report import listed
 from .compat import blender
 from .image_data import images_in
 from .models import explained
 from .scratch import Scratch
+
+
+def losses_in(suffix: str) -> list[str]:
+    """What Blender's exporter for this format leaves behind without a word."""
+    if suffix.lower() == ".blend":
+        return []
+    meshes = [obj for obj in blender.context.scene.objects if obj.type == "MESH"]
+    hidden = [obj.name for obj in meshes if not obj.visible_get() and obj.material_slots]
+    reshaped = [
+        obj.name
+        for obj in meshes
+        if obj.data.shape_keys and any(m.type != "ARMATURE" and m.show_viewport for m in obj.modifiers)
+    ]
+    losses = {
+        "Hidden objects are not written. Show them, or write a .blend": hidden,
+        "Modifiers are applied, which drops shape keys. Remove the modifiers, or write a .blend": reshaped,
+    }
+    return [f"{loss}: {listed(names)}" for loss, names in losses.items() if names]
 
 
 def write_model(path: Path, final: Path, objects: list[Any] | None = None) -> None:

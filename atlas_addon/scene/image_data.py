@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core.arrays import Pixels
 from .compat import blender
+from .node_types import nodes_within
 
 _OURS = "is_atlas_picture"
 
@@ -45,15 +46,7 @@ def free_pixels(image: Any) -> None:
 
 def images_in(trees: list[Any]) -> set[Any]:
     """Those of these node trees and of the groups inside them."""
-    seen, images = [tree for tree in dict.fromkeys(trees) if tree], set()
-    groups = set()
-    for tree in seen:
-        for node in tree.nodes:
-            if (group := getattr(node, "node_tree", None)) and group not in groups:
-                groups.add(group)
-                seen.append(group)
-            images.add(getattr(node, "image", None))
-    return images - {None}
+    return {getattr(node, "image", None) for node in nodes_within(trees)} - {None}
 
 
 def reload_sources(materials: list[Any]) -> None:

@@ -8,6 +8,7 @@ from .avatars import is_outline_modifier
 from .compat import blender
 from .cuts import note_rest_positions
 from .mesh_arrays import read_attribute, render_layer_name
+from .node_types import nodes_within
 from .record import Record
 from .scratch import Scratch, inside
 from .slots import read_slots, write_slots
@@ -83,7 +84,8 @@ def _kind_of(obj: Any) -> tuple[Any, ...] | None:
     modifiers = [modifier for modifier in obj.modifiers if not is_outline_modifier(modifier)]
     if any(modifier.type != "ARMATURE" for modifier in modifiers) or obj.constraints or _is_animated(obj):
         return None
-    if any(slot.material and _follows_object(slot.material.node_tree) for slot in obj.material_slots):
+    trees = [slot.material.node_tree for slot in obj.material_slots if slot.material]
+    if any(map(_follows_object, nodes_within(trees, _is_users_own))):
         return None
     carrier = obj
     while carrier.parent and carrier.parent_type == "OBJECT" and not _moves(carrier.parent):
@@ -96,13 +98,11 @@ def _moves(obj: Any) -> bool:
     return bool(obj.type == "ARMATURE" or obj.constraints or _is_animated(obj))
 
 
-def _follows_object(tree: Any) -> bool:
-    return any(map(_node_follows_object, tree.nodes if tree else ()))
+def _is_users_own(group_node: Any) -> bool:
+    return not group_node.name.startswith(("Mtoon1", "mmd_"))
 
 
-def _node_follows_object(node: Any) -> bool:
-    if node.type == "GROUP":
-        return not node.name.startswith(("Mtoon1", "mmd_")) and _follows_object(node.node_tree)
+def _follows_object(node: Any) -> bool:
     if node.type in _OBJECT_BOUND_NODES:
         return any(output.is_linked and output.name != "UV" for output in node.outputs)
     if node.type == "ATTRIBUTE":

@@ -12,6 +12,7 @@ from ..core.planning.survey import Reshaping
 from .avatars import is_outline_modifier
 from .compat import attributes_named_by, blender
 from .mesh_arrays import MeshGeometry, face_starts, read_attribute, write_attribute
+from .node_types import nodes_within
 from .scratch import Scratch, inside
 
 _ALLOW_CUTS = {"ARMATURE", "COLLISION"}
@@ -101,12 +102,8 @@ def _reshaping(modifier: Any, mesh: Any) -> Reshaping | None:
 
 def _reshaping_by_nodes(tree: Any) -> Reshaping | None:
     reshaping = Reshaping.NONE
-    for node in tree.nodes if tree else ():
-        if node.type == "GROUP":
-            if (inner := _reshaping_by_nodes(node.node_tree)) is None:
-                return None
-            reshaping = max(reshaping, inner)
-        elif node.bl_idname in _MOVING_NODES:
+    for node in (node for node in nodes_within([tree]) if node.type != "GROUP"):
+        if node.bl_idname in _MOVING_NODES:
             reshaping = Reshaping.DEFORMED
         elif node.bl_idname in _PRYING_NODES or (
             node.bl_idname not in _SHADING_NODES and any(socket.type == "GEOMETRY" for socket in node.outputs)

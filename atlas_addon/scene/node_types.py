@@ -1,5 +1,6 @@
 """What all nodes of one type have in common. Asking each node would be most of the time that reading takes."""
 
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -47,6 +48,18 @@ def _described(node_class: Any) -> NodeType:
 
 def group_nodes(tree: Any) -> list[Any]:
     return [node for node in tree.nodes[:] if node_type(node).is_group and node.node_tree]
+
+
+def nodes_within(trees: Iterable[Any], enters: Callable[[Any], bool] = bool) -> Iterator[Any]:
+    """The nodes of these trees and of the groups inside them, each once. `enters` can pass over group nodes."""
+    queue = [tree for tree in dict.fromkeys(trees) if tree]
+    seen = set(queue)
+    for tree in queue:
+        for node in tree.nodes:
+            yield node
+            if (group := getattr(node, "node_tree", None)) and group not in seen and enters(node):
+                seen.add(group)
+                queue.append(group)
 
 
 def socket_layout(node: Any, settings: dict[str, Any], count: int) -> list[InputSocket]:

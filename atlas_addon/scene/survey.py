@@ -12,6 +12,7 @@ from ..core.report import listed
 from .atlas_images import edited_among
 from .compat import blender, has_standard_working_space
 from .cuts import is_cut
+from .dependents import Dependents
 from .images import ImageLibrary
 from .materials import MaterialReader
 from .mesh_arrays import MeshGeometry, face_slots, face_starts
@@ -97,7 +98,7 @@ def take_survey(objects: list[Any], library: ImageLibrary, scratch: Scratch, by_
         elif obj.type in ("CURVE", "FONT", "SURFACE", "META", "CURVES") and any(s.material for s in obj.material_slots):
             survey.left_out.append(LeftOut("OBJECT", obj.name, "It is not a mesh", "Convert it to one"))
     collections = first_collections() if by_collection else {}
-    hair = [curves for curves in blender.data.hair_curves if curves.users and curves.surface]
+    dependents = Dependents()
     for (_, slots, editable), own in groups.items():
         handle = MeshUsers(own, slots, editable and is_merged(own[0]))
         surveyed = _read_mesh(handle, reader, records, scratch)
@@ -105,7 +106,7 @@ def take_survey(objects: list[Any], library: ImageLibrary, scratch: Scratch, by_
             surveyed.problem = CannotMergeError(
                 "It is linked from a library", "Make it local, or merge in its own file"
             )
-        surveyed.problem = surveyed.problem or _hair_problem(surveyed, hair)
+        surveyed.problem = surveyed.problem or dependents.problem(surveyed)
         surveyed.collection = collections.get(own[0], "")
         survey.meshes.append(surveyed)
     library.open_files()
@@ -118,18 +119,6 @@ def _notes(meshes: list[Mesh], reader: MaterialReader) -> Iterator[str]:
         yield f'"{image.name}" was edited by hand. That image is kept, but a new merge starts from the originals'
     if reader.with_aovs:
         yield f"A merged material has no AOV outputs. These have some: {listed(reader.with_aovs)}"
-
-
-def _hair_problem(mesh: Mesh, all_hair: list[Any]) -> CannotMergeError | None:
-    """Hair curves find their roots by UVs, so that UV map has to stay as it is."""
-    for hair in (hair for hair in all_hair if hair.surface in mesh.handle.objects):
-        read = {name for material in mesh.slots if material and material.graph for name in material.graph.layer_names}
-        if hair.surface_uv_map in {mesh.render_layer, *read}:
-            return CannotMergeError(
-                f'The hair "{hair.name}" is attached through its UV map "{hair.surface_uv_map}"',
-                "Copy that UV map, and make the copy the hair's Surface UV Map",
-            )
-    return None
 
 
 def merged_materials(meshes: Iterable[Mesh]) -> set[Any]:

@@ -10,12 +10,14 @@ from pathlib import Path
 import bpy
 import pytest
 import support as s
+from mathutils import Matrix
 from support import fail_at
 
 from atlas_addon.formats.outbox import Outbox
 from atlas_addon.jobs import merge, planning, rebuild, restore, verify
 from atlas_addon.scene import apply, apply_atlas, atlas_images, bake, cuts, join, record, snapshots
 from atlas_addon.scene import restore as restoring
+from atlas_addon.ui.results import HANDLERS
 
 pytestmark = pytest.mark.usefixtures("blank")
 
@@ -185,21 +187,49 @@ def messy_object(chance):
     return obj
 
 
+def repaint_a_source(chance, is_merged):
+    """Returns how the originals look now, which is how the atlas has to look after Rebuild or another merge."""
+    if sources := sorted((i for i in bpy.data.images if i.name.startswith("source")), key=lambda image: image.name):
+        source = chance.choice(sources)
+        s.save_pixels(source.filepath_from_user(), s.waves(source.size[0], seed=chance.randrange(100, 200)))
+        source.reload()
+    look = s.run(verify.render_before(bpy.context.scene.objects[:], s.FROM_ABOVE, as_restored=True))
+    if is_merged:
+        try:
+            bpy.ops.atlas.rebuild(scope="SCENE")
+        except RuntimeError as error:
+            assert "whose texels it shared" in str(error)
+            bpy.ops.atlas.merge(scope="SCENE")
+    return look
+
+
+def leftovers():
+    handlers = [len(getattr(bpy.app.handlers, name)) for name in HANDLERS]
+    return threading.active_count(), handlers, set(Path(tempfile.gettempdir()).iterdir())
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_random_work_keeps_the_look_and_leaks_nothing(seed):
     chance = random.Random(seed)
     for _ in range(5):
         messy_object(chance)
     s.save_blend()
-    look, threads = s.remember_look(), threading.active_count()
-    for _ in range(7):
+    look, before, has_moved = s.remember_look(), leftovers(), False
+    for _ in range(8):
         is_merged = any(map(restoring.is_merged, bpy.data.objects))
-        action = chance.choice(["merge", "merge", "add", "reopen", *(["restore", "rebuild"] * is_merged)])
+        action = chance.choice(
+            ["merge", "merge", "add", "move", "repaint", "reopen", *(["restore", "rebuild"] * is_merged)]
+        )
         for number, obj in enumerate(bpy.data.objects):
             obj.select_set(number == 0 or chance.random() < 0.7)
         if action == "add":
             s.quad(s.textured())
             look = s.remember_look()
+        elif action == "move":
+            chance.choice(bpy.data.meshes[:]).transform(Matrix.Translation((0, 0, 0.05)))
+            look, has_moved = s.remember_look(), True
+        elif action == "repaint":
+            look = repaint_a_source(chance, is_merged)
         elif action == "reopen":
             s.reopen()
         else:
@@ -208,10 +238,10 @@ def test_random_work_keeps_the_look_and_leaks_nothing(seed):
     if any(map(restoring.is_merged, bpy.data.objects)):
         bpy.ops.atlas.restore(scope="SCENE")
     s.assert_same_look(look)
-    assert {s.triangles_of(obj) for obj in bpy.data.objects} <= {2, 18}
+    assert has_moved or {s.triangles_of(obj) for obj in bpy.data.objects} <= {2, 18}
     assert all(mesh.users for mesh in bpy.data.meshes)
     assert not any(name.startswith("model") for name in [*bpy.data.materials.keys(), *bpy.data.images.keys()])
-    assert (len(bpy.data.texts), len(bpy.data.scenes), threading.active_count()) == (0, 1, threads)
+    assert (len(bpy.data.texts), len(bpy.data.scenes), leftovers()) == (0, 1, before)
     assert not list(Path().rglob(".atlas*"))
 
 

@@ -514,6 +514,7 @@ def test_another_add_ons_node_is_left_out():
         s.quad(shader.set(Base_Color=source)), s.quad(s.textured())
         assert [(entry.name, "cannot be read" in entry.reason) for entry in s.merge().left_out] == [("Foreign", True)]
     finally:
+        bpy.data.batch_remove([*bpy.data.materials])  # 4.2 crashes on a node that outlives its class.
         bpy.utils.unregister_class(OwnNode)
 
 
@@ -527,3 +528,22 @@ def test_materials_that_differ_only_in_images_each_keep_their_own():
     for pair in ((a, a), (a, b), (b, a), (c, b), (clear, b), (c, c)):
         s.quad(product(*pair))
     s.merge_alike()
+
+
+@pytest.mark.parametrize(("depth", "uses", "is_merged"), [(110, 1, True), (130, 1, False), (15, 2, False)])
+def test_groups_nest_deep_but_not_without_end(depth, uses, is_merged):
+    tree = in_group("Core", {}, lambda builder, _: builder.add("BsdfPrincipled").outputs[0])
+    for _ in range(depth):
+
+        def around(builder, _, inner=tree):
+            shaders = [use_group(builder, inner) for _ in range(uses)]
+            return (
+                builder.add("AddShader", dict(zip(("Shader", "Shader_001"), shaders))).outputs[0]
+                if uses > 1
+                else shaders[0]
+            )
+
+        tree = in_group("Layer", {}, around)
+    shader = s.Shader("Nested")
+    s.quad(shader.surface(use_group(shader.builder, tree))), s.quad(s.textured())
+    assert ["nodes in a row" in entry.reason for entry in s.analyze().left_out] == ([] if is_merged else [True])

@@ -1,5 +1,6 @@
 """Shared meshes, odd slots, UV maps, modifiers and modes."""
 
+import json
 from pathlib import Path
 
 import bpy
@@ -7,8 +8,10 @@ import numpy as np
 import pytest
 import support as s
 
+from atlas_addon.scene import survey
 from atlas_addon.scene.mesh_arrays import corner_normals, fetch, read_attribute
 
+VARIANTS = "KHR_materials_variants"
 pytestmark = pytest.mark.usefixtures("blank")
 
 
@@ -309,3 +312,22 @@ def test_u9_a_modifier_input_that_is_set_to_a_uv_map(attribute, is_merged):
     else:
         modifier[f"{socket}_use_attribute"], modifier[f"{socket}_attribute_name"] = True, attribute
     s.merge_alike(materials=1 if is_merged else 2, left_out=[] if is_merged else ["Modified"])
+
+
+def test_too_many_faces_are_refused_by_name(monkeypatch):
+    s.grid(s.textured("Dense"))
+    monkeypatch.setattr(survey, "MAX_FACES", 15)
+    with pytest.raises(RuntimeError, match='"Dense" has more than 15 faces'):
+        bpy.ops.atlas.merge(scope="SCENE")
+
+
+def test_an_object_with_gltf_material_variants_is_left_out():
+    s.quad(s.textured("Shoe")), s.quad(s.textured("Laces")), s.quad(s.textured("Spare"))
+    bpy.ops.export_scene.gltf(filepath=str(Path("shoe.gltf").resolve()), export_format="GLTF_SEPARATE")
+    data = json.loads(Path("shoe.gltf").read_text())
+    data["extensionsUsed"], data["extensions"] = [VARIANTS], {VARIANTS: {"variants": [{"name": "Red"}]}}
+    shoe = next(mesh for mesh in data["meshes"] if mesh["name"] == "Shoe")
+    shoe["primitives"][0]["extensions"] = {VARIANTS: {"mappings": [{"material": 1, "variants": [0]}]}}
+    Path("shoe.gltf").write_text(json.dumps(data))
+    done = s.atlas_command("merge", "shoe.gltf", "--dry-run")
+    assert 'Left "Shoe" as it was: Its glTF material variants' in done.stdout

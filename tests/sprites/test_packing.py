@@ -38,7 +38,7 @@ def test_padding_repeats_each_edge_and_overlaps_nothing(packer, padding):
 
 
 @pytest.mark.parametrize("scale", [1, 0.5])
-def test_a_white_disc_on_transparent_black_trimmed_and_halved_has_no_dark_rim(scale):
+def test_l7_a_white_disc_on_transparent_black_trimmed_and_halved_has_no_dark_rim(scale):
     alpha = np.pad(s.disc(40), ((6, 18), (14, 10), (0, 0)))
     disc = np.dstack([(alpha > 0).repeat(3, 2) * np.uint8(255), alpha])
     s.save_pixels("art/disc.png", disc[::-1])
