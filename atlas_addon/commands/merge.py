@@ -6,13 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import AtlasError, UsageError
-from ..core.names import folded
+from ..core.errors import UsageError
 from ..core.settings import MergeSettings
 from ..formats.outbox import Outbox
 from ..formats.settings_file import read_settings, with_values
 from .console import run_with_progress
 from .flags import MODEL_SUFFIXES, add_flags, add_overwrite_flag, given_values, has_open_file, model_path
+from .model_paths import models_in, outputs_in
 
 
 def _named(convert: Callable[[str], object]) -> Callable[[str], tuple[str, object]]:
@@ -66,40 +66,6 @@ def _settings(parsed: argparse.Namespace) -> MergeSettings:
     return with_values(read_settings(parsed.settings, base) if parsed.settings else base, values)
 
 
-def _models_in(inputs: list[Path], output: Path | None) -> dict[Path, Path]:
-    """Each model, and its path below the input that it was found in. Earlier outputs are not inputs."""
-    found = {}
-    for given in inputs:
-        if not given.is_dir():
-            found[model_path(given)] = Path(given.name)
-            continue
-        folder = given.resolve()
-        paths = [path for path in sorted(folder.rglob("*")) if path.suffix.lower() in MODEL_SUFFIXES and path.is_file()]
-        paths = [path for path in paths if not any(part.startswith(".") for part in path.relative_to(folder).parts)]
-        paths = [
-            path for path in paths if not (output and not folder.is_relative_to(output) and path.is_relative_to(output))
-        ]
-        if not paths:
-            raise AtlasError(f'"{given}" holds no model. Atlas reads {", ".join(MODEL_SUFFIXES)}')
-        found |= {path: path.relative_to(folder) for path in paths}
-    return found
-
-
-def _outputs_in(folder: Path, models: dict[Path, Path], parsed: argparse.Namespace) -> dict[Path, Path]:
-    outputs: dict[Path, Path] = {}
-    sources: dict[str, Path] = {}
-    for model, relative in models.items():
-        output = (folder / (relative.name if parsed.together else relative)).with_suffix(
-            f".{parsed.to}" if parsed.to else model.suffix
-        )
-        if (other := sources.setdefault(folded(str(output)), model)) != model:
-            raise UsageError(
-                f'"{other}" and "{model}" would both become "{output}". Rename one, or merge them in two runs'
-            )
-        outputs[model] = output
-    return outputs
-
-
 def run(parsed: argparse.Namespace) -> bool:
     settings, output = _settings(parsed), parsed.output and parsed.output.resolve()
     if not output and not parsed.dry_run:
@@ -108,14 +74,18 @@ def run(parsed: argparse.Namespace) -> bool:
         raise UsageError("--jobs must be 1 or more")
     if not parsed.inputs and not has_open_file():
         raise UsageError("Name a model to merge")
-    models = _models_in(parsed.inputs, output)
+    models = models_in(parsed.inputs, output)
     is_many = len(parsed.inputs) > 1 or any(path.is_dir() for path in parsed.inputs)
     is_one_file = bool(output and output.suffix.lower() in MODEL_SUFFIXES and not output.is_dir())
     if is_many and is_one_file and not parsed.together:
         raise UsageError("Several inputs need a folder as output, or --together to become one file")
     if output and not is_one_file and not is_many and (not models or (output.suffix and not output.is_dir())):
         model_path(output, must_exist=False)
-    outputs = dict.fromkeys(models, output) if is_one_file else _outputs_in(output or Path(), models, parsed)
+    outputs = (
+        dict.fromkeys(models, output)
+        if is_one_file
+        else outputs_in(output or Path(), models, parsed.to, parsed.together)
+    )
     if parsed.report:
         _report_outbox(parsed).check_free(parsed.report.resolve())
 

@@ -49,11 +49,28 @@ def _quantize(values: Floats, steps: int, dtype: type) -> Pixels:
     return scaled.astype(dtype)
 
 
+def with_alpha(pixels: Pixels) -> Pixels:
+    """Opaque where there was none."""
+    if (channels := pixels.shape[2]) in (2, 4):
+        return pixels
+    grown = np.full((*pixels.shape[:2], channels + 1), opaque_value(pixels), pixels.dtype)
+    _copy_channels(pixels, grown, channels)
+    return grown
+
+
+def opaque_value(pixels: Pixels) -> int:
+    return 1 if pixels.dtype.kind == "f" else 255
+
+
 def without_alpha(pixels: Pixels) -> Pixels:
     kept = np.empty((*pixels.shape[:2], pixels.shape[2] - 1), pixels.dtype)
-    for channel in range(kept.shape[2]):  # Several times faster than copying a slice, whose rows are so short.
-        kept[..., channel] = pixels[..., channel]
+    _copy_channels(pixels, kept, kept.shape[2])
     return kept
+
+
+def _copy_channels(source: Pixels, target: Pixels, count: int) -> None:
+    for channel in range(count):  # Several times faster than copying a slice, whose rows are so short.
+        target[..., channel] = source[..., channel]
 
 
 def perceived(values: Floats) -> Floats:

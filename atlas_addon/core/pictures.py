@@ -48,7 +48,7 @@ def with_alpha_applied(picture: Picture, divide: bool) -> Picture:
         pixels = picture.load()
         if pixels.shape[2] in (1, 3):
             return pixels
-        is_partial = pixels[..., -1] != (1 if picture.is_float else 255)
+        is_partial = pixels[..., -1] != color.opaque_value(pixels)
         if not is_partial.any():
             return pixels
         partial = pixels[is_partial]

@@ -64,6 +64,7 @@ class Studio:
         for copy in self.copies:
             self._scene.collection.objects.link(copy)
             copy.visible_diffuse = copy.visible_glossy = copy.visible_shadow = False  # Occlusion would only add noise.
+        self._as_seen: dict[Any, Any] = {}  # Each material, and the copy that Cycles renders.
         self._scene.frame_current = blender.context.scene.frame_current
         self._set_up(size_px)
 
@@ -87,32 +88,29 @@ class Studio:
         cycles.max_bounces, cycles.transparent_max_bounces = 0, 16
         cycles.use_denoising = cycles.use_adaptive_sampling = cycles.use_light_tree = False
 
-    def _swap_materials(self, replace: Any) -> None:
-        for slot in (slot for copy in self.copies for slot in copy.material_slots):
-            if slot.material and (other := replace(slot.material)) != slot.material:
-                slot.link, slot.material = "OBJECT", other
+    def _slots(self) -> list[Any]:
+        return [slot for copy in self.copies for slot in copy.material_slots if slot.material]
+
+    def _swap_materials(self, replacements: dict[Any, Any]) -> None:
+        for slot, other in [(slot, replacements[slot.material]) for slot in self._slots()]:
+            slot.link, slot.material = "OBJECT", other
 
     def pictures(self, views: list[View], samples: int) -> Iterator[Floats]:
         """Linear RGBA."""
-        self._as_seen: dict[Any, Any] = {}
-        self._swap_materials(
-            lambda material: (
-                self._as_seen.get(material) or self._as_seen.setdefault(material, self._for_cycles(material))
-            )
-        )
+        materials = dict.fromkeys(slot.material for slot in self._slots())
+        self._as_seen = {material: self._for_cycles(material) for material in materials}
+        self._swap_materials(self._as_seen)
         self._scene.cycles.samples = samples
         return map(self._render, views)
 
     def owners(self, views: list[View]) -> tuple[list[str], Iterator[Ints]]:
         """Material names, and for each view which of them a pixel shows, from 1. Call it after `pictures`."""
-        labels = {shown: self._label(number) for number, shown in enumerate(self._as_seen.values(), 1)}
-        self._swap_materials(labels.__getitem__)
+        self._swap_materials({shown: self._label(number) for number, shown in enumerate(self._as_seen.values(), 1)})
         self._scene.cycles.samples = 1
         for light in (obj for obj in self._scene.objects if obj.type == "LIGHT"):
             light.hide_render = True
-        return [material.name for material in self._as_seen], (
-            np.rint(self._render(view)[..., 0]).astype(np.intp) for view in views
-        )
+        numbers = (np.rint(self._render(view)[..., 0]).astype(np.intp) for view in views)
+        return [material.name for material in self._as_seen], numbers
 
     def _label(self, number: int) -> Any:
         material = self._scratch.keep(new_node_material("Atlas label"))

@@ -10,6 +10,7 @@ from ..core.errors import UsageError
 from ..core.options import OVERWRITE_TIP, option
 from ..core.sprites.settings import SpriteSettings, sprite_settings
 from ..jobs.progress import Steps
+from ..scene.paths import has_no_place
 from .job_operator import JobOperator
 from .panels import SidebarPanel, SubPanel, draw_job_button
 from .properties import values_of, with_options
@@ -37,7 +38,8 @@ class SpriteForm(SpriteSettings):
 
 
 def _absolute(path: str) -> str:
-    if path.startswith("//") and not _blender.data.filepath:
+    """As text, since an ending slash means a folder."""
+    if has_no_place(path):
         raise UsageError(f'"{path}" lies beside this file, which was never saved. Save it, or give a full path')
     return str(_blender.path.abspath(path))
 
@@ -59,10 +61,15 @@ class ATLAS_OT_pack_sprites(JobOperator):
 
     def steps(self, context: Any) -> Steps[Any]:
         from ..formats.sprites.output import output_prefix
-        from ..jobs.sprites import SpriteInputs, pack_sprites
+        from ..jobs.sprites import pack_sprites
 
         form, group = values_of(SpriteForm, context.scene.atlas_sprites, self), context.scene.atlas_sprites
         settings = sprite_settings(values_of(SpriteSettings, group, self) | {"metadata": _absolute(form["metadata"])})
+        return pack_sprites(self._inputs(form), output_prefix(_absolute(form["output"])), settings, form["overwrite"])
+
+    def _inputs(self, form: dict[str, Any]) -> Any:
+        from ..jobs.sprites import SpriteInputs
+
         # Sprites that keywords name take the place of the sidebar's, whatever source that shows.
         is_set = self.properties.is_property_set
         is_named = not is_set("source") and any(map(is_set, ("files", "images", "folder", "image_filter")))
@@ -71,12 +78,11 @@ class ATLAS_OT_pack_sprites(JobOperator):
         paths = [file.name for file in self.files] + [form["folder"]] * (takes_folder and bool(form["folder"]))
         if not (paths or self.images or takes_images):
             raise UsageError("Choose the folder that holds the sprites")
-        inputs = SpriteInputs(
+        return SpriteInputs(
             [Path(_absolute(path)).expanduser() for path in paths],
             [image.name for image in self.images],
             (form["image_filter"] or "*") if takes_images else "",
         )
-        return pack_sprites(inputs, output_prefix(_absolute(form["output"])), settings, form["overwrite"])
 
     def finish(self, context: Any, result: Any) -> None:
         self.tell(result.headline(), result.warnings())

@@ -43,18 +43,11 @@ def _repeated_pieces(start: int, count: int, size: int) -> list[slice]:
     return [piece for _, piece in slices_of(_run(start, count, size, "REPEAT"))]
 
 
-def _as_rgba(pixels: Pixels) -> Pixels:
-    """Clipping makes an alpha channel where there was none."""
-    if pixels.shape[2] in (2, 4):
-        return pixels
-    return np.dstack([pixels, np.full(pixels.shape[:2], 1 if pixels.dtype.kind == "f" else 255, pixels.dtype)])
-
-
 def _taken(pixels: Pixels, indices: Ints, axis: int, wrap: str) -> Pixels:
     size = pixels.shape[axis]
     taken = pixels.take(_wrapped(indices, size, wrap), axis)
     if wrap == "CLIP":
-        taken = _as_rgba(taken)
+        taken = color.with_alpha(taken)
         taken[(slice(None),) * axis + ((indices < 0) | (indices >= size),)] = 0
     return taken
 
@@ -130,7 +123,7 @@ def channel_of(texels: Pixels, channel: int) -> Pixels:
         return texels[..., channel if count > 2 else 0]
     if count in (2, 4):
         return texels[..., -1]
-    return np.full(texels.shape[:-1], 1 if texels.dtype.kind == "f" else 255, texels.dtype)
+    return np.full(texels.shape[:-1], color.opaque_value(texels), texels.dtype)
 
 
 def linear_channel(sampler: Sampler, texels: Pixels, channel: int) -> Floats:

@@ -1,6 +1,6 @@
 """A chart is one texture's worth of texels, with all the faces that show it. Equal content is one chart."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -111,6 +111,14 @@ class Chart:
         else:
             self.points = np.hstack(points)
             self.starts = starts_of(np.concatenate([np.diff(selection.starts) for selection in self.selections]))
+
+    def spans(self) -> Iterator[tuple[Part, Selection, Selection]]:
+        """Each part with its faces, as they lie in its mesh and as they lie among the chart's."""
+        face = corner = 0
+        for part, selection in zip(self.parts, self.selections):
+            faces = slice(face, face := face + selection.face_count)
+            corners = slice(corner, corner := corner + int(selection.starts[-1]))
+            yield part, selection, Selection(faces, corners, selection.starts)
 
     def per_face(self, values: list[Any]) -> Any:
         """One value for each part, spread over its faces."""

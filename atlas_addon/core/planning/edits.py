@@ -43,34 +43,38 @@ def mesh_edits(
     for page in pages:
         for placement in page.placements:
             spots.setdefault(placement.chart, {})[placement.region] = page, placement
-    materials = _Materials({page: number for number, page in enumerate(pages)})
-    codes = {draft: np.full(len(draft.starts) - 1, -1) for draft in drafts.values()}
-    for family in families:
-        code = materials.code(AtlasMaterial(family, ()))
-        for member in family.members:
-            for mesh, selection in member.surface.patches:
-                codes[drafts[mesh]][drafts[mesh].select(selection).faces] = code
+    materials = _Materials(pages)
+    codes = _family_codes(families, drafts, materials)
     uvs: dict[Draft, dict[str, Floats]] = {draft: {} for draft in drafts.values()}
     for chart in sorted(charts, key=lambda chart: chart.uv_set):
         own = [spots[chart][region] for region in range(len(chart.regions.windows))]
-        remapped, corner, face = _remapped(chart, own), 0, 0
-        for part, (faces, corners, starts) in zip(chart.parts, chart.selections):
-            draft, corner_end, face_end = part.draft, corner + starts[-1], face + len(starts) - 1
+        remapped, region_pages = _remapped(chart, own), [page for page, _ in own]
+        for part, selection, in_chart in chart.spans():
+            draft = part.draft
             layer = draft.mesh.layer_key(chart.family.layers[chart.uv_set])
             if layer not in uvs[draft]:
                 uvs[draft][layer] = draft.uvs(layer).astype(np.float32)
-            uvs[draft][layer][corners] = remapped[:, corner:corner_end].T if chart.frame else remapped.T
-            regions = None if chart.regions.of_face is None else chart.regions.of_face[face:face_end]
-            codes[draft][faces] = materials.with_pages(codes[draft][faces], [page for page, _ in own], regions)
-            corner, face = corner_end, face_end
+            uvs[draft][layer][selection.corners] = (remapped[:, in_chart.corners] if chart.frame else remapped).T
+            regions = None if chart.regions.of_face is None else chart.regions.of_face[in_chart.faces]
+            codes[draft][selection.faces] = materials.with_pages(codes[draft][selection.faces], region_pages, regions)
     return [edit_of(draft, uvs[draft], codes[draft], materials.known) for draft in drafts.values()]
+
+
+def _family_codes(families: list[Family], drafts: dict[Mesh, Draft], materials: "_Materials") -> dict[Draft, Ints]:
+    """For each face, the number of its family's material, which has no pages yet. -1 for a face that stays."""
+    codes: dict[Draft, Ints] = {draft: np.full(len(draft.starts) - 1, -1) for draft in drafts.values()}
+    for family in families:
+        code = materials.code(AtlasMaterial(family, ()))
+        for mesh, selection in (patch for member in family.members for patch in member.surface.patches):
+            codes[drafts[mesh]][drafts[mesh].select(selection).faces] = code
+    return codes
 
 
 class _Materials:
     """Numbers the merged materials as faces learn their pages, one UV set after another."""
 
-    def __init__(self, page_numbers: dict[AtlasPage, int]) -> None:
-        self._page_numbers, self._pages = page_numbers, list(page_numbers)
+    def __init__(self, pages: list[AtlasPage]) -> None:
+        self._pages, self._page_numbers = pages, {page: number for number, page in enumerate(pages)}
         self._codes: dict[AtlasMaterial, int] = {}
         self.known: list[AtlasMaterial] = []
 

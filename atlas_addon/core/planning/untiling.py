@@ -106,10 +106,8 @@ class Untiler:
         for chart in charts:
             assert chart.frame
             chart.read_faces()  # As they were before any moves, so that neighbors agree on where they cross.
-            start = 0
-            for part, (faces, corners, starts) in zip(chart.parts, chart.selections):
-                own = borders_of(chart.points[:, start : start + starts[-1]], len(starts) - 1, chart.frame)
-                start += starts[-1]
+            for part, (faces, corners, starts), in_chart in chart.spans():
+                own = borders_of(chart.points[:, in_chart.corners], len(starts) - 1, chart.frame)
                 if part.patch.mesh.forbids_cuts or not triangles_added(own, starts).any():
                     continue
                 for axis, lines in enumerate(own):

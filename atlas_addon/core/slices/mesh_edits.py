@@ -42,8 +42,7 @@ def slice_edits(assignments: list[Assignment], uv_set: int) -> list[MeshEdit]:
     for assignment in assignments:
         chart, window, index, material = assignment
         moved = ((chart.points.T - window[:2]) / window[2:]) if assignment.moves_uvs else None
-        start = 0
-        for part, (faces, corners, starts) in zip(chart.parts, chart.selections):
+        for part, (faces, corners, _), in_chart in chart.spans():
             draft = part.draft
             if draft not in codes:
                 codes[draft], uvs[draft] = np.full(len(draft.starts) - 1, -1), _new_layers(draft.mesh, uv_set)
@@ -52,8 +51,7 @@ def slice_edits(assignments: list[Assignment], uv_set: int) -> list[MeshEdit]:
             if moved is not None:
                 if part.layer not in uvs[draft]:
                     uvs[draft][part.layer] = draft.uvs(part.layer).astype(np.float32)
-                uvs[draft][part.layer][corners] = moved[start : start + starts[-1]]
-            start += starts[-1]
+                uvs[draft][part.layer][corners] = moved[in_chart.corners]
     return [edit_of(draft, uvs[draft], codes[draft], materials) for draft in codes]
 
 

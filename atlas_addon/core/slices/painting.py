@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..arrays import Pixels
+from ..color import with_alpha
 from ..layout.packers import Size
 from ..paint.page import Stroke, paint_strokes
 from ..paint.resample import Encoding, resize
@@ -52,16 +53,9 @@ def mip_chain(cell: Pixels, encoding: Encoding) -> list[Pixels]:
     """RGBA, largest first. Each texel averages exactly the area that it covers, so a slice that tiles still does."""
     size: Size = cell.shape[1], cell.shape[0]
     if (cell[0] == cell[0, 0]).all() and (cell == cell[0]).all():
-        texel = _as_rgba(cell[:1, :1]).view(np.uint32)[0, 0, 0]
+        texel = with_alpha(cell[:1, :1].copy()).view(np.uint32)[0, 0, 0]
         return [np.full((height, width, 1), texel).view(np.uint8) for width, height in mip_sizes(size)]
     levels = [cell]
     for width, height in mip_sizes(size)[1:]:
         levels.append(resize(levels[-1], width, height, encoding))
-    return [_as_rgba(level) for level in levels]
-
-
-def _as_rgba(pixels: Pixels) -> Pixels:
-    rgba = np.full((*pixels.shape[:2], 4), 255, np.uint8)
-    for channel in range(pixels.shape[2]):  # Several times faster than copying a slice, whose rows are so short.
-        rgba[..., channel] = pixels[..., channel]
-    return rgba
+    return [with_alpha(level) for level in levels]
