@@ -19,5 +19,8 @@ class CannotMergeError(Exception):
 
 class UnreadableImageError(CannotMergeError):
     def __init__(self, path: str) -> None:
-        super().__init__(f'The image "{path}" is missing or damaged', "Relink or replace the file")
+        super().__init__(
+            f'The image "{path}" is missing, damaged or in a format that Blender cannot read',
+            "Relink it, or save it again as PNG",
+        )
         self.path = path

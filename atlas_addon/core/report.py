@@ -26,6 +26,10 @@ class MaterialReport:
     triangles_added: int = 0
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def scale_text(self) -> str:
+        return f"{self.scale:.1%}" if round(self.scale, 2) in (0, 1) else f"{self.scale:.0%}"
+
 
 @dataclass
 class RegionReport:
@@ -98,7 +102,7 @@ class Report:
         for material in self.materials:
             lines += [f'"{material.name}": {note}' for note in material.notes if material.status != "LEFT_OUT"]
             if material.scale != 1:
-                scales.setdefault(f"{material.scale:.0%}", []).append(material.name)
+                scales.setdefault(material.scale_text, []).append(material.name)
         lines += [f"Kept {scale} of the resolution: {listed(names)}" for scale, names in scales.items()]
         return "\n".join(lines + self.warnings() + self.notes)
 

@@ -98,13 +98,13 @@ def array_from_models(
         outbox.protected = {*inputs} or {Path(blender.data.filepath)}
         outbox.check_free(model)
         yield Progress(0, "Opening")
-        open_inputs(sorted(inputs), as_kit=False)
+        opened = open_inputs(sorted(inputs), as_kit=False)
         is_blend = suffix == ".blend"
         with workspace() as space:
             plan, report = yield from _from_materials(output, space, has_previews=is_blend)
             previews = _previews(plan, output.prefix, outbox.staging) if is_blend else {}
             apply_arrays(plan, output.prefix, previews, space.scratch).tidy_up(space.scratch)
-        report.notes += losses_in(suffix)
+        report.notes += opened.notes + losses_in(suffix)
         yield Progress(0.96, f"Writing {model.name}")
         write_model(outbox.stage(model.name), model)
         output.publish()

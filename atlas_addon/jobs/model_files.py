@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ..core.options import plain_values
 from ..core.report import Report
@@ -40,21 +41,27 @@ def is_up_to_date(source: Path, output: Path, settings: MergeSettings) -> bool:
 
 def analyze_files(inputs: Sequence[Path], suffix: str, settings: MergeSettings) -> Steps[Report]:
     yield Progress(0, "Opening")
-    open_inputs(inputs, as_kit=False)
-    return (yield from analyze(settings, target_for(settings.target, suffix)))
+    opened = open_inputs(inputs, as_kit=False)
+    report = yield from analyze(settings, target_for(settings.target, suffix))
+    report.notes += opened.notes
+    return report
 
 
-def open_inputs(inputs: Sequence[Path], as_kit: bool) -> list[models.KitPiece]:
+class Opened(NamedTuple):
+    pieces: list[models.KitPiece]
+    notes: list[str]
+
+
+def open_inputs(inputs: Sequence[Path], as_kit: bool) -> Opened:
     """Without inputs, the file that is open already is used."""
-    if len(inputs) == 1:
-        models.open_model(inputs[0])
-    elif inputs:
-        models.start_empty()
-        if as_kit:
-            return [models.KitPiece(path, number) for number, path in enumerate(inputs, 1)]
-        for path in inputs:
-            models.import_model(path)
-    return []
+    if len(inputs) < 2:
+        return Opened([], models.open_model(inputs[0]) if inputs else [])
+    models.start_empty()
+    if as_kit:
+        return Opened([models.KitPiece(path, number) for number, path in enumerate(inputs, 1)], [])
+    for path in inputs:
+        models.import_model(path)
+    return Opened([], [])
 
 
 def merge_files(
@@ -70,7 +77,7 @@ def merge_files(
             outbox.check_free(output)
             outbox.stage(output.name)
         yield Progress(0, "Opening")
-        pieces = open_inputs(inputs, as_kit=len(outputs) > 1)
+        pieces, notes = open_inputs(inputs, as_kit=len(outputs) > 1)
         side_files = [path.with_suffix(suffix) for path in inputs for suffix in (".mtl", ".bin")]
         sources = sorted({*inputs_and_open_file, *filter(Path.is_file, side_files), *models.image_files()})
         outbox.protected.update(sources)
@@ -85,7 +92,7 @@ def merge_files(
         named = replace(settings, name=settings.name or (first.stem if len(outputs) == 1 else first.parent.name))
         report = yield from merge(named, target_for(settings.target, first.suffix), destination)
 
-        report.notes += losses_in(first.suffix)
+        report.notes += notes + losses_in(first.suffix)
         for number, output in enumerate(outputs):
             yield Progress(0.96 + 0.04 * number / len(outputs), f"Writing {output.name}")
             with ExitStack() as naming:

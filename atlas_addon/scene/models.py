@@ -21,14 +21,21 @@ def explained(path: Path, failure: str) -> Iterator[None]:
         raise AtlasError(f'"{path}" {failure}: {lines[-1].removeprefix("Error: ").rstrip(".")}') from error
 
 
-def open_model(path: Path) -> None:
-    """Replace the open file. None of the model's scripts or drivers' Python is run."""
+def open_model(path: Path) -> list[str]:
+    """Replace the open file. None of the model's scripts or drivers' Python is run. Returns Blender's complaints."""
     if path.suffix.lower() != ".blend":
         start_empty()
         import_model(path)
-        return
-    with explained(path, "cannot be read"):
-        blender.ops.wm.open_mainfile(filepath=str(path), use_scripts=False)
+        return []
+    old_scene = blender.context.scene.session_uid
+    try:
+        with explained(path, "cannot be read"):
+            blender.ops.wm.open_mainfile(filepath=str(path), use_scripts=False)
+    except AtlasError as error:
+        if blender.context.scene.session_uid == old_scene:
+            raise
+        return [str(error).replace("cannot be read", "was read only in part", 1)]  # Such as old sequencer strips.
+    return []
 
 
 def start_empty() -> None:

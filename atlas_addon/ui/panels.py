@@ -134,7 +134,7 @@ class ATLAS_PT_plan(SubPanel):
         column.prop(row, "scale")
         column.prop(row, "tiling")
         if found := row.material and shown.materials.get(row.material.name):
-            kept = [f"Keeps {found.scale:.0%} of its resolution"] * (found.scale != 1)
+            kept = [f"Keeps {found.scale_text} of its resolution"] * (found.scale != 1)
             if notes := kept + found.notes:
                 paragraph(self.layout.box(), context, ". ".join(notes) + ".")
 

@@ -10,7 +10,6 @@ from ..core.errors import UsageError
 from ..core.options import OVERWRITE_TIP, option
 from ..core.sprites.settings import SpriteSettings, sprite_settings
 from ..jobs.progress import Steps
-from ..scene.paths import has_no_place
 from .job_operator import JobOperator
 from .panels import SidebarPanel, SubPanel, draw_job_button
 from .properties import values_of, with_options
@@ -39,6 +38,8 @@ class SpriteForm(SpriteSettings):
 
 def _absolute(path: str) -> str:
     """As text, since an ending slash means a folder."""
+    from ..scene.paths import has_no_place
+
     if has_no_place(path):
         raise UsageError(f'"{path}" lies beside this file, which was never saved. Save it, or give a full path')
     return str(_blender.path.abspath(path))

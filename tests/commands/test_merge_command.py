@@ -9,11 +9,14 @@ import subprocess
 import sys
 import zlib
 from pathlib import Path
+from types import SimpleNamespace
 
 import bpy
 import pytest
 import support as s
 
+from atlas_addon.core.errors import AtlasError
+from atlas_addon.scene import models
 from atlas_addon.scene.models import open_model
 
 pytestmark = pytest.mark.usefixtures("blank")
@@ -266,3 +269,20 @@ def test_what_an_exporter_drops_is_named():
     (mesh,) = s.read_glb("merged.glb")[0]["meshes"]
     assert "targets" not in mesh["primitives"][0]
     assert "write a .blend" not in succeeds("merge", "model.blend", "-o", "merged.blend")
+
+
+def test_a_blend_that_opens_with_a_complaint_is_merged_and_the_complaint_passed_on(monkeypatch):
+    path, real_open = model(), bpy.ops.wm.open_mainfile
+
+    def open_and_complain(**keywords):
+        real_open(**keywords)
+        raise RuntimeError("Error: 1 sequence strips were not read")
+
+    fake = SimpleNamespace(
+        context=bpy.context, ops=SimpleNamespace(wm=SimpleNamespace(open_mainfile=open_and_complain))
+    )
+    monkeypatch.setattr(models, "blender", fake)
+    assert open_model(path) == [f'"{path}" was read only in part: 1 sequence strips were not read']
+    Path("junk.blend").write_text("junk")
+    with pytest.raises(AtlasError, match="cannot be read"):
+        open_model(Path("junk.blend").resolve())

@@ -154,4 +154,4 @@ def test_analyze_bakes_nothing(monkeypatch):
     shader = s.Shader("Rock")
     s.cube(shader.set(Base_Color=clouds(shader)))
     s.quad(s.textured())
-    assert "texels per meter" in note_of(s.analyze(), "Rock")
+    assert "has to be baked" in note_of(s.analyze(), "Rock")

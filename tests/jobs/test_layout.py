@@ -287,3 +287,13 @@ def test_squeezed_data_maps_are_filtered_linearly():
     expected = np.interp((np.arange(width) + 0.5) * 512 / width - 0.5, np.arange(512), ramp[0, :, 0])
     assert width < 512
     assert np.abs(atlas_pixels(report, "orm")[y + 9, x : x + width, 1] - expected).max() < 0.6
+
+
+def test_alpha_edges_and_thin_strips_are_never_squeezed():
+    shader = s.Shader("Leaves")
+    color = shader.texture(np.dstack([big(512, 0), s.disc(512)]))
+    s.quad(shader.set(Base_Color=color, Alpha=s.alpha_of(color)))
+    assert s.analyze().materials[0].scale == 1
+    bpy.data.batch_remove([*bpy.data.objects])
+    s.quad(s.textured("Strip", s.noise(1024, 4)))
+    assert s.analyze().materials[0].scale == 1

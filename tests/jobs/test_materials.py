@@ -547,3 +547,16 @@ def test_groups_nest_deep_but_not_without_end(depth, uses, is_merged):
     shader = s.Shader("Nested")
     s.quad(shader.surface(use_group(shader.builder, tree))), s.quad(s.textured())
     assert ["nodes in a row" in entry.reason for entry in s.analyze().left_out] == ([] if is_merged else [True])
+
+
+def test_a_material_that_stays_says_what_keeps_it_apart():
+    s.quad(s.plain("Wall")), s.quad(s.plain("Floor", (1, 0, 0)))
+    s.quad(s.Shader("Sign", use_backface_culling=True).material)
+    assert '"Sign": It differs from "Floor" in back-face culling, so it stays' in s.analyze().text()
+
+
+def test_hardened_alpha_edges_are_mentioned():
+    shader = s.Shader("Round")
+    hard = (s.disc(1024) > 127) * np.uint8(255)
+    s.quad(shader.set(Alpha=shader.data(hard))), s.quad(s.textured())
+    assert '"Round": Its few soft alpha edges are now hard' in s.merge_alike().text()

@@ -14,7 +14,7 @@ from .padding import BLOCK_PX, padding_for
 from .pages import Page, PageRules, fits_one_page, pages_cost, paginate
 
 DEFAULT_PAGE_SIDE = 4096
-_SQUEEZABLE_PX = 512
+SQUEEZABLE_PX = 512
 # A whole JPEG block, so that the center keeps its color under any compression.
 _CELL_PX = 16
 
@@ -30,7 +30,7 @@ class Item(NamedTuple):
     height: int
     source_side: int
     scale: float = 1.0
-    is_crisp: bool = False
+    may_squeeze: bool = False
     weight: float = 1.0  # When shrinking, its scale relative to the others'.
 
 
@@ -105,12 +105,12 @@ def _sized(item: Item, scale: float, cell_px: int, settings: MergeSettings) -> S
 
 def _squeezed(item: Item, size: Sized, only_to_fit: bool) -> Sized:
     """Give the region's own padding up to it: all of it, or just enough to get back under a power of two."""
-    if item.is_crisp or max(size.width, size.height) < _SQUEEZABLE_PX:
+    if not item.may_squeeze:
         return size
     sides = []
     for side in (size.width, size.height):
         least, fitting = side - 2 * size.padding, power_of_two_above(side) - 2 * size.padding
-        is_too_thin = side < max(_SQUEEZABLE_PX // 2, 8 * size.padding)
+        is_too_thin = side < max(SQUEEZABLE_PX // 2, 8 * size.padding)
         sides.append(side if is_too_thin else min(side, fitting) if only_to_fit else least)
     return Sized(sides[0], sides[1], size.padding)
 

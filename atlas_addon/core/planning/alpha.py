@@ -15,7 +15,7 @@ from ..shading.terms import Operation, Table, Term, Varying, bounds, clamp, samp
 from .surfaces import Patch
 
 # Rounding alpha hardens the half-texel ramps at its edges. It is done unasked only where they are this rare.
-_RARE_SOFT_SHARE = 0.04
+_RARE_SOFT_SHARE = 0.02
 _USAGE_CELLS = 256
 _BLEND_SETTINGS = ("surface_render_method", "use_transparency_overlap")
 
@@ -34,7 +34,9 @@ def settle_alpha(look: Look, patches: list[Patch] | None, can_round: bool) -> Lo
     traits = look.traits | {"use_transparent_shadow": look.settings["use_transparent_shadow"]}
     if threshold or (is_dithered and soft_share <= _RARE_SOFT_SHARE):
         inputs = look.inputs | {ALPHA: (_centered(*threshold),)} if threshold and can_round else look.inputs
-        return replace(look, inputs=inputs, traits=traits | {"is_soft": False}, is_cut_out=True)
+        traits["is_soft"] = False
+        is_hardened = not threshold and soft_share > 0
+        return replace(look, inputs=inputs, traits=traits, is_cut_out=True, is_hardened=is_hardened)
     settings = {name: look.settings[name] for name in _BLEND_SETTINGS[: 1 if is_dithered else 2]}
     return replace(look, traits=traits | settings | {"is_soft": True})
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..shading.dependence import Dependence, Needs, UvNames
 from ..shading.graph import Graph, Link, Node, Value, converted, type_of, upstream
-from ..shading.look import NORMAL
+from ..shading.look import NORMAL, trait_words
 from ..shading.lowering import FLAT_NORMAL
 from .families import Family, families_of
 from .members import Member
@@ -14,12 +14,8 @@ from .survey import Change, Material
 
 _TRAIT_CHANGES = {
     "use_backface_culling": "It is now two-sided",
-    "use_backface_culling_shadow": "Its back faces cast shadows as the others' do",
-    "use_transparent_shadow": "Its see-through parts cast shadows as the others' do",
     "surface_render_method": "It is now dithered instead of blended",
     "is_soft": "It now shares a see-through material, which engines blend",
-    "interpolation": "Its texture filtering has changed",
-    "distribution": "Its highlights use another distribution",
 }
 _FORCED = {"use_backface_culling": False, "is_soft": True, "surface_render_method": "DITHERED"}
 
@@ -96,8 +92,8 @@ def _with_one_set_of_traits(members: list[Member]) -> tuple[list[Member], list[C
     for member in members:
         for name, value in member.look.traits.items():
             if value != chosen[name]:
-                label = name[1] if isinstance(name, tuple) else name
-                changes.append(Change(member.surface.material, _TRAIT_CHANGES.get(label, f"Its {label} has changed")))
+                text = _TRAIT_CHANGES.get(name) or f"It now follows the others in {trait_words(name)}"
+                changes.append(Change(member.surface.material, text))
     return [replace(member, look=replace(member.look, traits=chosen)) for member in members], changes
 
 

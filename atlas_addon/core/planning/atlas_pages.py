@@ -2,23 +2,26 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import components
-from ..layout.arrange import Item, Sized, arrange
+from ..layout.arrange import SQUEEZABLE_PX, Item, Sized, arrange
 from ..layout.packers import Spot
 from ..layout.padding import BLOCK_PX
 from ..paint.page import Stroke
 from ..paint.resample import Encoding
 from ..paint.sampling import Window
 from ..settings import MergeSettings
-from ..shading.look import ALPHA, UNLINKED_ALPHA
+from ..shading.look import ALPHA, DATA, UNLINKED_ALPHA, InputKey
 from ..shading.terms import Terms, samplers_of
 from .channels import FamilyMaps, MapSpec, channel_terms
 from .charts import Chart
 from .families import Family
+
+_STRIP_SIDE_PX = 32
 
 
 class Placement(NamedTuple):
@@ -106,12 +109,7 @@ def _cost(pages: list[AtlasPage]) -> tuple[int, int]:
 def _pages(charts: list[Chart], maps: dict[Family, FamilyMaps], settings: MergeSettings) -> list[AtlasPage]:
     regions = [(chart, number, window) for chart in charts for number, window in enumerate(chart.regions.windows)]
     weights = _weights(charts) if settings.overflow == "SHRINK" and settings.density == "AREA" else {}
-    items = [
-        Item(*window[2:], max(chart.frame.size), chart.scale, chart.frame.is_crisp, weights.get(chart, 1.0))
-        if chart.frame
-        else Item(0, 0, 0)
-        for chart, _, window in regions
-    ]
+    items = [_item(chart, window, weights.get(chart, 1.0)) for chart, _, window in regions]
     arrangement = arrange(items, _bundles(charts), settings)
     pages = []
     for packed in arrangement.pages:
@@ -120,6 +118,21 @@ def _pages(charts: list[Chart], maps: dict[Family, FamilyMaps], settings: MergeS
         pages.append(page := AtlasPage(packed.width, packed.height, placements))
         _add_images(page, maps)
     return pages
+
+
+def _item(chart: Chart, window: Window, weight: float) -> Item:
+    if chart.frame is None:
+        return Item(0, 0, 0)
+    is_large = max(window[2:]) * chart.scale >= SQUEEZABLE_PX
+    may_squeeze = is_large and not (chart.frame.is_crisp or any(starmap(_is_delicate, chart.inputs.items())))
+    return Item(*window[2:], max(chart.frame.size), chart.scale, may_squeeze, weight)
+
+
+def _is_delicate(key: InputKey, terms: Terms) -> bool:
+    """Resampling shows at once in alpha edges, in what live nodes magnify, and in a strip, which is stretched far."""
+    sizes = [(sampler.picture.width, sampler.picture.height) for sampler in samplers_of(terms)]
+    is_strip = any(min(size) < _STRIP_SIDE_PX and max(size) >= SQUEEZABLE_PX for size in sizes)
+    return is_strip or bool(sizes and (key == ALPHA or key.role == DATA))
 
 
 def _weights(charts: list[Chart]) -> dict[Chart, float]:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from ..pictures import RENDER_LAYER
-from ..shading.look import InputKey, Shell
+from ..shading.look import InputKey, Shell, trait_words
 from ..shading.terms import Terms, is_constant
 from .members import Member
 from .survey import MAX_UV_LAYERS, Material, Mesh
@@ -119,3 +119,19 @@ def _can_write(member: Member, sources: dict[int, str], layers: list[str], read:
         if unread or len(set(keys)) < len(keys) or len(mesh.layers) + len(missing) > MAX_UV_LAYERS:
             return False
     return True
+
+
+def reasons_apart(loners: list[Family], families: list[Family]) -> dict[Material, str]:
+    """What keeps the material of each loner from the largest family that has its shell."""
+    relatives: dict[tuple[str, Shell], list[Family]] = {}
+    for family in sorted(families, key=lambda family: -len(family.members)):
+        relatives.setdefault((family.group, family.shell), []).append(family)
+    reasons: dict[Material, str] = {}
+    for loner in loners:
+        reason = "No other material has its shader"
+        if other := next((f for f in relatives[loner.group, loner.shell] if f is not loner), None):
+            names = (name for name, value in loner.traits.items() if other.traits.get(name, value) != value)
+            words = dict.fromkeys(trait_words(name) for name in names) or ["UV maps"]
+            reason = f'It differs from "{other.members[0].name}" in {" and ".join(words)}'
+        reasons |= dict.fromkeys(loner.materials, reason)
+    return reasons

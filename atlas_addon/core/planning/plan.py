@@ -11,7 +11,7 @@ from .atlas_pages import AtlasPage, lay_out
 from .channels import FamilyMaps
 from .charts import Chart, LeftOutError, charts_of
 from .edits import MeshEdit, mesh_edits
-from .families import Family
+from .families import Family, reasons_apart
 from .maps import maps_of
 from .roster import Roster
 from .survey import Change, LeftOut, Material, Survey
@@ -30,7 +30,7 @@ class Plan:
     families: list[Family]
     maps: dict[Family, FamilyMaps]
     left_out: list[LeftOut]
-    alone: set[Material]  # Nothing else has their shader, and an atlas would gain nothing.
+    alone: dict[Material, str]  # Why nothing can merge with them. An atlas of their own would gain nothing.
     charts: list[Chart] = field(default_factory=list)
     pages: list[AtlasPage] = field(default_factory=list)
     edits: list[MeshEdit] = field(default_factory=list)
@@ -60,7 +60,7 @@ def _attempt(roster: Roster, untiler: Untiler, known_alone: set[Material]) -> Pl
     """None asks for another attempt, after the untiler or `known_alone` has learned something."""
     settings, (families, changes) = roster.settings, roster.lineup()
     staying = [family for family in families if _gains_nothing(roster, family) or family.materials <= known_alone]
-    alone = {material for family in staying for material in family.materials}
+    alone = reasons_apart(staying, families)
     families = [family for family in families if family not in staying]
     charts, drafts = charts_of(families, settings)
     if not untiler.solve(charts):

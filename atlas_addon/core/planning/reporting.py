@@ -11,6 +11,7 @@ from ..report import MaterialReport, PageReport, RegionReport, Report, Totals, m
 from .atlas_pages import AtlasPage, PageImage, Placement
 from .bakes import GOOD_ENOUGH, Bake
 from .edits import AtlasMaterial, MeshEdit
+from .members import Member
 from .plan import Plan
 from .survey import ImageCost, Material, Mesh
 
@@ -34,7 +35,8 @@ def report_of(plan: Plan, files: Mapping[PageImage, str]) -> Report:
     if new.gpu_bytes > old.gpu_bytes * 1.05 + 2**18:
         notes.append(
             f"The atlas takes more memory than its sources: {megabytes(new.gpu_bytes)} against "
-            f"{megabytes(old.gpu_bytes)}. Tight pages or a smaller max size would help"
+            f"{megabytes(old.gpu_bytes)}. Each map covers a whole page. Exclude materials with maps that few others "
+            "have, or set tight pages or a smaller max size"
         )
     return Report(old, new, _materials(plan), plan.left_out, [_page(page, files) for page in plan.pages], notes)
 
@@ -78,7 +80,7 @@ def _totals(drawn: list[_Drawn]) -> Totals:
 
 def _materials(plan: Plan) -> list[MaterialReport]:
     merged = {
-        member.surface.material: MaterialReport(member.name, "MERGED", member.method, notes=_bake_notes(member.bake))
+        member.surface.material: MaterialReport(member.name, "MERGED", member.method, notes=[*_notes_on(member)])
         for family in plan.families
         for member in family.members
     }
@@ -100,23 +102,29 @@ def _materials(plan: Plan) -> list[MaterialReport]:
 
 def _unmerged(material: Material, plan: Plan, reasons: Mapping[str, list[str]]) -> MaterialReport:
     if material in plan.alone:
-        note = "No other material has the same shader and settings, so it stays as it is"
-        return MaterialReport(material.name, "ALONE", notes=[note])
+        return MaterialReport(material.name, "ALONE", notes=[f"{plan.alone[material]}, so it stays as it is"])
     if not plan.settings.of_material(material.name).include:
         return MaterialReport(material.name, "EXCLUDED")
     notes = reasons.get(material.name, ["Its faces or objects were left as they were"])
     return MaterialReport(material.name, "LEFT_OUT", notes=list(notes))
 
 
-def _bake_notes(bake: Bake | None) -> list[str]:
-    if bake is None:
-        return []
+def _notes_on(member: Member) -> Iterator[str]:
+    if member.look.is_hardened:
+        yield "Its few soft alpha edges are now hard, so that it can share a material with opaque ones"
+    if member.bake:
+        yield _bake_note(member.bake)
+
+
+def _bake_note(bake: Bake) -> str:
+    if bake.error is None:
+        return "It has to be baked. That can take more texels than shown here, or prove too fine and leave it out"
     note = f"Baked at {bake.canvas.density:,.0f} texels per meter"
     if bake.canvas.own_uvs is not None:
         note += ", on a new unwrap"
-    if bake.error and bake.error > GOOD_ENOUGH:
+    if bake.error > GOOD_ENOUGH:
         note += f"; {bake.error:.0%} of it differs up close"
-    return [note]
+    return note
 
 
 def _scales(pages: list[AtlasPage]) -> Iterator[tuple[Material, float]]:

@@ -29,7 +29,8 @@ LEAST_TRIANGLE_BUDGET = 5000
 MAX_ADDED_TRIANGLES = 2_000_000  # Even where cutting is asked for.
 _FORCED_REPEAT_TEXELS = 2048 * 2048
 _SPARE_SHARE, _LEAST_SPARE_TEXELS = 0.25, 1 << 17
-_OTHER_WAYS = "its tiling to Cut or Repeat, or use a texture array (atlas array), which keeps tiling as it is"
+_OR_ARRAY = "or use a texture array (atlas array), which keeps tiling as it is"
+_CHOOSE_TILING = f"Set its tiling to Cut or Repeat, {_OR_ARRAY}"
 
 
 class Untiler:
@@ -126,9 +127,7 @@ class Untiler:
         assert chart.frame
         texels = chart.regions.area
         if chart.tiling == "LEAVE_OUT" and not self._settings.single_material:
-            return CannotMergeError(
-                "Its faces cross tile borders, and its tiling is set to Leave Out", f"Set {_OTHER_WAYS}"
-            )
+            return CannotMergeError("Its faces cross tile borders, and its tiling is set to Leave Out", _CHOOSE_TILING)
         if is_affordable_repeat(chart.frame, texels):
             return None
         if self._settings.single_material:
@@ -137,20 +136,21 @@ class Untiler:
         return self._too_costly(chart)
 
     def _too_costly(self, chart: Chart) -> CannotMergeError:
-        storing = f"storing the repeats would take {chart.regions.area / 2**20:,.1f} megapixels"
         if blocker := next((part.patch.mesh for part in chart.parts if part.patch.mesh.forbids_cuts), None):
             cutting = f'the modifier "{blocker.forbids_cuts}" on "{blocker.name}" rules out cuts'
-            return CannotMergeError(
-                f"Its texture repeats: {cutting}, and {storing}", f"Apply the modifier. Or set {_OTHER_WAYS}"
-            )
-        cutting = (
-            f"cutting would add about {self._costs[chart]:,} triangles or more (the budget for all is {self._budget:,})"
-        )
-        if not self._costs[chart]:
-            cutting = "its maps have no common tile to cut at"
-        elif self._saves_no_material(chart.family):
-            cutting = "cutting would add triangles without saving a material"
-        return CannotMergeError(f"Its texture repeats: {cutting}, and {storing}", f"Set {_OTHER_WAYS}")
+            remedy = f"Apply the modifier, set its tiling to Repeat, {_OR_ARRAY}"
+        elif not self._costs[chart]:
+            cutting, remedy = "its maps have no common tile to cut at", f"Set its tiling to Repeat, {_OR_ARRAY}"
+        elif chart.tiling == "CUT" or self._costs[chart] > MAX_ADDED_TRIANGLES:
+            cutting = f"cutting would add about {self._costs[chart]:,} triangles (the limit is {MAX_ADDED_TRIANGLES:,})"
+            remedy = f"Let it repeat less often, {_OR_ARRAY}"
+        else:
+            cutting = f"cutting would add about {self._costs[chart]:,} triangles or more"
+            is_pointless = self._saves_no_material(chart.family)
+            cutting += " without saving a material" if is_pointless else f" (the budget for all is {self._budget:,})"
+            remedy = _CHOOSE_TILING
+        storing = f"storing the repeats would take {chart.regions.area / 2**20:,.1f} megapixels"
+        return CannotMergeError(f"Its texture repeats: {cutting}, and {storing}", remedy)
 
     def _coarsen(self, chart: Chart, factor: float) -> None:
         assert chart.frame

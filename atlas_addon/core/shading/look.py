@@ -51,6 +51,22 @@ def is_avatar(shell: Shell) -> bool:
     return shell[0].kind != "OutputMaterial"
 
 
+_TRAIT_WORDS = {
+    "use_backface_culling": "back-face culling",
+    "use_backface_culling_shadow": "shadow culling",
+    "use_transparent_shadow": "transparent shadows",
+    "surface_render_method": "render method",
+    "is_soft": "being see-through",
+    "interpolation": "texture filtering",
+}
+
+
+def trait_words(trait: Any) -> str:
+    """A trait is named by a string, or by its node or input and a string."""
+    name: str = trait[1] if isinstance(trait, tuple) else trait
+    return _TRAIT_WORDS.get(name) or name.removeprefix("use_").replace("_", " ")
+
+
 @dataclass(eq=False)
 class Look:
     shell: Shell
@@ -63,6 +79,7 @@ class Look:
     wiring: dict[InputKey, Value] = field(default_factory=dict)  # The nodes behind each linked input.
     unbaked: frozenset[InputKey] = frozenset()
     is_cut_out: bool = False  # If so, alpha is to be rounded.
+    is_hardened: bool = False  # Its own nodes did not round it.
 
     def textured_inputs(self) -> dict[InputKey, Terms]:
         return {key: terms for key in self.wiring if (terms := self.inputs.get(key)) and not is_constant(terms)}

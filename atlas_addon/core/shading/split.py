@@ -103,6 +103,11 @@ class _Splitter:
                     return constant if kept else None
                 self._add_input(InputKey(index, socket, role_of(kind, socket, link.type, is_shader)), link)
                 return None
+        if link.node.kind == "Tangent" and self._dependence.uv_name(link) is not None:
+            raise CannotMergeError(
+                f'Node "{link.node.name}" follows the direction of the UVs, which an atlas can change',
+                "Set it to Radial, or keep this material apart",
+            )
         if self._dependence.uv_name(link) is not None:
             raise CannotMergeError(
                 f'Node "{link.node.name}" takes UVs into a part of the shader that has to stay live',

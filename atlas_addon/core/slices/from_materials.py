@@ -12,7 +12,7 @@ from ..planning.atlas_pages import has_straight_alpha
 from ..planning.channels import FamilyMaps, input_names
 from ..planning.charts import Chart, LeftOutError, Part, charts_of
 from ..planning.edits import AtlasMaterial
-from ..planning.families import Family, families_of
+from ..planning.families import Family, families_of, reasons_apart
 from ..planning.maps import maps_of
 from ..planning.members import Member, check_slide
 from ..planning.plan import Plan
@@ -108,11 +108,11 @@ def _leaving_out(chart: Chart) -> Iterator[None]:
         raise LeftOutError({chart: problem}) from problem
 
 
-def _without_loners(families: list[Family], ledger: Ledger) -> tuple[list[Family], set[Material]]:
+def _without_loners(families: list[Family], ledger: Ledger) -> tuple[list[Family], dict[Material, str]]:
     """Beside a real array, one for a single material with a shader of its own would gain nothing."""
     shared = [family for family in families if len(family.materials) > 1] or families
     kept = [family for family in families if family in shared or family.members[0].name in ledger.places]
-    return kept, {material for family in families if family not in kept for material in family.materials}
+    return kept, reasons_apart([family for family in families if family not in kept], families)
 
 
 def _array_families(members: list[Member]) -> list[Family]:
