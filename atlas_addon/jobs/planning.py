@@ -68,10 +68,11 @@ def _bake(pending: list[Bake], roster: Roster) -> Steps[None]:
         roster.bake_changed(one)
         with _noting(one, problems):
             bake.check_bakeable(one)
-    yield Progress(0.05, "Probing patterns")
-    for one, probed in bake.run_probes([one for one in pending if one.error is None and one not in problems]):
-        with _noting(one, problems):
-            one.choose_canvas(probed)
+    while unprobed := [one for one in pending if one.error is None and one not in problems]:
+        yield Progress(0.05, "Probing patterns")
+        for one, results in bake.run_probes(unprobed).items():
+            with _noting(one, problems):
+                one.note_probes(results)
     # Whatever is left out now may leave others with nothing to merge with, so plan again before the real work.
     if not problems:
         yield from within(bake.run_bakes(pending), 0.05, 0.15, "Baking")

@@ -43,14 +43,17 @@ def check_bakeable(bake: Bake) -> None:
             image.picture(True).load()  # Cycles would bake a missing image as magenta.
 
 
-def run_probes(bakes: Sequence[Bake]) -> Iterator[tuple[Bake, list[Pixels]]]:
+def run_probes(bakes: Sequence[Bake]) -> dict[Bake, dict[Coat, Pixels]]:
     orders = []
     for bake in bakes:
         probe = bake.probe()
         faces = probe_faces(real_faces(bake), probe)
-        orders += [_Order(bake, coat, faces, probe.width, probe.height) for coat in bake.coats]
-    results = (result for batch in _batches(orders) for result in _run(batch))
-    return ((bake, [next(results) for _ in bake.coats]) for bake in bakes)
+        orders += [_Order(bake, coat, faces, probe.width, probe.height) for coat in bake.coats_to_probe()]
+    results: dict[Bake, dict[Coat, Pixels]] = {bake: {} for bake in bakes}
+    for batch in _batches(orders):
+        for order, result in zip(batch, _run(batch)):
+            results[order.bake][order.coat] = result
+    return results
 
 
 def run_bakes(bakes: Sequence[Bake]) -> Iterator[float]:

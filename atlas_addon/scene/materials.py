@@ -11,7 +11,6 @@ from .avatars import AvatarReader
 from .compat import animated_paths, blender, uses_nodes
 from .image_data import images_in
 from .images import ImageLibrary, ImageRef
-from .node_types import group_nodes, node_type
 from .walker import Walker
 
 GLTF_GROUP = "glTF Material Output"
@@ -56,7 +55,7 @@ class MaterialReader:
             problem = CannotMergeError("It is animated or driven", "Remove its keys or drivers to merge it")
             return Material(material.name, material, stand_in(), problem if is_animated else None, stand_in, list)
         walker = Walker(material.node_tree, self._library, material.pass_index)
-        if any(node_type(node).kind == "OutputAOV" for node in material.node_tree.nodes[:]):
+        if walker.has_aovs:
             self.with_aovs.append(material.name)
         try:
             graph = self._avatars.read(material, settings, walker) or _node_graph(material, settings, walker)
@@ -98,7 +97,7 @@ def _node_graph(material: Any, settings: dict[str, Any], walker: Walker) -> Grap
     if root.inputs["Surface"] is None and root.inputs["Volume"] is None:
         raise CannotMergeError(f'Nothing reaches its node "{output.name}", so it draws black', "Connect a shader")
     export_inputs: dict[str, Value] = {}
-    for node in group_nodes(tree):
+    for node in walker.groups:
         if is_gltf_group(node.node_tree):
             export_inputs |= {socket.name: walker.value(socket) for socket in node.inputs if _is_exported(socket)}
     return Graph(root, settings, export_inputs, frozenset(walker.layer_names))

@@ -46,10 +46,6 @@ def _described(node_class: Any) -> NodeType:
     return NodeType(name, kind, is_readable, "node_tree" in properties, "texture_mapping" in properties, settings)
 
 
-def group_nodes(tree: Any) -> list[Any]:
-    return [node for node in tree.nodes[:] if node_type(node).is_group and node.node_tree]
-
-
 def nodes_within(trees: Iterable[Any], enters: Callable[[Any], bool] = bool) -> Iterator[Any]:
     """The nodes of these trees and of the groups inside them, each once. `enters` can pass over group nodes."""
     queue = [tree for tree in dict.fromkeys(trees) if tree]

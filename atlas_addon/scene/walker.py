@@ -34,6 +34,9 @@ class Walker:
     def __init__(self, tree: Any, library: ImageLibrary, pass_index: int = 0) -> None:
         self._library, self._top, self._pass_index = library, _Scope(tree), pass_index
         self._depth = self._count = 0
+        own = [(node, node_type(node)) for node in tree.nodes[:]]
+        self.groups = [node for node, own_type in own if own_type.is_group and node.node_tree]  # Linked or not.
+        self.has_aovs = any(own_type.kind == "OutputAOV" for _, own_type in own)
         self.images: dict[ImageRef, None] = {}
         self.layer_names: set[str] = set()
         self.problem: CannotMergeError | None = None  # The graph is read, but only as it is on this frame.

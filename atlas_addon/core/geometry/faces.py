@@ -94,9 +94,9 @@ def overlapping_triangles(points: Floats, triangles: Ints, samples_across: int =
         return overlapping_triangles(points, triangles, samples_across // 2)
     triangle, place = runs(columns * rows)
     x, y = first[0, triangle] + place % columns[triangle], first[1, triangle] + place // columns[triangle]
-    dx, dy = corners[0, triangle] - x[:, None], corners[1, triangle] - y[:, None]
-    turns = dx * np.roll(dy, -1, axis=1) - dy * np.roll(dx, -1, axis=1)
-    is_inside = (turns > 0).all(axis=1) | (turns < 0).all(axis=1)
+    dx, dy = ([corners[axis, :, corner][triangle] - at for corner in range(3)] for axis, at in enumerate((x, y)))
+    a, b, c = (dx[corner - 1] * dy[corner] - dy[corner - 1] * dx[corner] for corner in range(3))
+    is_inside = ((a > 0) & (b > 0) & (c > 0)) | ((a < 0) & (b < 0) & (c < 0))
     sample = (x * (samples_across + 2) + y)[is_inside]
     covering: Ints = np.unique(triangle[is_inside][np.bincount(sample)[sample] > 1])
     return covering

@@ -1,6 +1,7 @@
 """Decide what a bake covers and how finely, and check the result. Cycles does the baking itself."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -44,6 +45,7 @@ class Coat:
 
     keys: list[InputKey]
     values: list[Value]
+    errors: Floats | None = None  # Once it is probed: for each canvas, the share that would be visibly wrong.
     pixels: Pixels | None = None
 
     def accept(self, result: Pixels) -> None:
@@ -89,7 +91,7 @@ class Bake:
                     k for k, terms in look.inputs.items() if any(s.layer == self.layer for s in samplers_of(terms))
                 ]
         self.coats = _coats(keys, look)
-        self.error: float | None = None  # Known once it has been probed.
+        self.error: float | None = None  # Known once every coat has been probed.
         self.canvas = self._canvas(_SIDES_PX[0])
 
     @property
@@ -174,21 +176,27 @@ class Bake:
         points = [self.canvas_uvs(canvas) * [[canvas.width], [canvas.height]] for canvas in canvases]
         return probe_of(points, self.triangles, self._positions)
 
-    def choose_canvas(self, probed: list[Pixels]) -> None:
-        """`probed` has the probe's result for each coat."""
-        errors = np.max(
-            [wrong_shares(one, coat.keys[0].role == COLOR) for coat, one in zip(self.coats, probed)], axis=0
-        )
+    def coats_to_probe(self) -> list[Coat]:
+        """Normals come first. They are the likeliest to be too fine, and then the rest need not be tried."""
+        waiting = [coat for coat in self.coats if coat.errors is None]
+        return [coat for coat in waiting if coat.keys[0].role == NORMAL] or waiting
+
+    def note_probes(self, results: Mapping[Coat, Pixels]) -> None:
+        """Once every coat has its result, the canvas is chosen."""
+        is_exact = self._holds_images_only()
+        for coat, result in results.items():
+            coat.errors = wrong_shares(result, coat.keys[0].role == COLOR) * (not is_exact)
+        errors = np.max([coat.errors for coat in self.coats if coat.errors is not None], axis=0)
         level = next(iter(np.flatnonzero(errors <= GOOD_ENOUGH)), -1)
-        if self._holds_images_only():
-            level, errors = 0, errors * 0
-        self.canvas, self.error = self._canvas(_SIDES_PX[level]), float(errors[level])
-        if self.error > _TOLERABLE and not (self._density or self._is_forced):
+        if errors[level] > _TOLERABLE and not (self._density or self._is_forced):
             raise CannotMergeError(
-                f'The pattern of node "{self.node_name}" is too fine to bake: at {self.canvas.density:.0f} texels '
-                f"per meter, {self.error:.0%} of the surface would look different",
+                f'The pattern of node "{self.node_name}" is too fine to bake: at '
+                f"{self._canvas(_SIDES_PX[-1]).density:.0f} texels per meter, {errors[level]:.0%} or more of the "
+                "surface would look different",
                 "Set bake_density to choose a resolution yourself",
             )
+        if not self.coats_to_probe():
+            self.canvas, self.error = self._canvas(_SIDES_PX[level]), float(errors[level])
 
     def _holds_images_only(self) -> bool:
         """Large images that are read straight through their UVs are exact on a canvas of their own size."""

@@ -16,7 +16,6 @@ from ..shading.frames import transformed
 from ..shading.graph import Graph
 from ..shading.look import Look
 from ..shading.lowering import NeedsTileError
-from ..shading.terms import samplers_of
 from ..shading.twins import Twins
 from .survey import LeftOut, Material, Mesh
 
@@ -58,17 +57,11 @@ def slot_patches(mesh: Mesh) -> Iterator[tuple[int, Patch]]:
             yield slot, Patch(mesh, Selection.of(mesh.starts, order[first:end]))
 
 
-def layers_read(look: Look) -> set[str]:
-    layers = {sampler.layer for terms in look.textured_inputs().values() for sampler in samplers_of(terms)}
-    return layers | look.dependence.layers(*(look.wiring[key] for key in look.unbaked)) if look.unbaked else layers
-
-
 class SurfaceFinder:
     def __init__(self, settings: MergeSettings, stand_ins: dict[Material, Graph]) -> None:
         self._settings, self._stand_ins = settings, stand_ins
         self._twins = Twins()
         self._surfaces: dict[tuple[Any, ...], Surface] = {}
-        self._layers: dict[Surface, set[str]] = {}
         self._bad_faces: dict[tuple[str, str], int] = {}
         self.problems: dict[Material, CannotMergeError] = {}
 
@@ -117,14 +110,13 @@ class SurfaceFinder:
         names = UvNames(render, graph.layer_names & mesh.layers - {render})
         group = {"ALL": "", "COLLECTION": mesh.collection, "OBJECT": mesh.name}[self._settings.atlas_per]
         key = (material, names, tile, group)
-        if key not in self._surfaces:
+        if (surface := self._surfaces.get(key)) is None:
             look = self._twins.look_of(graph, names, tile)
             surface = self._surfaces[key] = Surface(material, look, group, names, tile)
-            self._layers[surface] = layers_read(look)
-        return self._surfaces[key]
+        return surface
 
     def _keep(self, surface: Surface, patch: Patch) -> None:
-        for layer in self._layers[surface]:
+        for layer in surface.look.layers:
             uvs = patch.mesh.geometry.uvs(layer)[patch.selection.corners]
             if not np.abs(uvs).max() <= MAX_UV:
                 is_good = np.logical_and.reduceat((np.abs(uvs) <= MAX_UV).all(axis=1), patch.selection.starts[:-1])

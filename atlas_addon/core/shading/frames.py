@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -43,8 +44,8 @@ def transformed(matrix: Affine, uvs: Floats, size: tuple[int, int] = (1, 1)) -> 
 
 def framing_of(samplers: Sequence[Sampler], keeps_tangents: bool) -> Framing:
     """With `keeps_tangents`, UVs are never turned or mirrored, as that would turn the normals. Texels are instead."""
-    if len(samplers) == 1 and samplers[0].matrix == IDENTITY:
-        return Framing(_frame(samplers), IDENTITY, {})
+    if all(sampler.matrix == IDENTITY for sampler in samplers):
+        return Framing(_frame_of(samplers), IDENTITY, {})
     matrices = list(dict.fromkeys(sampler.matrix for sampler in samplers if not sampler.picture.is_baked))
     invertible = [matrix for matrix in matrices if abs(_determinant(matrix)) > 1e-12]
     to_tile = min(invertible, key=lambda matrix: abs(_determinant(matrix)), default=IDENTITY)
@@ -55,7 +56,7 @@ def framing_of(samplers: Sequence[Sampler], keeps_tangents: bool) -> Framing:
     changed = {}
     if to_tile != IDENTITY:
         changed = {sampler: sampler._replace(matrix=_relative(sampler.matrix, to_tile)) for sampler in samplers}
-    return Framing(_frame([changed.get(sampler, sampler) for sampler in samplers]), to_tile, changed)
+    return Framing(_frame_of([changed.get(sampler, sampler) for sampler in samplers]), to_tile, changed)
 
 
 def _determinant(matrix: Affine) -> float:
@@ -79,12 +80,17 @@ def _relative(matrix: Affine, to_tile: Affine) -> Affine:
     return a, b, c, d, e, f
 
 
-def _frame(samplers: Sequence[Sampler]) -> Frame:
+def _frame_of(samplers: Sequence[Sampler]) -> Frame:
+    return _frame(tuple([(s.picture.width, s.picture.height, s.matrix, s.wraps, s.interpolation) for s in samplers]))
+
+
+@lru_cache(maxsize=256)  # Many materials have images of the same few sizes.
+def _frame(readings: tuple[tuple[int, int, Affine, tuple[str, str], str], ...]) -> Frame:
     sides, periods, clamps = [], [], []
     for axis in (0, 1):
         side, period, is_clamped = 1.0, 1, True
-        for picture, _, matrix, wraps, _ in samplers:
-            side = max(side, math.hypot(matrix[axis] * picture.width, matrix[3 + axis] * picture.height))
+        for width, height, matrix, wraps, _ in readings:
+            side = max(side, math.hypot(matrix[axis] * width, matrix[3 + axis] * height))
             for row in (0, 1):
                 if step := matrix[3 * row + axis]:
                     repeats = wraps[row] in ("REPEAT", "MIRROR")
@@ -95,5 +101,5 @@ def _frame(samplers: Sequence[Sampler]) -> Frame:
         sides.append(math.ceil(side - 1e-3))
         periods.append(period)
         clamps.append(is_clamped and not period)
-    is_crisp = all(sampler.interpolation == "Closest" for sampler in samplers)
+    is_crisp = all(interpolation == "Closest" for *_, interpolation in readings)
     return Frame(sides[0], sides[1], (periods[0], periods[1]), (clamps[0], clamps[1]), is_crisp)

@@ -76,6 +76,7 @@ class Look:
     traits: dict[Any, Any]
     dependence: Dependence
     settings: dict[str, Any]  # Of the material.
+    layers: set[str]  # The UV maps that it reads.
     wiring: dict[InputKey, Value] = field(default_factory=dict)  # The nodes behind each linked input.
     unbaked: frozenset[InputKey] = frozenset()
     is_cut_out: bool = False  # If so, alpha is to be rounded.

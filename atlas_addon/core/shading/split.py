@@ -21,7 +21,7 @@ from .lowering import Lowering
 from .node_terms import NeedsBakeError
 from .roles import limited, role_of, split_constants
 from .shaders import displacement_traits, pruned, simplified, traits_of, without_alpha
-from .terms import Terms, is_constant
+from .terms import Terms, is_constant, samplers_of
 
 _CULLING = ("use_backface_culling", "use_backface_culling_shadow")
 
@@ -56,7 +56,9 @@ class _Splitter:
                 if self._dependence.is_on_surface(value):
                     self._add_input(OCCLUSION if name == "Occlusion" else InputKey(EXPORT_ONLY, name, NUMBER), value)
         shell, settings, unbaked = tuple(self._nodes), self._graph.settings, frozenset(self._unbaked)
-        return Look(shell, self._inputs, self._traits, self._dependence, settings, self._wiring, unbaked)
+        layers = {sampler.layer for key in self._wiring for sampler in samplers_of(self._inputs.get(key, ()))}
+        layers |= self._dependence.layers(*(self._wiring[key] for key in unbaked))
+        return Look(shell, self._inputs, self._traits, self._dependence, settings, layers, self._wiring, unbaked)
 
     def _split_avatar(self, slots: Node) -> None:
         self._nodes.append(ShellNode(slots.kind, (("avatar", self._graph.avatar),), ()))

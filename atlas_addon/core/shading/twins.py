@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ..errors import CannotMergeError
-from ..pictures import Picture
+from ..pictures import Picture, Sampler
 from .dependence import UvNames
 from .graph import Graph, Link, Node
 from .look import Look
@@ -16,21 +16,36 @@ class _Outline(NamedTuple):
     pictures: list[Picture]  # Distinct, in the order in which the key numbers them.
 
 
+class _Pattern:
+    """The look of the first twin."""
+
+    def __init__(self, look: Look, pictures: list[Picture]) -> None:
+        self._look, self._textured = look, look.textured_inputs()
+        samplers = samplers_of(term for terms in self._textured.values() for term in terms)
+        self._samplers = [(sampler, pictures.index(sampler.picture)) for sampler in samplers]
+
+    def with_pictures(self, pictures: list[Picture]) -> Look:
+        look = self._look
+        samplers = {sampler: Sampler(pictures[number], *sampler[1:]) for sampler, number in self._samplers}
+        inputs = look.inputs | {key: with_samplers(terms, samplers) for key, terms in self._textured.items()}
+        return Look(look.shell, inputs, dict(look.traits), look.dependence, look.settings, look.layers, look.wiring)
+
+
 class Twins:
     def __init__(self) -> None:
-        self._known: dict[tuple[Any, ...], tuple[Look, list[Picture]]] = {}
+        self._patterns: dict[tuple[Any, ...], _Pattern] = {}
 
     def look_of(self, graph: Graph, names: UvNames, tile: tuple[int, int] | None) -> Look:
         outline = _outline(graph, names)
         if outline is None:
             return split(graph, names, tile)
-        if (known := self._known.get(outline.key)) is None:
+        if (pattern := self._patterns.get(outline.key)) is None:
             look = split(graph, names, tile)
             # A bake reads the material's own nodes, and a live image stays in the shell.
             if look.unbaked or any(name == "image" for node in look.shell for name, _ in node.props):
                 return look
-            known = self._known[outline.key] = look, outline.pictures
-        return _with_pictures(known[0], dict(zip(known[1], outline.pictures)))
+            pattern = self._patterns[outline.key] = _Pattern(look, outline.pictures)
+        return pattern.with_pictures(outline.pictures)
 
 
 def _outline(graph: Graph, names: UvNames) -> _Outline | None:
@@ -62,11 +77,3 @@ def _outline(graph: Graph, names: UvNames) -> _Outline | None:
                 nodes.append(value.node)
             key.append((numbers[value.node], value.socket, value.type))
     return _Outline(tuple(key), list(pictures))
-
-
-def _with_pictures(look: Look, replacements: dict[Picture, Picture]) -> Look:
-    inputs = dict(look.inputs)
-    for key, terms in look.textured_inputs().items():
-        samplers = {sampler: sampler._replace(picture=replacements[sampler.picture]) for sampler in samplers_of(terms)}
-        inputs[key] = with_samplers(terms, samplers)
-    return Look(look.shell, inputs, dict(look.traits), look.dependence, look.settings, look.wiring)

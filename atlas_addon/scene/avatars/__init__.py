@@ -25,7 +25,7 @@ class AvatarReader:
         """None for an ordinary material."""
         if mtoon.is_mtoon(material):
             return mtoon.read(material, settings, walker, self._library)
-        shader = mmd.shader_node(material)
+        shader = mmd.shader_among(walker.groups)
         return shader and mmd.read(material, shader, settings, walker)
 
     def problem(self, material: Any) -> CannotMergeError | None:

@@ -1,6 +1,6 @@
 """MMD Tools' shader. The base texture and its tint go into the atlas; toon and sphere maps follow the view and stay."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ from ..compat import blender
 from ..mesh_arrays import face_slots, face_starts, read_attribute
 from ..node_builder import NodeBuilder
 from ..node_settings import plain
-from ..node_types import group_nodes
 from ..walker import Walker
 
 _ATLASED = ("Ambient Color", "Diffuse Color", "Base Tex Fac", "Base Tex", "Alpha", "Base Alpha")
@@ -26,10 +25,11 @@ _MUST_AGREE = (
 _DIFFUSE_SHARE = 0.6
 
 
-def shader_node(material: Any) -> Any:
-    for node in group_nodes(material.node_tree):
-        if node.node_tree.name.startswith("MMDShaderDev"):
-            output = material.node_tree.get_output_node("EEVEE")
+def shader_among(nodes: Iterable[Any]) -> Any:
+    """The node of MMD Tools' shader, if it feeds the material's output."""
+    for node in nodes:
+        if getattr(node, "node_tree", None) and node.node_tree.name.startswith("MMDShaderDev"):
+            output = node.id_data.get_output_node("EEVEE")
             if any(link.to_node == output for link in node.outputs[0].links):
                 return node
     return None
@@ -102,7 +102,7 @@ def _fingerprint(value: Value) -> Any:
 def rewire(material: Any, family: Family, maps: FamilyMaps, images: dict[MapSpec, Any]) -> None:
     if not maps.specs:
         return
-    spec, shader, builder = maps.specs[0], shader_node(material), NodeBuilder(material.node_tree)
+    spec, shader, builder = maps.specs[0], shader_among(material.node_tree.nodes), NodeBuilder(material.node_tree)
     ambient, diffuse = (np.array(shader.inputs[name].default_value[:3]) for name in _ATLASED[:2])
     is_tinted = (ambient + _DIFFUSE_SHARE * diffuse).min() < 1
     alpha = 1.0 if ALPHA in maps.feeds else family.defaults[ALPHA][0]
