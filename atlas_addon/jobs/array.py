@@ -29,7 +29,7 @@ from ..scene.compat import blender
 from ..scene.exports import losses_in, write_model
 from ..scene.images import ImageLibrary
 from ..scene.paths import DEFAULT_FOLDER, has_no_place, resolved
-from ..scene.survey import model_name, objects_in_scope
+from ..scene.scope import model_name, objects_in_scope
 from .model_files import open_inputs
 from .planning import Workspace, check_strict, read_scene, with_bakes_done, workspace
 from .progress import Progress, Steps, within
@@ -138,7 +138,7 @@ def _from_materials(output: _Output, space: Workspace, has_previews: bool) -> St
     output.outbox.protected |= models.image_files() - earlier_files
     objects = {*objects_in_scope(blender.context, settings.scope), *objects_showing(earlier_files)}
     reading = MergeSettings(bake_density=settings.bake_density, strict=settings.strict)
-    survey = yield from read_scene(sorted(objects, key=lambda obj: obj.name_full), reading, space)
+    survey = yield from read_scene(reading, space, objects)
     roster = array_roster(survey, reading)
     make_plan = partial(plan_arrays, settings=settings, ledger=output.earlier.ledger)
     formats = settings.formats | {"PREVIEW"} if has_previews else settings.formats

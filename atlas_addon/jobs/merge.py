@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..core.errors import AtlasError
 from ..core.names import first_free, folded, safe_stem
@@ -54,23 +54,20 @@ def destination_for(directory: str) -> Iterator[Destination]:
         yield Destination(outbox)
 
 
-def analyze(settings: MergeSettings, target: Target | None = None, objects: list[Any] | None = None) -> Steps[Report]:
+def analyze(settings: MergeSettings, target: Target | None = None) -> Steps[Report]:
     """The plan, without baking or painting anything."""
     with workspace() as space:
-        survey = yield from read_scene(objects, settings, space)
+        survey = yield from read_scene(settings, space)
         with space.library.cache.keeping_all():
             return report_of(plan_atlas(Roster(survey, settings, target or target_for(settings.target))), {})
 
 
 def merge(
-    settings: MergeSettings,
-    target: Target | None = None,
-    destination: Destination | None = None,
-    objects: list[Any] | None = None,
+    settings: MergeSettings, target: Target | None = None, destination: Destination | None = None
 ) -> Steps[Report]:
     with workspace() as space:
         with nullcontext(destination) if destination else destination_for(settings.directory) as place:
-            survey = yield from read_scene(objects, settings, space)
+            survey = yield from read_scene(settings, space)
             roster = Roster(survey, settings, target or target_for(settings.target))
             plan, files = yield from _painted(roster, place, space)
             yield Progress(0.95, "Applying")

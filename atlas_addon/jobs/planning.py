@@ -1,6 +1,6 @@
 """The steps that merging, analyzing and rebuilding share: from objects to a plan, and from a plan to images."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -19,8 +19,9 @@ from ..core.settings import MergeSettings
 from ..formats.png import write_png
 from ..scene.compat import blender
 from ..scene.images import ImageLibrary
+from ..scene.scope import objects_in_scope
 from ..scene.scratch import Scratch, object_mode
-from ..scene.survey import objects_in_scope, take_survey
+from ..scene.survey import take_survey
 from .progress import Progress, Steps, within
 
 Planned = TypeVar("Planned", bound=Plan | Lineup)
@@ -37,10 +38,10 @@ def workspace() -> Iterator[Workspace]:
         yield Workspace(library, scratch)
 
 
-def read_scene(objects: list[Any] | None, settings: MergeSettings, space: Workspace) -> Steps[Survey]:
+def read_scene(settings: MergeSettings, space: Workspace, objects: Collection[Any] = ()) -> Steps[Survey]:
     """Without `objects`, those in the settings' scope are read."""
     yield Progress(0, "Reading")
-    objects = objects or objects_in_scope(blender.context, settings.scope)
+    objects = sorted(objects, key=lambda obj: obj.name_full) or objects_in_scope(blender.context, settings.scope)
     survey = take_survey(objects, space.library, space.scratch, settings.atlas_per == "COLLECTION")
     known = {material.name for material in blender.data.materials} if settings.materials else set()
     if unknown := [name for name in settings.materials if name not in known]:

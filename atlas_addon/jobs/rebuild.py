@@ -19,7 +19,7 @@ from ..scene.compat import blender
 from ..scene.image_data import reload_sources
 from ..scene.record import Record, Records
 from ..scene.restore import is_merged
-from ..scene.survey import merged_in_scope
+from ..scene.scope import merged_in_scope
 from .planning import Workspace, read_scene, with_bakes_done, workspace, write_images
 from .progress import Steps
 
@@ -74,7 +74,7 @@ def _jobs(record: Record, records: Records, space: Workspace) -> Steps[list[Repa
     objects = [obj for obj in blender.data.objects if is_merged(obj) and record in map(records.of, obj.data.materials)]
     all_names = set(blender.data.materials.keys())
     settings = settings_of(record.details, lambda index: getattr(record.datablock(index), "name", ""), all_names)
-    survey = yield from read_scene(sorted(objects, key=lambda obj: obj.name_full), settings, space)
+    survey = yield from read_scene(settings, space, objects)
     roster = Roster(survey, settings, Target(rounds_alpha=record.details["rounds_alpha"]))
     lineup = yield from with_bakes_done(Roster.lineup, roster, space)
     for material, problem in roster.problems.items():

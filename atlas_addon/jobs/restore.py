@@ -9,9 +9,9 @@ from ..scene.avatars import refresh_outlines
 from ..scene.backups import back_up
 from ..scene.compat import blender
 from ..scene.record import Records
+from ..scene.scope import merged_in_scope
 from ..scene.scratch import Scratch, object_mode
 from ..scene.slots import read_slots
-from ..scene.survey import merged_in_scope
 from .progress import Progress, Steps
 
 

@@ -10,10 +10,10 @@ from ..scene.compat import blender
 from ..scene.models import open_model
 from ..scene.record import Records
 from ..scene.restore import is_merged, restore_mesh
+from ..scene.scope import objects_in_scope
 from ..scene.scratch import Scratch, check_not_edited, object_mode
 from ..scene.slots import read_slots
 from ..scene.snapshots import Studio, View, drawn, views_of
-from ..scene.survey import objects_in_scope
 from .progress import Progress, Steps
 
 

@@ -10,9 +10,9 @@ from .cuts import note_rest_positions
 from .mesh_arrays import read_attribute, render_layer_name
 from .node_types import nodes_within
 from .record import Record
+from .scope import first_collections
 from .scratch import Scratch, inside
 from .slots import read_slots, write_slots
-from .survey import first_collections
 
 _OBJECT_BOUND_NODES = ("OBJECT_INFO", "VECT_TRANSFORM", "TEX_COORD")
 _VISIBILITY = attrgetter(

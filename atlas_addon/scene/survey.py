@@ -1,16 +1,15 @@
-"""Find the objects in scope and read them. Meshes that were merged before are read as their originals."""
+"""Read objects for planning. Meshes that were merged before are read as their originals."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from ..core.errors import AtlasError, CannotMergeError
 from ..core.planning.survey import LeftOut, Mesh, Survey
 from ..core.report import listed
 from .atlas_images import edited_among
-from .compat import blender, has_standard_working_space
+from .compat import has_standard_working_space
 from .cuts import is_cut
 from .dependents import Dependents
 from .images import ImageLibrary
@@ -20,15 +19,11 @@ from .modifiers import limits_of, uv_slide
 from .originals import original_of
 from .record import Records
 from .restore import is_merged, restore_mesh
+from .scope import first_collections, is_editable, model_name
 from .scratch import Scratch, check_not_edited
 from .slots import Slot, read_slots
 
 MAX_FACES = 50_000_000
-_NOTHING_IN = {
-    "SELECTED": "No mesh is selected. Select the objects to work on, or set the scope to Scene",
-    "COLLECTION": "The active collection has no mesh. Choose another collection, or set the scope to Scene",
-    "SCENE": "The scene has no mesh. Open or import a model first",
-}
 
 
 @dataclass(eq=False)
@@ -38,48 +33,6 @@ class MeshUsers:
     objects: list[Any]
     slots: tuple[Slot, ...]  # As they are before any merge.
     was_merged: bool
-
-
-def objects_in_scope(context: Any, scope: str) -> list[Any]:
-    if scope == "SELECTED":
-        found = list(context.view_layer.objects.selected)
-    else:
-        found = list(
-            context.scene.objects
-            if scope == "SCENE"
-            else context.view_layer.active_layer_collection.collection.all_objects
-        )
-    seen = set(found)
-    for obj in found:
-        if obj.instance_type == "COLLECTION" and obj.instance_collection:
-            found += [inner for inner in obj.instance_collection.all_objects if inner not in seen]
-            seen.update(obj.instance_collection.all_objects)
-    if not any(obj.type == "MESH" for obj in found):
-        raise AtlasError(_NOTHING_IN[scope])
-    return sorted(found, key=lambda obj: obj.name_full)
-
-
-def merged_in_scope(scope: str) -> list[Any]:
-    objects = objects_in_scope(blender.context, scope)
-    check_not_edited(objects)
-    if not (found := [obj for obj in objects if is_merged(obj) and is_editable(obj)]):
-        raise AtlasError("Nothing here was merged by Atlas. Select merged objects, or set the scope to Scene")
-    return found
-
-
-def first_collections() -> dict[Any, str]:
-    """The name of each object's first collection. Asking one object searches all collections."""
-    collections = [*blender.data.collections, *(scene.collection for scene in blender.data.scenes)]
-    return {obj: collection.name_full for collection in reversed(collections) for obj in collection.objects}
-
-
-def model_name(objects: list[Any]) -> str:
-    return Path(blender.data.filepath).stem or (objects[0].name if len(objects) == 1 else "Atlas")
-
-
-def is_editable(obj: Any) -> bool:
-    """Python may write to linked data, but the change is never saved."""
-    return not any(datablock.library or datablock.override_library for datablock in (obj, obj.data))
 
 
 def take_survey(objects: list[Any], library: ImageLibrary, scratch: Scratch, by_collection: bool = False) -> Survey:

@@ -14,15 +14,7 @@ _blender: Any = bpy
 _Operator: Any = bpy.types.Operator
 _SECONDS_PER_TICK = 0.05
 # Anything else could change the scene under the job.
-_HARMLESS_EVENTS = {
-    "TIMER",
-    "MIDDLEMOUSE",
-    "WHEELUPMOUSE",
-    "WHEELDOWNMOUSE",
-    "MOUSEMOVE",
-    "TRACKPADPAN",
-    "TRACKPADZOOM",
-}
+_HARMLESS_EVENTS = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "MOUSEMOVE", "TRACKPADPAN", "TRACKPADZOOM"}
 
 
 class JobOperator(_Operator):  # type: ignore[misc]
@@ -118,7 +110,7 @@ class ATLAS_OT_wait(_Operator):  # type: ignore[misc]
             return {"CANCELLED", "PASS_THROUGH"}
         if event.type == "ESC":
             stop_job()
-        return _held_back(event)
+        return {"PASS_THROUGH"} if event.type == "TIMER" else _held_back(event)
 
 
 def _held_back(event: Any) -> set[str]:

@@ -25,8 +25,11 @@ class SceneOperator(JobOperator):
         if self.is_interactive and context.mode != "OBJECT":
             from ..scene.scratch import object_mode
 
+            was_stale = shown.is_stale
             with object_mode(context):
                 _blender.ops.ed.undo_push(message=self.bl_label)
+            context.view_layer.update()
+            shown.is_stale = was_stale  # Changing the mode has not changed the plan.
         return outcome
 
 

@@ -86,7 +86,7 @@ def test_a_sprite_larger_than_the_page_is_named(trim):
 def test_an_unreadable_image_is_named(kept_bytes):
     r.draw("good"), r.draw("cut", 40, 40)
     os.truncate("art/cut.png", kept_bytes)
-    assert_refused(r'cut\.png" is missing or damaged')
+    assert_refused(r'cut\.png" is missing, damaged')
 
 
 def test_other_bad_inputs_are_named():

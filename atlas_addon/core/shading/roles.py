@@ -4,15 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 from .graph import Constant, type_of
-from .look import (
-    COLOR,
-    DATA,
-    FACTOR,
-    NORMAL,
-    NORMAL_SOCKETS,
-    NUMBER,
-    InputKey,
-)
+from .look import COLOR, DATA, FACTOR, NORMAL, NORMAL_SOCKETS, NUMBER, InputKey
 from .lowering import FLAT_NORMAL
 from .terms import Terms, bounds, clamp, maximum
 

@@ -5,18 +5,7 @@ from typing import Any
 from ..errors import CannotMergeError
 from .dependence import Dependence, Needs, UvNames, is_tangent_normal_map
 from .graph import Constant, Graph, Link, Node, Value
-from .look import (
-    ALPHA,
-    EXPORT_ONLY,
-    NORMAL,
-    NORMAL_SOCKETS,
-    NUMBER,
-    OCCLUSION,
-    InputKey,
-    Look,
-    ShellLink,
-    ShellNode,
-)
+from .look import ALPHA, EXPORT_ONLY, NORMAL, NORMAL_SOCKETS, NUMBER, OCCLUSION, InputKey, Look, ShellLink, ShellNode
 from .lowering import Lowering
 from .node_terms import NeedsBakeError
 from .roles import limited, role_of, split_constants
@@ -105,16 +94,8 @@ class _Splitter:
                     return constant if kept else None
                 self._add_input(InputKey(index, socket, role_of(kind, socket, link.type, is_shader)), link)
                 return None
-        if link.node.kind == "Tangent" and self._dependence.uv_name(link) is not None:
-            raise CannotMergeError(
-                f'Node "{link.node.name}" follows the direction of the UVs, which an atlas can change',
-                "Set it to Radial, or keep this material apart",
-            )
         if self._dependence.uv_name(link) is not None:
-            raise CannotMergeError(
-                f'Node "{link.node.name}" takes UVs into a part of the shader that has to stay live',
-                "Bake that part to an image",
-            )
+            raise _reads_live_uvs(link.node)
         return ShellLink(self._visit(link.node, link.type == "SHADER", is_pinned), link.socket, link.type)
 
     def _is_coordinate(self, link: Link, is_shader: bool) -> bool:
@@ -149,3 +130,11 @@ class _Splitter:
             self._unbaked.add(key)
         else:
             self._inputs[key] = limited(terms, key.role)
+
+
+def _reads_live_uvs(node: Node) -> CannotMergeError:
+    if node.kind == "Tangent":
+        reason = f'Node "{node.name}" follows the direction of the UVs, which an atlas can change'
+        return CannotMergeError(reason, "Set it to Radial, or keep this material apart")
+    reason = f'Node "{node.name}" takes UVs into a part of the shader that has to stay live'
+    return CannotMergeError(reason, "Bake that part to an image")
