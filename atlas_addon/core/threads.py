@@ -21,10 +21,16 @@ def worker_count() -> int:
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`work` must not touch bpy."""
-    if len(items) < 2:
-        return [work(item) for item in items]
+    results: list[Result] = []
+    stream_in_parallel(work, items, results.append)
+    return results
+
+
+def stream_in_parallel(work: Callable[[Item], Result], items: Sequence[Item], use: Callable[[Result], None]) -> None:
+    """`use` gets the results in order, while the workers go on. Neither may touch bpy."""
     with ThreadPoolExecutor(worker_count()) as pool:
-        return list(pool.map(work, items))
+        for result in pool.map(work, items) if len(items) > 1 else map(work, items):
+            use(result)
 
 
 def in_parallel_where_large(

@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from ..core.arrays import Pixels
-from ..core.threads import in_parallel
+from ..core.threads import stream_in_parallel
 
 # Fixed, so that the bytes do not depend on the number of threads.
 _STRIP_BYTES = 1 << 20
@@ -80,13 +80,21 @@ class PngWriter:
             rows = np.vstack([self._row_above, rows])
         step = max(1, _STRIP_BYTES // rows.shape[1])
         firsts = range(len(rows) - height, len(rows), step)
-        for chunk, checksum, length in in_parallel(lambda at: _strip(rows, at, min(at + step, len(rows))), firsts):
-            self._file.write(chunk)
-            self._checksum = _joined_adler(self._checksum, checksum, length)
+        stream_in_parallel(lambda first: _strip(rows, first, min(first + step, len(rows))), firsts, self._write)
         self._row_above, self._rows_left = rows[-1].copy(), self._rows_left - height
         if not self._rows_left:
             self._file.write(_chunk(b"IDAT", _EMPTY_LAST_BLOCK + struct.pack(">I", self._checksum)))
             self._file.write(_chunk(b"IEND", b""))
+
+    def _write(self, strip: "_Strip") -> None:
+        self._file.write(strip.chunk)
+        self._checksum = _joined_adler(self._checksum, strip.checksum, strip.length)
+
+
+class _Strip(NamedTuple):
+    chunk: bytes
+    checksum: int  # Of its bytes before deflating.
+    length: int
 
 
 def _chunk(kind: bytes, data: bytes) -> bytes:
@@ -106,10 +114,10 @@ def _deflated(lines: Pixels, strategy: int, level: int) -> bytes:
     return deflater.compress(lines.data) + deflater.flush(zlib.Z_SYNC_FLUSH)
 
 
-def _strip(rows: Pixels, first: int, end: int) -> tuple[bytes, int, int]:
+def _strip(rows: Pixels, first: int, end: int) -> _Strip:
     lines = _filtered(rows, first, end)
     data = _deflated(lines, zlib.Z_RLE, 1) if _suits_runs(lines) else _deflated(lines, zlib.Z_DEFAULT_STRATEGY, 4)
-    return _chunk(b"IDAT", data if first else b"\x78\x01" + data), zlib.adler32(lines.data), lines.size
+    return _Strip(_chunk(b"IDAT", data if first else b"\x78\x01" + data), zlib.adler32(lines.data), lines.size)
 
 
 def _suits_runs(lines: Pixels) -> bool:

@@ -114,5 +114,6 @@ def _used_cells(boxes: np.ndarray, frame: Frame, size: tuple[int, int]) -> tuple
             first, last = first.clip(0, count - 1), last.clip(0, count - 1)
         firsts.append(first)
         lasts.append(last)
-    doubled = covered_cells(np.array(firsts, np.intp), np.array(lasts, np.intp), 2 * cells[1], 2 * cells[0])
-    return doubled.reshape(2, cells[1], 2, cells[0]).any(axis=(0, 2)), is_beyond
+    across, up = (2 if last.max() >= count else 1 for last, count in zip(lasts, cells))  # Where faces wrap around.
+    covered = covered_cells(np.array(firsts, np.intp), np.array(lasts, np.intp), up * cells[1], across * cells[0])
+    return covered.reshape(up, cells[1], across, cells[0]).any(axis=(0, 2)), is_beyond
