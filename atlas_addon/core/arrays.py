@@ -67,9 +67,11 @@ def blend(values: Floats, sources: Ints, weights: Floats) -> Floats:
         return np.asarray(sum(values.take(own, 0) * share[per_row] for own, share in zip(sources.T, weights.T)))
 
 
-def slices_of(indices: Ints) -> list[tuple[slice, slice]]:
+def slices_of(indices: Ints, longest: int | None = None) -> list[tuple[slice, slice]]:
     """Runs of consecutive indices: where each lies among them, and what it selects."""
     breaks = [0, *(np.flatnonzero(np.diff(indices) != 1) + 1).tolist(), len(indices)]
+    if longest:
+        breaks = [at for a, b in pairwise(breaks) for at in range(a, b, longest)] + breaks[-1:]
     return [(slice(a, b), slice(int(indices[a]), int(indices[a]) + b - a)) for a, b in pairwise(breaks)]
 
 

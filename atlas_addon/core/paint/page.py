@@ -13,8 +13,10 @@ from ..shading.frames import Frame
 from ..shading.terms import Terms, is_constant, samplers_of
 from ..threads import WORTH_A_THREAD_TEXELS, in_batches, in_parallel, in_parallel_where_large, worker_count
 from .gutters import fill_around
-from .resample import Encoding, Span, resample
+from .light import Encoding
+from .resample import resample
 from .sampling import Window
+from .spans import Span
 from .texels import Loaded, is_srgb_channel, paint_window, stored_constant
 
 _BATCH_TEXELS_PER_WORKER = 1 << 23
@@ -105,7 +107,7 @@ def _paint(stroke: Stroke, loaded: Loaded, encoding: Encoding, reduction: int, c
         paint_window(terms, frame_size, Window(round(left), round(bottom), width, height), loaded, encoding, out)
         return
     source = Window(
-        math.floor(left) - 1, math.floor(bottom) - 1, math.ceil(width * step_x) + 3, math.ceil(height * step_y) + 3
+        math.floor(left) - 2, math.floor(bottom) - 2, math.ceil(width * step_x) + 5, math.ceil(height * step_y) + 5
     )
     full = np.empty((source.height, source.width, len(terms)), canvas.dtype)
     paint_window(terms, frame_size, source, loaded, encoding, full)

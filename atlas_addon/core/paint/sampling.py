@@ -9,7 +9,9 @@ import numpy as np
 from .. import color
 from ..arrays import Floats, Ints, Pixels, slices_of
 from ..pictures import Sampler
-from .resample import Encoding, Span, resample, resize
+from .light import Encoding
+from .resample import resample, resize
+from .spans import Span
 
 
 class Window(NamedTuple):

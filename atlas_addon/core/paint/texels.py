@@ -9,7 +9,7 @@ from .. import color
 from ..arrays import Floats, Pixels
 from ..pictures import Picture, Sampler
 from ..shading.terms import Operation, Term, Texel, Varying, evaluate, samplers_of, texels_of
-from .resample import Encoding
+from .light import Encoding
 from .sampling import Window, channel_of, linear_channel, no_denser_than, on_grid
 
 Loaded = Mapping[Picture, Pixels]

@@ -11,8 +11,8 @@ from ..arrays import components
 from ..layout.arrange import SQUEEZABLE_PX, Item, Sized, arrange
 from ..layout.packers import Spot
 from ..layout.padding import BLOCK_PX
+from ..paint.light import Encoding
 from ..paint.page import Stroke
-from ..paint.resample import Encoding
 from ..paint.sampling import Window
 from ..settings import MergeSettings
 from ..shading.look import ALPHA, DATA, UNLINKED_ALPHA, InputKey

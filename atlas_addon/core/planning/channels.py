@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..paint.resample import Encoding
+from ..paint.light import Encoding
 from ..shading.look import ALPHA, COLOR, DATA, OCCLUSION, InputKey
 from ..shading.terms import Terms
 from .families import Family

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ..paint.resample import Encoding
+from ..paint.light import Encoding
 from ..shading.look import InputKey
 from .channels import Channel, MapSpec
 from .families import Family

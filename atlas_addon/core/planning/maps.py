@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ..errors import CannotMergeError, UnreadableImageError
-from ..paint.resample import Encoding
+from ..paint.light import Encoding
 from ..shading.look import ALPHA, COLOR, DATA, FACTOR, NORMAL, OCCLUSION, UNLINKED_ALPHA, InputKey, is_avatar
 from ..shading.terms import Texel, bounds, samplers_of
 from .channels import Channel, FamilyMaps, Feed, MapSpec, input_names

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from ..errors import AtlasError
+from ..paint.light import Encoding
 from ..paint.page import Stroke
-from ..paint.resample import Encoding
 from ..paint.sampling import Window
 from ..settings import MaterialSettings, MergeSettings
 from ..shading.frames import Frame

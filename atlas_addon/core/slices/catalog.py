@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ..layout.packers import Size
 from ..options import MAX_PAGE_SIDE
-from ..paint.resample import Encoding
+from ..paint.light import Encoding
 from ..paint.sampling import Window
 from ..planning.channels import Channel, MapSpec, channel_terms
 from ..shading.frames import Frame

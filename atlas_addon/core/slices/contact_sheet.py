@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..arrays import Pixels
-from ..paint.resample import Encoding, resize
+from ..paint.light import Encoding
+from ..paint.resample import resize
 from .catalog import TextureArray
 
 THUMB_PX, LABEL_PX, GAP_PX, HEADER_PX = 64, 168, 4, 20

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from ..errors import AtlasError
-from ..paint.resample import Encoding
+from ..paint.light import Encoding
 from ..paint.sampling import Window
 from ..pictures import IDENTITY, RENDER_LAYER, Picture, Sampler
 from ..planning.channels import Channel, FamilyMaps, Feed, MapSpec

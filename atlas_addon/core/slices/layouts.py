@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from ..paint.resample import Encoding
+from ..paint.light import Encoding
 from ..planning.channels import Channel, FamilyMaps, MapSpec
 from ..shading.look import COLOR, UNLINKED_ALPHA, InputKey
 from ..shading.terms import Terms, bounds

@@ -7,8 +7,9 @@ import numpy as np
 from ..arrays import Pixels
 from ..color import with_alpha
 from ..layout.packers import Size
+from ..paint.light import Encoding
 from ..paint.page import Stroke, paint_strokes
-from ..paint.resample import Encoding, resize
+from ..paint.resample import resize
 from ..paint.sampling import Window, crop
 from .catalog import ArrayMap, Slice, TextureArray, gutter_for, mip_sizes
 

@@ -9,7 +9,8 @@ import numpy as np
 from .. import color
 from ..arrays import Bools, Pixels
 from ..paint.gutters import bleed
-from ..paint.resample import Encoding, resize
+from ..paint.light import Encoding
+from ..paint.resample import resize
 from ..paint.sampling import channel_of
 from ..pictures import Picture
 from .settings import SpriteSettings
