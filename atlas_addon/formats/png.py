@@ -13,7 +13,7 @@ from ..core.threads import stream_in_parallel
 
 # Fixed, so that the bytes do not depend on the number of threads.
 _STRIP_BYTES = 1 << 20
-_SAMPLE_BYTES = 1 << 14
+_SAMPLE_BYTES, _ZLIB_BUFFER = 1 << 14, 65_000
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 _FILTER_UP = 2
@@ -114,16 +114,23 @@ def _deflated(lines: Pixels, strategy: int, level: int) -> bytes:
     return deflater.compress(lines.data) + deflater.flush(zlib.Z_SYNC_FLUSH)
 
 
+def _by_runs(lines: Pixels) -> bytes:
+    """Runs need no history. Starting afresh before zlib's buffer is full spares it moving its unused hash tables."""
+    flat = lines.reshape(-1)
+    pieces = (flat[start : start + _ZLIB_BUFFER] for start in range(0, flat.size, _ZLIB_BUFFER))
+    return b"".join([_deflated(piece, zlib.Z_RLE, 1) for piece in pieces])
+
+
 def _strip(rows: Pixels, first: int, end: int) -> _Strip:
     lines = _filtered(rows, first, end)
-    data = _deflated(lines, zlib.Z_RLE, 1) if _suits_runs(lines) else _deflated(lines, zlib.Z_DEFAULT_STRATEGY, 4)
+    data = _by_runs(lines) if _suits_runs(lines) else _deflated(lines, zlib.Z_DEFAULT_STRATEGY, 4)
     return _Strip(_chunk(b"IDAT", data if first else b"\x78\x01" + data), zlib.adler32(lines.data), lines.size)
 
 
 def _suits_runs(lines: Pixels) -> bool:
     """Run lengths alone are quick, and suit photographs and empty space. Art that repeats needs real matching."""
     sample = lines[len(lines) // 2 :][: max(1, _SAMPLE_BYTES // lines.shape[1])]
-    by_runs = len(_deflated(sample, zlib.Z_RLE, 1))
+    by_runs = len(_by_runs(sample))
     if by_runs < sample.size / 12:
         return np.count_nonzero(lines) == len(lines)  # Nothing but the filter's number.
     return len(_deflated(sample, zlib.Z_DEFAULT_STRATEGY, 1)) > 0.85 * by_runs

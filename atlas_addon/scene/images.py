@@ -40,6 +40,7 @@ class ImageLibrary:
 
     def __exit__(self, *_: object) -> None:
         self.cache.clear()
+        self._refs.clear()  # They point back here, and would wait for the garbage collector.
         self._cleanup.close()
 
     def ref(self, image: Any) -> "ImageRef":

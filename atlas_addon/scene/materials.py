@@ -38,7 +38,7 @@ def viewport_inputs(material: Any) -> dict[str, Any]:
 
 class MaterialReader:
     def __init__(self, library: ImageLibrary) -> None:
-        self._library, self._avatars = library, AvatarReader(library)
+        self._library, self._avatars, self._viewport = library, AvatarReader(library), _ViewportShader(library)
         self._known: dict[Any, Material] = {}
         self.with_aovs: list[str] = []
 
@@ -49,7 +49,7 @@ class MaterialReader:
 
     def _read(self, material: Any) -> Material:
         settings = {name: getattr(material, name) for name in MATERIAL_SETTINGS}
-        stand_in = partial(self._viewport_graph, material, settings)
+        stand_in = partial(self._viewport.graph, material, settings)
         if not uses_nodes(material):
             is_animated = next(animated_paths(material), None)
             problem = CannotMergeError("It is animated or driven", "Remove its keys or drivers to merge it")
@@ -60,14 +60,17 @@ class MaterialReader:
         try:
             graph = self._avatars.read(material, settings, walker) or _node_graph(material, settings, walker)
         except CannotMergeError as error:
-            return Material(
-                material.name, material, None, error, stand_in, partial(self._images_in, material.node_tree)
-            )
+            images = [self._library.ref(image) for image in images_in([material.node_tree])]
+            return Material(material.name, material, None, error, stand_in, partial(_costs, images))
         found = self._avatars.problem(material) or walker.problem
         return Material(material.name, material, graph, found, stand_in, partial(_costs, walker.images))
 
-    def _images_in(self, tree: Any) -> list[ImageCost]:
-        return _costs(map(self._library.ref, images_in([tree])))
+
+class _ViewportShader:
+    """Plain shaders of materials' viewport colors."""
+
+    def __init__(self, library: ImageLibrary) -> None:
+        self._library = library
 
     @cached_property
     def _default_shader(self) -> Node:
@@ -77,7 +80,7 @@ class MaterialReader:
         finally:
             blender.data.node_groups.remove(tree)
 
-    def _viewport_graph(self, material: Any, settings: dict[str, Any]) -> Graph:
+    def graph(self, material: Any, settings: dict[str, Any]) -> Graph:
         default = self._default_shader
         inputs = default.inputs | viewport_inputs(material)
         surface = Link(Node(default.kind, default.props, inputs), "BSDF", "SHADER")

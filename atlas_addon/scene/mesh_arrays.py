@@ -44,9 +44,12 @@ def read_attribute(mesh: Any, name: str) -> Any:
 
 def write_attribute(mesh: Any, name: str, values: Any, data_type: str = "", domain: str = "") -> None:
     """The type and domain are needed only if the attribute may be new."""
-    if (attribute := mesh.attributes.get(name)) is None:
-        attribute = mesh.attributes.new(name, data_type, domain)
-    if (data_type := attribute.data_type) == "STRING":
+    attributes = mesh.attributes
+    if (attribute := attributes.get(name)) is None:
+        attribute = attributes.new(name, data_type, domain)
+    else:
+        data_type = attribute.data_type
+    if data_type == "STRING":
         for index in np.flatnonzero(values).tolist():
             attribute.data[index].value = values[index]
         return
@@ -94,12 +97,12 @@ class MeshGeometry:
     def __init__(
         self,
         mesh: Any,
-        scale: tuple[float, ...],
+        objects: list[Any],
         uvs: dict[str, Floats] | None = None,
         absent_layers: Collection[str] = (),
     ) -> None:
         layers = {name: layer for name, layer in mesh.uv_layers.items() if name not in absent_layers}
-        self.mesh, self._scale = mesh, scale
+        self.mesh, self._objects = mesh, objects
         self._uvs = {name: own for name, own in (uvs or {}).items() if name not in absent_layers}
         self.layers = frozenset((*layers, *self._uvs))
         self.render_layer = _render_layer_among([*layers.values()]) or next(iter(self._uvs), None)
@@ -121,11 +124,18 @@ class MeshGeometry:
     def local_positions(self) -> Floats:
         return read_attribute(self.mesh, "position")  # type: ignore[no-any-return]
 
+    @cached_property
+    def _scales(self) -> list[tuple[float, ...]]:
+        return [tuple(map(abs, obj.matrix_world.to_scale())) for obj in self._objects]
+
+    def has_varied_scale(self) -> bool:
+        return min(map(min, self._scales)) < 0.99 * max(map(max, self._scales))
+
     def corner_verts(self) -> Ints:
         return self._corner_verts
 
     def positions(self) -> Floats:
-        return self.local_positions * np.array(self._scale)  # type: ignore[no-any-return]
+        return self.local_positions * np.array(max(self._scales))  # type: ignore[no-any-return]
 
     def triangles(self) -> Ints:
         return fetch(self.mesh.loop_triangles, "loops", np.int32, 3)  # type: ignore[no-any-return]

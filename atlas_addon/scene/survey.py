@@ -89,8 +89,7 @@ def _read_mesh(handle: MeshUsers, reader: MaterialReader, records: Records, scra
     elif handle.was_merged:
         original = original_of(mesh, handle.slots, records)
         handle.slots = tuple(original.slots)
-    scales = [tuple(map(abs, obj.matrix_world.to_scale())) for obj in handle.objects]
-    geometry = MeshGeometry(mesh, max(scales), *((original.uvs, original.added_layers) if original else ()))
+    geometry = MeshGeometry(mesh, handle.objects, *((original.uvs, original.added_layers) if original else ()))
     surveyed = Mesh(
         first.name_full,
         handle,
@@ -103,7 +102,6 @@ def _read_mesh(handle: MeshUsers, reader: MaterialReader, records: Records, scra
         len(handle.objects),
         problem=limits.problem,
         reshaping=limits.reshaping,
-        has_varied_scale=min(map(min, scales)) < 0.99 * max(map(max, scales)),
         forbids_cuts=limits.forbids_cuts,
         keeps_islands=limits.keeps_islands,
         slide=partial(uv_slide, geometry, limits.uv_smoothing) if limits.uv_smoothing else None,

@@ -125,7 +125,7 @@ class Bake:
                     f'Node "{node.name}" depends on the shape of "{mesh.name}", which modifiers or shape keys change',
                     "Apply them, or drive the pattern by UVs",
                 )
-            if mesh.has_varied_scale and needs & Needs.SLOPE:
+            if needs & Needs.SLOPE and mesh.geometry.has_varied_scale():
                 raise CannotMergeError(
                     f'Node "{node.name}" makes bumps that depend on the uneven scale of "{mesh.name}"',
                     "Apply the scale",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -95,8 +96,7 @@ class Chart:
 
     @property
     def picture_names(self) -> list[str]:
-        samplers = samplers_of(term for terms in self.inputs.values() for term in terms)
-        return list(dict.fromkeys(sampler.picture.name for sampler in samplers))
+        return list({sampler.picture.name: None for sampler in samplers_of(chain(*self.inputs.values()))})
 
     def read_faces(self) -> None:
         self.selections = [part.draft.select(part.patch.selection) for part in self.parts]

@@ -44,6 +44,9 @@ class Geometry(Protocol):
     def positions(self) -> Floats:
         """(vertices, 3), at the object's scale."""
 
+    def has_varied_scale(self) -> bool:
+        """Between the axes, or between its objects."""
+
     def triangles(self) -> Ints:
         """(triangles, 3) corners, in the order of their faces."""
 
@@ -72,7 +75,6 @@ class Mesh:
     collection: str = ""
     problem: CannotMergeError | None = None
     reshaping: Reshaping = Reshaping.NONE
-    has_varied_scale: bool = False
     forbids_cuts: str = ""  # Name of the modifier that does.
     keeps_islands: bool = False
     # How far, in UV units, these faces' texture would slide if their UVs were parted from the other faces'.
