@@ -36,3 +36,10 @@ def test_flat_areas_keep_their_bytes_and_hard_edges_do_not_wrap_around(is_srgb):
     nearest = pixels[0, Span(START, STEP, KEPT).nearest(), 0]
     assert (np.unique(result[..., 1]).tolist(), result[..., 2].max()) == ([77], 0)
     assert np.abs(decode(result[..., 0], is_srgb) - nearest / 255).max() <= 0.51
+
+
+def test_alpha_edges_get_no_foreign_colors():
+    random = np.random.default_rng(0)
+    alpha = (random.random((SIDE // 8, SIDE // 8)) > 0.5).repeat(8, 0).repeat(8, 1) * np.uint8(255)
+    colors = squeezed(np.dstack([random.integers(90, 140, (SIDE, SIDE, 3), np.uint8), alpha]), True)[..., :3]
+    assert 90 <= colors.min() <= colors.max() < 140

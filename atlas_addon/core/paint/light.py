@@ -16,7 +16,7 @@ class Encoding(NamedTuple):
     bits: int = 8
 
 
-def _has_alpha(pixels: Pixels, encoding: Encoding) -> bool:
+def has_alpha(pixels: Pixels, encoding: Encoding) -> bool:
     return encoding.is_srgb and pixels.shape[2] in (2, 4)
 
 
@@ -26,7 +26,7 @@ _LEAST_WEIGHT = np.float32(1e-4)
 
 def to_light(pixels: Pixels, encoding: Encoding) -> Floats:
     values = color.decode(pixels, encoding.is_srgb)
-    if _has_alpha(pixels, encoding):
+    if has_alpha(pixels, encoding):
         weight = color.decode(pixels[..., -1:], False) + _LEAST_WEIGHT
         values = values * weight
         values[..., -1:] = weight
@@ -35,7 +35,7 @@ def to_light(pixels: Pixels, encoding: Encoding) -> Floats:
 
 def from_light(values: Floats, encoding: Encoding, like: Pixels) -> Pixels:
     alpha = None
-    if _has_alpha(values, encoding):
+    if has_alpha(values, encoding):
         alpha = values[..., -1].copy()
         values /= alpha[..., None]
         values[..., -1] = alpha = alpha - _LEAST_WEIGHT

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import color
 from ..arrays import Ints, Pixels, slices_of
-from .light import Encoding, from_light, to_light
+from .light import Encoding, from_light, has_alpha, to_light
 from .spans import TWO_TAP_STEP, Span
 
 _STRIP_TEXELS = 1 << 18  # With smaller strips, threads mostly wait for each other.
@@ -40,7 +40,9 @@ def is_squeeze(span: Span, size: int) -> bool:
 def squeeze(pixels: Pixels, across: Span, up: Span, encoding: Encoding, out: Pixels) -> None:
     height, width, channels = pixels.shape
     as_integers = pixels.dtype == np.uint8 and not encoding.is_srgb
-    is_fine = _has_fine_detail(pixels[::_SAMPLE_STRIDE]) or _has_fine_detail(pixels[:, ::_SAMPLE_STRIDE].swapaxes(0, 1))
+    samples = pixels[::_SAMPLE_STRIDE], pixels[:, ::_SAMPLE_STRIDE].swapaxes(0, 1)
+    # Colors are divided by their alpha afterwards, and a bend can bring that close to zero.
+    is_fine = not has_alpha(pixels, encoding) and any(map(_has_fine_detail, samples))
     rows, row_weights = _weights(up, height, is_fine, as_integers)
     columns, column_weights = _weights(across, width, is_fine, as_integers)
     column_runs, strip = slices_of(columns), min(max(8, _STRIP_TEXELS // width), height)
@@ -75,9 +77,9 @@ def _weights(span: Span, size: int, is_fine: bool, as_integers: bool) -> tuple[I
     indices, shares = np.floor(low).astype(np.intp), np.zeros(size, np.float32)
     shares[indices] = low - indices
     weights = _Weights(shares, shares * (1 - shares) / 2 if is_fine else None)
-    return indices, weights.changed(
-        lambda own: np.rint(own * _WHOLE_SHARE).astype(np.int16)
-    ) if as_integers else weights
+    if as_integers:
+        weights = weights.changed(lambda own: np.rint(own * _WHOLE_SHARE).astype(np.int16))
+    return indices, weights
 
 
 def _changes(values: Pixels, shift: int, weights: _Weights, start: int) -> Pixels:
