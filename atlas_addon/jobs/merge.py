@@ -69,7 +69,7 @@ def merge(
         with nullcontext(destination) if destination else destination_for(settings.directory) as place:
             survey = yield from read_scene(settings, space)
             roster = Roster(survey, settings, target or target_for(settings.target))
-            plan, files = yield from _painted(roster, place, space)
+            plan, files = yield from painted(roster, place, space)
             yield Progress(0.95, "Applying")
             shown = files.inside(Path() if place.is_packed else place.outbox.folder)
             report = report_of(plan, {image: str(path) for image, path in shown.items()})
@@ -85,7 +85,7 @@ def merge(
         return report
 
 
-def _painted(roster: Roster, destination: Destination, space: Workspace) -> Steps[tuple[Plan, Files]]:
+def painted(roster: Roster, destination: Destination, space: Workspace) -> Steps[tuple[Plan, Files]]:
     while True:
         plan = yield from with_bakes_done(plan_atlas, roster, space)
         check_strict(plan)
