@@ -14,7 +14,8 @@ from ..core.errors import AtlasError
 from ..core.threads import in_parallel
 
 
-def _digest_of(path: Path) -> str:
+def digest_of(path: Path) -> str:
+    """SHA-256, in hex."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -39,7 +40,7 @@ class Receipt:
     def unchanged(self) -> set[Path]:
         folder = self.path.parent
         present = [path for path in self.listed() if path.is_relative_to(folder) and path.is_file()]
-        digests = zip(present, in_parallel(_digest_of, present))
+        digests = zip(present, in_parallel(digest_of, present))
         return {path for path, digest in digests if digest == self._files.get(path.relative_to(folder).as_posix())}
 
 
@@ -99,7 +100,7 @@ class Outbox:
         if receipt:
             listed = {path.relative_to(self.folder).as_posix(): path for path in sorted(kept)}
             listed |= {name.as_posix(): self.staging / name for name in names}
-            files = dict(sorted(zip(listed, in_parallel(_digest_of, list(listed.values())))))
+            files = dict(sorted(zip(listed, in_parallel(digest_of, list(listed.values())))))
             self.stage(receipt.path.name).write_text(json.dumps({"version": 1, "recipe": recipe, "files": files}))
             moves.append(Path(receipt.path.name))
         for name in moves:
