@@ -1,7 +1,7 @@
 """Sort faces by how they look: by material, and by what its UV maps and UDIM tiles mean on their mesh."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from ..shading.graph import Graph
 from ..shading.look import Look
 from ..shading.lowering import NeedsTileError
 from ..shading.twins import Twins
-from .survey import LeftOut, Material, Mesh
+from .survey import LeftOut, Material, Mesh, SplitGraph
 
 # Beyond this, float32 UVs are coarser than the texels of a 1024 px image.
 MAX_UV = 8192
@@ -111,7 +111,10 @@ class SurfaceFinder:
         group = {"ALL": "", "COLLECTION": mesh.collection, "OBJECT": mesh.name}[self._settings.atlas_per]
         key = (material, names, tile, group)
         if (surface := self._surfaces.get(key)) is None:
-            look = self._twins.look_of(graph, names, tile)
+            if isinstance(graph, SplitGraph):
+                look = replace(graph.look, traits=dict(graph.look.traits))  # Planning adds to them.
+            else:
+                look = self._twins.look_of(graph, names, tile)
             surface = self._surfaces[key] = Surface(material, look, group, names, tile)
         return surface
 

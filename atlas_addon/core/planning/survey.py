@@ -11,6 +11,7 @@ from ..arrays import Floats, Ints
 from ..errors import CannotMergeError
 from ..pictures import RENDER_LAYER
 from ..shading.graph import Graph
+from ..shading.look import Look
 
 MAX_UV_LAYERS = 8
 
@@ -21,6 +22,13 @@ class ImageCost(NamedTuple):
     height: int
     has_alpha: bool
     bits: int
+
+
+@dataclass(eq=False, kw_only=True)
+class SplitGraph(Graph):
+    """A material from a model file. It has no nodes, and comes already split into its shell and inputs."""
+
+    look: Look
 
 
 @dataclass(eq=False)
