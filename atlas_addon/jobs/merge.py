@@ -20,6 +20,7 @@ from ..core.settings import MergeSettings
 from ..formats.outbox import Outbox
 from ..formats.targets import target_for
 from ..scene.apply_atlas import apply_plan
+from ..scene.join_parts import joining_of
 from ..scene.paths import DEFAULT_FOLDER, has_no_place, resolved
 from .planning import Workspace, check_strict, read_scene, with_bakes_done, workspace, write_images
 from .progress import Progress, Steps
@@ -59,7 +60,8 @@ def analyze(settings: MergeSettings, target: Target | None = None) -> Steps[Repo
     with workspace() as space:
         survey = yield from read_scene(settings, space)
         with space.library.cache.keeping_all():
-            return report_of(plan_atlas(Roster(survey, settings, target or target_for(settings.target))), {})
+            plan = plan_atlas(Roster(survey, settings, target or target_for(settings.target)))
+            return joining_of(plan).added_to(report_of(plan, {}))
 
 
 def merge(
@@ -72,15 +74,15 @@ def merge(
             plan, files = yield from painted(roster, place, space)
             yield Progress(0.95, "Applying")
             shown = files.inside(Path() if place.is_packed else place.outbox.folder)
-            report = report_of(plan, {image: str(path) for image, path in shown.items()})
+            joining = joining_of(plan)
+            report = joining.added_to(report_of(plan, {image: str(path) for image, path in shown.items()}))
             if settings.region_format:
                 report.notes += _stage_regions(plan, report, files, place)
             if not place.is_deferred:
                 place.outbox.publish()
             paths = files.inside(place.outbox.staging if place.is_deferred else place.outbox.folder)
-            applied = apply_plan(plan, files.stem, paths, place.is_packed, place.owner, space.scratch)
+            applied = apply_plan(plan, joining, files.stem, paths, place.is_packed, place.owner, space.scratch)
         # The scene needs the files now, so whatever happens from here on must not take them back.
-        report.after.draw_calls -= sum(join.draw_calls_saved for join in applied.joins)
         applied.tidy_up(space.scratch)
         return report
 

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from ..core.joining import Joining
 from ..core.planning.atlas_pages import PageImage
 from ..core.planning.edits import AtlasMaterial
 from ..core.planning.plan import Plan
@@ -20,7 +21,13 @@ from .survey import merged_materials
 
 
 def apply_plan(
-    plan: Plan, name: str, paths: dict[PageImage, Path], is_packed: bool, owner: str | None, scratch: Scratch
+    plan: Plan,
+    joining: Joining,
+    name: str,
+    paths: dict[PageImage, Path],
+    is_packed: bool,
+    owner: str | None,
+    scratch: Scratch,
 ) -> Applied:
     """`owner` is the .blend that will hold the merge, if that is not the open one."""
     if not plan.edits:
@@ -35,8 +42,7 @@ def apply_plan(
         }
         materials = _build_materials(plan, name, images, undo)
         edit_meshes(plan.edits, materials, record, name, scratch, undo)
-        objects = [obj for edit in plan.edits for obj in edit.mesh.handle.objects]
-        joins = join_meshes(objects, record, scratch, undo) if plan.settings.join else []
+        joins = join_meshes(joining, record, scratch, undo)
         files = {image: (record.index_of(images.get(image)), path.name) for image, path in paths.items()}
         record.details = recipe_of(plan, record.index_of, files)
         record.details["owner"] = blender.data.filepath if owner is None else owner
