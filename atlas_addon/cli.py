@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from .commands import array, merge, sprites, verify
+from .commands.console import print_any_name
 from .core.errors import UsageError
 from .jobs.progress import explain
 
@@ -23,6 +24,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str]) -> int:
+    print_any_name()
     try:
         parsed = build_parser().parse_args(arguments)
         return DONE if parsed.run(parsed) else FAILED

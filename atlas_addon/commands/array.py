@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import UsageError
-from ..core.names import safe_stem
+from ..core.names import MODEL_SUFFIXES, safe_stem
 from ..core.options import checked_values
 from ..core.slices.settings import ArraySettings
 from .console import run_with_progress
-from .flags import MODEL_SUFFIXES, add_flags, add_overwrite_flag, given_values, has_open_file, model_path
+from .flags import add_flags, add_overwrite_flag, given_values, has_open_file, model_path
 
 
 def add_parser(commands: Any) -> None:

@@ -1,15 +1,23 @@
 """Progress on the terminal, without Blender's own chatter."""
 
 import ctypes
+import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from typing import TextIO
 
 from ..jobs.progress import Progress, Result, Steps, run
 
-_BAR_WIDTH = 24
+_BAR_WIDTH, _LABEL_WIDTH = 24, 50  # Together they fit 80 columns.
+_UNPRINTABLE = "backslashreplace"
+
+
+def print_any_name() -> None:
+    """A pipe on Windows has a code page, which lacks most of the world's letters. Those are printed as escapes."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors=_UNPRINTABLE)
 
 
 class ProgressBar:
@@ -21,38 +29,47 @@ class ProgressBar:
     def __call__(self, progress: Progress) -> None:
         if self._stream.isatty():
             bar = "#" * round(progress.share * _BAR_WIDTH)
-            print(f"\r[{bar:<{_BAR_WIDTH}}] {progress.label[:50]}\x1b[K", end="", file=self._stream, flush=True)
+            self._draw(f"[{bar:<{_BAR_WIDTH}}] {progress.label[:_LABEL_WIDTH]}")
         elif progress.label != self._label:
             print(f"{progress.share:4.0%} {progress.label}", file=self._stream, flush=True)
         self._label = progress.label
 
     def clear(self) -> None:
         if self._stream.isatty():
-            print("\r\x1b[K", end="", file=self._stream, flush=True)
+            self._draw("")
+
+    def _draw(self, line: str) -> None:
+        """Spaces wipe the last line, as the Windows console takes no escape codes unless it is told to."""
+        print(f"\r{'':{_BAR_WIDTH + 3 + _LABEL_WIDTH}}\r{line}", end="", file=self._stream, flush=True)
 
 
 def _flush() -> None:
     sys.stdout.flush()
     sys.stderr.flush()
-    if os.name == "posix":
-        ctypes.CDLL(None).fflush(None)  # Blender prints through C's buffers.
+    ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)  # Blender prints through C's buffers.
 
 
 @contextmanager
 def quiet() -> Iterator[TextIO]:
     """Discard what Blender and its importers print. Gives the real standard output."""
+    if os.environ.get("ATLAS_DEBUG"):
+        yield sys.stdout
+        return
     _flush()
-    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
-    try:
-        with open(os.devnull, "w") as nowhere, open(saved[1], "w", closefd=False, errors="replace") as real:  # noqa: PTH123
-            for descriptor in () if os.environ.get("ATLAS_DEBUG") else saved:
-                os.dup2(nowhere.fileno(), descriptor)
-            yield real
-    finally:
-        _flush()
-        for descriptor, copy in saved.items():
-            os.dup2(copy, descriptor)
-            os.close(copy)
+    with ExitStack() as stack:
+        real = stack.enter_context(os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors=_UNPRINTABLE))
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        stack.callback(os.close, nowhere)
+        for descriptor in (1, 2):
+            copy = os.dup(descriptor)
+            stack.callback(os.close, copy)
+            stack.callback(os.dup2, copy, descriptor)
+            os.dup2(nowhere, descriptor)
+        # In a Windows console, Python's own streams fail once their descriptors lead anywhere else.
+        stack.enter_context(redirect_stdout(io.StringIO()))
+        stack.enter_context(redirect_stderr(io.StringIO()))
+        stack.callback(_flush)
+        yield real
 
 
 def run_with_progress(steps: Steps[Result]) -> Result:

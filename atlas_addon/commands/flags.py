@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import AtlasError, UsageError
+from ..core.names import MODEL_SUFFIXES
 from ..core.options import OVERWRITE_TIP, options_of
-
-MODEL_SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", ".obj")
 
 
 def add_flags(parser: argparse.ArgumentParser, settings_type: Any, skip: tuple[str, ...] = ()) -> None:

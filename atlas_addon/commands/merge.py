@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import UsageError
+from ..core.names import MODEL_SUFFIXES
 from ..core.settings import MergeSettings
 from ..formats.outbox import Outbox
 from ..formats.settings_file import read_settings, with_values
 from .console import run_with_progress
-from .flags import MODEL_SUFFIXES, add_flags, add_overwrite_flag, given_values, has_open_file, model_path
+from .flags import add_flags, add_overwrite_flag, given_values, has_open_file, model_path
 from .model_paths import models_in, outputs_in
 
 

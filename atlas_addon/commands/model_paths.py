@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ..core.errors import AtlasError, UsageError
-from ..core.names import folded
-from .flags import MODEL_SUFFIXES, model_path
+from ..core.names import MODEL_SUFFIXES, folded
+from .flags import model_path
 
 
 def models_in(inputs: list[Path], output: Path | None) -> dict[Path, Path]:

@@ -48,7 +48,6 @@ def run(parsed: argparse.Namespace) -> bool:
     paths = [path for path in parsed.inputs if path.suffix.lower() != ".blend"]
     inputs = SpriteInputs(paths, image_pattern=parsed.image_filter if blends or not paths else "")
     report = run_with_progress(pack_sprites(inputs, prefix, settings, parsed.overwrite))
-    with quiet() as stream:  # Unlike standard output, it survives names that the terminal cannot show.
-        print(report.headline(), *report.warnings(), sep="\n", file=stream)
-        print(f"Wrote {prefix}.png and {len(report.files) - 1:,} more file(s)", file=stream)
+    print(report.headline(), *report.warnings(), sep="\n")
+    print(f"Wrote {prefix}.png and {len(report.files) - 1:,} more file(s)")
     return True

@@ -3,21 +3,30 @@
 import filecmp
 import hashlib
 import json
+import os
+import secrets
 import shutil
-import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from ..core.errors import AtlasError
+from ..core.names import first_free, folded
 from ..core.threads import in_parallel
+
+RECEIPT_VERSION = 2  # In version 1, the first model of a kit had the only receipt, and there were no spare files.
+Digests = Mapping[Path, str]
 
 
 def digest_of(path: Path) -> str:
     """SHA-256, in hex."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def is_same_file(one: Path, other: Path) -> bool:
+    return one.exists() and other.exists() and one.samefile(other)
 
 
 class Receipt:
@@ -28,20 +37,41 @@ class Receipt:
 
     def __init__(self, output: Path) -> None:
         self.path = output.with_name(f".{output.name}.atlas")
-        self._files: dict[str, str] = {}
-        self.recipe = ""
-        with suppress(OSError, ValueError, KeyError, TypeError):
+        self.version, self.recipe = 0, ""
+        self.files: Digests = {}
+        self.spare: Digests = {}  # Written for this output once, and of no use to it now.
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
             stored = json.loads(self.path.read_bytes())
-            self._files, self.recipe = dict(stored["files"]), str(stored["recipe"])
+            self.files, self.spare = self._by_path(stored["files"]), self._by_path(stored.get("spare", {}))
+            self.version, self.recipe = int(stored["version"]), str(stored["recipe"])
 
     def listed(self) -> set[Path]:
-        return {self.path.parent / name for name in self._files if ".." not in Path(name).parts}
+        """Only those below the output's folder."""
+        return {path for path in self.files if path.is_relative_to(self.path.parent)}
 
     def unchanged(self) -> set[Path]:
-        folder = self.path.parent
-        present = [path for path in self.listed() if path.is_relative_to(folder) and path.is_file()]
-        digests = zip(present, in_parallel(digest_of, present))
-        return {path for path, digest in digests if digest == self._files.get(path.relative_to(folder).as_posix())}
+        return set(still_as_written({path: self.files[path] for path in self.listed()}))
+
+    def text(self, recipe: str, files: Digests, spare: Digests) -> str:
+        stored = {"recipe": recipe, "files": self._by_name(files), "spare": self._by_name(spare)}
+        return json.dumps({"version": RECEIPT_VERSION} | stored)
+
+    def _by_path(self, digests: dict[str, str]) -> Digests:
+        return {Path(os.path.normpath(self.path.parent / name)): digest for name, digest in digests.items()}
+
+    def _by_name(self, digests: Digests) -> dict[str, str]:
+        folder = self.path.parent  # No relative path leads to another drive.
+        names = (os.path.relpath(path, folder) if path.anchor == folder.anchor else path for path in digests)
+        return dict(sorted(zip((Path(name).as_posix() for name in names), digests.values())))
+
+
+def digests_of(paths: Iterable[Path]) -> dict[Path, str]:
+    present = [path for path in paths if path.is_file()]
+    return dict(zip(present, in_parallel(digest_of, present)))
+
+
+def still_as_written(written: Digests) -> dict[Path, str]:
+    return {path: digest for path, digest in digests_of(written).items() if digest == written[path]}
 
 
 class Outbox:
@@ -52,7 +82,10 @@ class Outbox:
         self.replaceable = set(replaceable)
         self.overwrite = overwrite
         self.protected: set[Path] = set()  # Inputs, which not even `overwrite` replaces.
+        self.published: list[Path] = []
+        self._receipts: dict[Path, str] = {}
         self._scratch: Path | None = None
+        self._found_free: set[Path] = set()
         self._undo = ExitStack()
         self._new_folders: list[Path] = []
 
@@ -76,7 +109,10 @@ class Outbox:
         if self._scratch is None:
             try:
                 self._make_folders(self.folder)
-                self._scratch = Path(tempfile.mkdtemp(prefix=".atlas-", dir=self.folder))
+                # Not mkdtemp: on Windows, files from its private folder would stay closed to everyone else.
+                scratch = self.folder / f".atlas-{secrets.token_hex(6)}"
+                scratch.mkdir()
+                self._scratch = scratch
             except OSError as error:
                 message = f'The folder "{self.folder}" cannot be written ({error.strerror}). Choose another'
                 raise AtlasError(message) from error
@@ -89,23 +125,57 @@ class Outbox:
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
+    def staged(self) -> list[Path]:
+        """The names of the files that have been written so far."""
+        paths = self.staging.rglob("*") if self._scratch else ()
+        return sorted(path.relative_to(self.staging) for path in paths if path.is_file())
+
+    def free_name(self, wanted: Path) -> Path:
+        """This name, or else with a number, so that it takes the place of nothing that is staged or has to stay."""
+        present = [*(self.folder / wanted.parent).glob("*")]
+        taken = {folded(path.name) for path in present if not self.may_replace(path)}
+        taken |= {folded(path.name) for path in (self.staging / wanted.parent).glob("*")}
+        name = wanted.with_stem(first_free(wanted.stem, lambda stem: folded(stem + wanted.suffix) in taken))
+        self._found_free.add(self.folder / name)
+        return name
+
+    def staged_digests(self) -> dict[Path, str]:
+        """By final path."""
+        digests = digests_of(self.staging / name for name in self.staged())
+        return {self.folder / path.relative_to(self.staging): digest for path, digest in digests.items()}
+
+    def add_receipt(self, receipt: Receipt, recipe: str, files: Digests, spare: Digests) -> None:
+        self._receipts[Path(receipt.path.name)] = receipt.text(recipe, files, spare)
+
+    def protect(self, inputs: Iterable[Path]) -> None:
+        """An earlier output that is an input now has to stay."""
+        self.protected.update(inputs)
+        real = {folded(str(path.resolve())) for path in self.protected}
+        self.replaceable = {path for path in self.replaceable if folded(str(path.resolve())) not in real}
+
+    def may_replace(self, final: Path) -> bool:
+        """On macOS and Windows one file has many spellings."""
+        if final in self.replaceable:
+            return True
+        alike = (path for path in self.replaceable if folded(path.name) == folded(final.name))
+        return any(is_same_file(final, path) for path in alike)
+
     def publish(self, receipt: Receipt | None = None, recipe: str = "", kept: Iterable[Path] = ()) -> list[Path]:
         """Give the staged files their final names. A receipt is written to list them, and the `kept` older ones."""
         if self._scratch is None:
             return []
-        names = sorted(path.relative_to(self.staging) for path in self.staging.rglob("*") if path.is_file())
+        names = self.staged()
         moves = [name for name in names if not self._is_there_already(name)]
         for name in moves:
             self.check_free(self.folder / name)
         if receipt:
-            listed = {path.relative_to(self.folder).as_posix(): path for path in sorted(kept)}
-            listed |= {name.as_posix(): self.staging / name for name in names}
-            files = dict(sorted(zip(listed, in_parallel(digest_of, list(listed.values())))))
-            self.stage(receipt.path.name).write_text(json.dumps({"version": 1, "recipe": recipe, "files": files}))
-            moves.append(Path(receipt.path.name))
-        for name in moves:
+            self.add_receipt(receipt, recipe, digests_of(kept) | self.staged_digests(), {})
+        for name, text in self._receipts.items():
+            self.stage(name).write_bytes(text.encode())
+        for name in (*moves, *self._receipts):
             self._move(name)
-        return [self.folder / name for name in names]
+        self.published = [self.folder / name for name in names]
+        return self.published
 
     def _is_there_already(self, name: Path) -> bool:
         return (self.folder / name).is_file() and filecmp.cmp(self.staging / name, self.folder / name, shallow=False)
@@ -113,9 +183,11 @@ class Outbox:
     def check_free(self, final: Path) -> None:
         if not final.exists():
             return
-        if final.is_dir() or any(source.exists() and final.samefile(source) for source in self.protected):
+        if final.is_dir() or any(is_same_file(final, source) for source in self.protected):
             raise AtlasError(f'"{final}" is an input or a folder, and is never replaced. Choose another output')
-        if not self.overwrite and final not in self.replaceable:
+        if final in self._found_free and not self.may_replace(final):
+            raise AtlasError(f'"{final}" was written by something else meanwhile. Run this again')
+        if not self.overwrite and not self.may_replace(final):
             raise AtlasError(f'"{final}" exists already. Choose another output, or allow it with --overwrite')
 
     def _move(self, name: Path) -> None:

@@ -106,7 +106,7 @@ def array_from_models(
             apply_arrays(plan, output.prefix, previews, space.scratch).tidy_up(space.scratch)
         report.notes += opened.notes + losses_in(suffix)
         yield Progress(0.96, f"Writing {model.name}")
-        write_model(outbox.stage(model.name), model)
+        write_model(outbox, model.name)
         output.publish()
         return report
 

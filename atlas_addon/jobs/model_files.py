@@ -12,10 +12,12 @@ from ..core.options import plain_values
 from ..core.report import Report
 from ..core.settings import MergeSettings
 from ..formats.outbox import Outbox, Receipt
+from ..formats.side_files import side_files_of
 from ..formats.targets import target_for
 from ..scene import models
 from ..scene.compat import blender
 from ..scene.exports import losses_in, write_model
+from .earlier_run import EarlierRun
 from .merge import Destination, analyze, merge
 from .progress import Progress, Steps
 
@@ -33,7 +35,7 @@ def _recipe(settings: MergeSettings, sources: Sequence[Path]) -> str:
 def is_up_to_date(source: Path, output: Path, settings: MergeSettings) -> bool:
     """Whether an earlier run made this output, from these settings and these files as they still are."""
     receipt = Receipt(output)
-    if not receipt.recipe or not all(path.is_file() for path in receipt.listed()):
+    if not receipt.recipe or not all(path.is_file() for path in receipt.files):
         return False
     sources = [Path(stamp[0]) for stamp in json.loads(receipt.recipe)[1]]
     return source in sources and receipt.recipe == _recipe(settings, sources)
@@ -68,27 +70,22 @@ def merge_files(
     inputs: Sequence[Path], outputs: Sequence[Path], settings: MergeSettings, overwrite: bool
 ) -> Steps[Report]:
     """One output for all inputs, or one for each. Either way there is one atlas, and the outputs share a folder."""
-    first, receipt = outputs[0], Receipt(outputs[0])
-    inputs_and_open_file = [*inputs] or [Path(blender.data.filepath)]
+    first, inputs_and_open_file = outputs[0], [*inputs] or [Path(blender.data.filepath)]
+    earlier = EarlierRun(outputs, inputs_and_open_file)
     with ExitStack() as stack:
-        outbox = stack.enter_context(Outbox(first.parent, receipt.unchanged(), overwrite))
-        outbox.protected = set(inputs_and_open_file)
-        for output in outputs:
-            outbox.check_free(output)
-            outbox.stage(output.name)
+        outbox = stack.enter_context(earlier.outbox(overwrite))
         yield Progress(0, "Opening")
         pieces, notes = open_inputs(inputs, as_kit=len(outputs) > 1)
-        side_files = [path.with_suffix(suffix) for path in inputs for suffix in (".mtl", ".bin")]
-        sources = sorted({*inputs_and_open_file, *filter(Path.is_file, side_files), *models.image_files()})
-        outbox.protected.update(sources)
-        outbox.replaceable -= outbox.protected
+        side_files = (side_file for path in inputs for side_file in side_files_of(path) if side_file.is_file())
+        sources = sorted({*inputs_and_open_file, *side_files, *models.image_files()})
+        outbox.protect(sources)
 
         owner = str(first) if first.suffix.lower() == ".blend" else ""
         folder = _image_folder(settings.directory, first.parent)
         if folder.is_relative_to(first.parent):
             destination = Destination(outbox, folder.relative_to(first.parent), is_deferred=True, owner=owner)
         else:
-            destination = Destination(stack.enter_context(Outbox(folder)), owner=owner)
+            destination = Destination(stack.enter_context(Outbox(folder, outbox.replaceable)), owner=owner)
         named = replace(settings, name=settings.name or (first.stem if len(outputs) == 1 else first.parent.name))
         report = yield from merge(named, target_for(settings.target, first.suffix), destination)
 
@@ -98,11 +95,11 @@ def merge_files(
             with ExitStack() as naming:
                 if pieces:
                     naming.enter_context(pieces[number].under_own_names())
-                write_model(outbox.stage(output.name), output, pieces[number].objects if pieces else None)
+                write_model(outbox, output.name, pieces[number].objects if pieces else None)
         holds_its_images = all(output.suffix.lower() == ".glb" for output in outputs)
         if holds_its_images and not (settings.directory or settings.region_format):
             _drop_embedded(report, outbox)
-        outbox.publish(receipt, _recipe(settings, sources))
+        earlier.publish(outbox, _recipe(settings, sources), destination.outbox.published)
         return report
 
 

@@ -1,5 +1,6 @@
 """A job is a generator: it yields its progress, returns its result, and cleans up if it is closed early."""
 
+import errno
 import gc
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
@@ -49,13 +50,14 @@ def within(shares: Iterable[float], start: float, end: float, label: str) -> Ste
 
 
 def explain(error: BaseException) -> str:
-    """One sentence for a user, whatever went wrong."""
+    """One sentence for a user, whatever went wrong. Only the caller knows what had been written by then."""
     if isinstance(error, AtlasError | CannotMergeError):
         return str(error)
     if isinstance(error, MemoryError):
         return "There is not enough memory. Set a smaller max_size, or work on fewer objects at a time"
     if isinstance(error, OSError):
         where = f' at "{error.filename}"' if error.filename else ""
-        return f"A file could not be read or written{where}: {error.strerror or error}. Nothing was changed"
+        remedy = ". Make room, or choose another output" * (error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT))
+        return f"A file could not be read or written{where}: {error.strerror or error}{remedy}"
     detail = (str(error).strip().splitlines() or [""])[-1]
-    return f"Atlas stopped on an unexpected {type(error).__name__} and changed nothing: {detail}"
+    return f"Atlas stopped on an unexpected {type(error).__name__}: {detail}"

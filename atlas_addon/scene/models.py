@@ -1,7 +1,8 @@
 """Open model files."""
 
+import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,32 @@ _NAMED = ("objects", "meshes", "armatures", "actions", "cameras", "lights")
 @contextmanager
 def explained(path: Path, failure: str) -> Iterator[None]:
     try:
-        yield
-    except RuntimeError as error:
+        with _interruptible():
+            yield
+    except (RuntimeError, OSError) as error:
         lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith(("Location", " "))]
         raise AtlasError(f'"{path}" {failure}: {lines[-1].removeprefix("Error: ").rstrip(".")}') from error
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Blender reports Ctrl+C in an importer as a fault of the file, and some importers swallow it and go on."""
+    if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    presses = []
+
+    def interrupt(number: int, _: object) -> None:
+        presses.append(number)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        if presses:
+            raise KeyboardInterrupt
 
 
 def open_model(path: Path) -> list[str]:
@@ -95,3 +118,10 @@ def image_files() -> set[Path]:
         Path(image.filepath_from_user()) for image in blender.data.images if image.source == "FILE" and image.filepath
     )
     return {path for path in paths if path.is_file()}
+
+
+def image_names_in(path: Path) -> list[str]:
+    """Those of another .blend file, of which nothing is loaded."""
+    with suppress(OSError), blender.data.temp_data() as data, data.libraries.load(str(path)) as (source, _):
+        return list(source.images)
+    return []

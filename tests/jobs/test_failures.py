@@ -72,9 +72,7 @@ def test_a_failing_merge_leaves_no_trace(owner, name, call, is_second_merge, mon
         bpy.data.objects["Floor.001"].material_slots[0].material = s.plain("Late")
     before = everything()
     fail_at(monkeypatch, owner, name, call, ValueError("injected"))
-    with pytest.raises(
-        RuntimeError, match=r"^Error: Atlas stopped on an unexpected ValueError and changed nothing: injected\n$"
-    ):
+    with pytest.raises(RuntimeError, match=r"^Error: Atlas stopped on an unexpected ValueError: injected\n$"):
         bpy.ops.atlas.merge(scope="SCENE", directory=str(Path("new/folder").resolve()), join=True)
     assert everything() == before
 

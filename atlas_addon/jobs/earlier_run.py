@@ -1,0 +1,96 @@
+"""What an earlier run wrote for some models, and how much of that a new run may replace.
+
+A file is replaced only if it is as Atlas wrote it for one of these models, and no other model in their folder uses it.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+from ..core.names import MODEL_SUFFIXES, folded, without_copy_number
+from ..formats.outbox import RECEIPT_VERSION, Outbox, Receipt, digests_of, is_same_file, still_as_written
+from ..formats.side_files import side_files_of
+from ..scene.models import image_names_in
+
+_PART_SUFFIXES = (".bin", ".mtl")  # Such a file belongs to one model, while a kit shares its images.
+_NAME_BYTES = 56  # Blender 4 cuts an image's name at 63 bytes, and sooner to add a number.
+
+
+class EarlierRun:
+    """The outputs share a folder."""
+
+    def __init__(self, outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
+        self._outputs, self._inputs, self._folder = outputs, set(inputs), outputs[0].parent
+        self._receipts = {output: Receipt(output) for output in outputs}
+        receipts = [*self._receipts.values()]
+        if any(not receipt.version and output.exists() for output, receipt in self._receipts.items()):
+            receipts += self._receipts_of_their_kit()
+        self._unchanged: dict[Path, str] = {}
+        for receipt in receipts:
+            written = {**receipt.spare, **receipt.files}
+            self._unchanged |= still_as_written({path: written[path] for path in written.keys() - self._unchanged})
+        listed = {path for receipt in receipts for path in receipt.files}
+        in_use = self._used_by_others((listed | self._unchanged.keys()) - {*outputs})
+        self._replaceable = self._unchanged.keys() - in_use
+        self._edited_parts = {
+            path for path in listed - in_use - self._replaceable if path.suffix in _PART_SUFFIXES and path.exists()
+        }
+
+    @contextmanager
+    def outbox(self, overwrite: bool) -> Iterator[Outbox]:
+        """Refuses before any work is done if an output may not be written."""
+        with Outbox(self._folder, self._replaceable, overwrite) as outbox:
+            outbox.protect(self._inputs)
+            for path in (*self._outputs, *sorted(self._edited_parts)):
+                outbox.check_free(path)
+            outbox.replaceable |= self._edited_parts
+            outbox.stage(self._outputs[0].name)
+            yield outbox
+
+    def publish(self, outbox: Outbox, recipe: str, elsewhere: Iterable[Path] = ()) -> None:
+        """Give each output a receipt. `elsewhere` are images that have been published in another folder."""
+        written = outbox.staged_digests() | digests_of(elsewhere)
+        spare = {path: digest for path, digest in self._unchanged.items() if path not in written}
+        shared = {path for path in written if path.suffix.lower() not in (*MODEL_SUFFIXES, *_PART_SUFFIXES)}
+        for output, receipt in self._receipts.items():
+            parts = {self._folder / path.name for path in side_files_of(outbox.stage(output.name))}
+            files = {path: written[path] for path in {output, *parts, *shared} if path in written}
+            outbox.add_receipt(receipt, recipe, files, spare)
+        outbox.publish()
+
+    def _receipts_of_their_kit(self) -> list[Receipt]:
+        """Version 1 lists a whole kit under its first model."""
+        names = (path.name[1:].removesuffix(".atlas") for path in self._folder.glob(".?*.atlas"))
+        receipts = (Receipt(self._folder / name) for name in names if name.lower().endswith(MODEL_SUFFIXES))
+        return [one for one in receipts if any(path in one.files or path in one.spare for path in self._outputs)]
+
+    def _used_by_others(self, files: set[Path]) -> set[Path]:
+        if not files:
+            return set()
+        own = {folded(output.name): output for output in self._outputs}
+        files_in_use, names = set[Path](), set[bytes]()
+        for model in self._folder.iterdir():
+            is_own = folded(model.name) in own and is_same_file(model, own[folded(model.name)])
+            if model.suffix.lower() not in MODEL_SUFFIXES or is_own or model in self._inputs:
+                continue
+            with suppress(FileNotFoundError):  # Another process may be at work in this folder.
+                receipt, changed_at = Receipt(model), model.stat().st_mtime_ns
+                has_own_receipt = receipt.version >= RECEIPT_VERSION
+                if has_own_receipt:
+                    files_in_use.update(receipt.files)
+                if not has_own_receipt or changed_at > receipt.path.stat().st_mtime_ns:
+                    names |= _names_in(model, changed_at)
+        return {path for path in files if path in files_in_use or {_key(path.name), _key(path.stem)} & names}
+
+
+def _key(name: str) -> bytes:
+    return folded(name).encode(errors="replace")[:_NAME_BYTES]
+
+
+@cache
+def _names_in(model: Path, changed_at: int) -> set[bytes]:
+    """The files that a model without a true receipt names, such as a copy. A batch asks once for each output."""
+    if model.suffix.lower() == ".blend":
+        return {_key(without_copy_number(name)) for name in image_names_in(model)}
+    return {_key(path.name) for path in side_files_of(model)}
