@@ -42,7 +42,7 @@ def apply_plan(
         }
         materials = _build_materials(plan, name, images, undo)
         edit_meshes(plan.edits, materials, record, name, scratch, undo)
-        joins = join_meshes(joining, record, scratch, undo)
+        joins = join_meshes(joining, record, undo)
         files = {image: (record.index_of(images.get(image)), path.name) for image, path in paths.items()}
         record.details = recipe_of(plan, record.index_of, files)
         record.details["owner"] = blender.data.filepath if owner is None else owner

@@ -21,9 +21,22 @@ class Join(NamedTuple):
     absorbed: list[Any]
 
 
-def join_meshes(joining: Joining, record: Record, scratch: Scratch, undo: ExitStack) -> list[Join]:
+class _Bench(NamedTuple):
+    scratch: Scratch
+    scene: Any
+    keeper: Any
+
+
+def join_meshes(joining: Joining, record: Record, undo: ExitStack) -> list[Join]:
     """Each leader gets a new mesh with the others' faces. Call `finish_joins` once nothing can fail any more."""
-    return [_join(group, record, scratch, undo) for group in joining.groups]
+    if not joining.groups:
+        return []
+    # The copies go before the originals do: while they are there, removing each object takes far longer.
+    with Scratch() as scratch:
+        # Without this second user, joining would delete each copy by itself, and search the whole file each time.
+        keeper = scratch.keep(blender.data.collections.new("Atlas scratch"))
+        bench = _Bench(scratch, scratch.scene(), keeper)
+        return [_join(group, record, bench, undo) for group in joining.groups]
 
 
 def finish_joins(joins: list[Join]) -> None:
@@ -49,16 +62,14 @@ def _targets_of(shape_keys: Any) -> list[Any]:
     return [t for driver in drivers for variable in driver.variables for t in variable.targets if t.id == shape_keys]
 
 
-def _join(group: list[Part], record: Record, scratch: Scratch, undo: ExitStack) -> Join:
+def _join(group: list[Part], record: Record, bench: _Bench, undo: ExitStack) -> Join:
     leader, *others = (part.handle for part in group)
     join = Join(leader, leader.data, others)
     undo.callback(blender.data.meshes.remove, joined := leader.data.copy())
     undo.callback(write_slots, leader.data, [leader], read_slots(leader), read_attribute(leader.data, "material_index"))
     undo.callback(setattr, leader, "data", leader.data)
     leader.data = joined
-    scene, copies = scratch.scene(), []
-    # Without this second user, joining would delete each copy by itself, and search the whole file each time.
-    keeper = scratch.keep(blender.data.collections.new("Atlas scratch"))
+    (scratch, scene, keeper), copies = bench, []
     for obj in others:
         copies.append(copy := scratch.keep(obj.copy()))
         copy.data = scratch.keep(obj.data.copy())
