@@ -15,10 +15,13 @@ from ..scene.compat import blender
 from .console import quiet
 
 _ANSWER = "atlas-answer "
-# The package's place travels in the environment, so that no path becomes code.
+# The package's place travels in the environment, so that no path becomes code. It is loaded from that very place, as
+# an extension may not change the module search path. Under its own name it could meet an installed copy.
 _START = (
-    "import importlib, os, sys; folder, name = os.path.split(os.environ['ATLAS_PACKAGE']); sys.path.insert(0, folder); "
-    "importlib.import_module(name + '.commands.batch_worker').serve()"
+    "import importlib.util as util, os, sys; "
+    "spec = util.spec_from_file_location('atlas_worker', os.environ['ATLAS_PACKAGE']); "
+    "sys.modules[spec.name] = package = util.module_from_spec(spec); spec.loader.exec_module(package); "
+    "from atlas_worker.commands.batch_worker import serve; serve()"
 )
 
 
@@ -47,11 +50,12 @@ class Task(NamedTuple):
 
 def worker_command() -> list[str]:
     binary = blender.app.binary_path
-    return [binary, "--background", "--python-expr", _START] if binary else [sys.executable, "-c", _START]
+    # With -P, no script in the working folder is taken for a module.
+    return [binary, "--background", "--python-expr", _START] if binary else [sys.executable, "-P", "-c", _START]
 
 
 def start_worker(command: list[str]) -> "subprocess.Popen[str]":
-    environment = os.environ | {"ATLAS_PACKAGE": str(Path(__file__).parents[1])}
+    environment = os.environ | {"ATLAS_PACKAGE": str(Path(__file__).parents[1] / "__init__.py")}
     pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     return subprocess.Popen(command, env=environment, encoding="utf-8", errors="replace", **pipes)
 

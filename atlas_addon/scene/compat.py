@@ -6,6 +6,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -76,8 +79,24 @@ def has_standard_working_space() -> bool:
 @cache
 def openimageio() -> Any:
     """Blender's bundled OpenImageIO, or None where the build has none."""
-    if hasattr(bpy.utils, "expose_bundled_modules") and not bpy.app.binary_path:
-        blender.utils.expose_bundled_modules()
     with suppress(ImportError):
-        return importlib.import_module("OpenImageIO")
+        return _from_the_wheel("OpenImageIO") or importlib.import_module("OpenImageIO")
     return None
+
+
+def _from_the_wheel(name: str) -> Any:
+    """The wheel keeps its bundled packages off the module search path, which an extension may not change."""
+    if bpy.app.binary_path or name in sys.modules:
+        return None
+    library = Path(blender.utils.resource_path("LOCAL"), "python", "lib")
+    folders = [str(folder) for pattern in ("site-packages", "*/site-packages") for folder in library.glob(pattern)]
+    spec = PathFinder.find_spec(name, folders)
+    if not spec or not spec.loader:
+        return None
+    sys.modules[name] = module = module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except ImportError:
+        del sys.modules[name]
+        raise
+    return module
