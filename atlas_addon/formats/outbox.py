@@ -56,13 +56,19 @@ class Receipt:
         stored = {"recipe": recipe, "files": self._by_name(files), "spare": self._by_name(spare)}
         return json.dumps({"version": RECEIPT_VERSION} | stored)
 
+    def name_of(self, path: Path) -> str:
+        """Relative, so that the folder can move. No relative path leads to another drive."""
+        folder = self.path.parent
+        return Path(os.path.relpath(path, folder) if path.anchor == folder.anchor else path).as_posix()
+
+    def path_of(self, name: str) -> Path:
+        return Path(os.path.normpath(self.path.parent / name))
+
     def _by_path(self, digests: dict[str, str]) -> Digests:
-        return {Path(os.path.normpath(self.path.parent / name)): digest for name, digest in digests.items()}
+        return {self.path_of(name): digest for name, digest in digests.items()}
 
     def _by_name(self, digests: Digests) -> dict[str, str]:
-        folder = self.path.parent  # No relative path leads to another drive.
-        names = (os.path.relpath(path, folder) if path.anchor == folder.anchor else path for path in digests)
-        return dict(sorted(zip((Path(name).as_posix() for name in names), digests.values())))
+        return dict(sorted((self.name_of(path), digest) for path, digest in digests.items()))
 
 
 def digests_of(paths: Iterable[Path]) -> dict[Path, str]:

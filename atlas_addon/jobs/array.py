@@ -1,8 +1,9 @@
 """Build texture arrays, from materials or from a folder of PBR sets: read, plan, paint, write, apply."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from ..core.errors import AtlasError
@@ -16,12 +17,10 @@ from ..core.slices.catalog import TextureArray
 from ..core.slices.from_materials import ArrayPlan, array_roster, plan_arrays
 from ..core.slices.from_sets import catalog_of, sets_of
 from ..core.slices.numbering import arrays_of
-from ..core.slices.report import ArrayReport, array_report
+from ..core.slices.report import ArrayReport
 from ..core.slices.set_names import SetFile
 from ..core.slices.settings import ArraySettings
-from ..formats.array_files import file_names, sheet_name, write_array
-from ..formats.manifest import manifest_text, read_manifest
-from ..formats.outbox import Outbox, Receipt
+from ..formats.array_files import file_names
 from ..formats.set_files import find_set_files
 from ..scene import models
 from ..scene.apply_array import apply_arrays, objects_showing
@@ -30,41 +29,10 @@ from ..scene.exports import losses_in, write_model
 from ..scene.images import ImageLibrary
 from ..scene.paths import DEFAULT_FOLDER, has_no_place, resolved
 from ..scene.scope import model_name, objects_in_scope
+from .array_output import ArrayOutput
 from .model_files import open_inputs
 from .planning import Workspace, check_strict, read_scene, with_bakes_done, workspace
-from .progress import Progress, Steps, within
-
-
-class _Output:
-    """The files that start with one prefix, and what an earlier build left there."""
-
-    def __init__(self, prefix: Path, settings: ArraySettings, overwrite: bool) -> None:
-        self.prefix, self.path = prefix.name, prefix.with_name(f"{prefix.name}.json")
-        self.earlier, self.receipt = read_manifest(self.path), Receipt(self.path)
-        self.settings = self.earlier.applied_to(settings)
-        self._unchanged = self.receipt.unchanged()
-        self.outbox = Outbox(prefix.parent, self._unchanged | {self.path}, overwrite)
-
-    def publish(self) -> None:
-        """Files that this build has no use for stay on the receipt, as a later one may write them again."""
-        self.outbox.publish(self.receipt, kept=self._unchanged)
-
-    def earlier_files(self) -> set[Path]:
-        return self.receipt.listed() | {self.path.parent / name for name in self.earlier.files}
-
-    def write(self, arrays: list[TextureArray], formats: frozenset[str], uv_set: int | None) -> Steps[ArrayReport]:
-        for array in arrays:
-            names = [
-                name for one in array.catalog.maps for name in file_names(array, one, self.prefix, formats).values()
-            ]
-            for name in (*names, sheet_name(array, self.prefix)):
-                self.outbox.check_free(self.outbox.folder / name)
-        for number, array in enumerate(arrays):
-            start, end = (0.15 + 0.8 * (number + done) / len(arrays) for done in (0, 1))
-            yield from within(write_array(array, self.prefix, formats, self.outbox), start, end, "Painting slices")
-        text = manifest_text(self.earlier, arrays, self.prefix, self.settings, uv_set)
-        self.outbox.stage(self.path.name).write_bytes(text.encode())
-        return array_report(arrays, self.earlier.ledger, self.prefix, str(self.path))
+from .progress import Progress, Steps
 
 
 def build_array(settings: ArraySettings) -> Steps[ArrayReport]:
@@ -75,16 +43,34 @@ def build_array(settings: ArraySettings) -> Steps[ArrayReport]:
     folder = resolved(directory)
     if settings.source:
         source = resolved(settings.source)
-        return (
-            yield from array_from_sets(source, folder / safe_stem(settings.name or f"{source.name}_array"), settings)
-        )
-    name = settings.name or f"{model_name(objects_in_scope(blender.context, settings.scope))}_array"
-    output = _Output(folder / safe_stem(name), settings, overwrite=False)
+        name = safe_stem(settings.name or f"{source.name}_array")
+        output = next(one for one in _outputs(folder / name, settings, [source]) if not one.other_source())
+        report = yield from _from_sets(source, output)
+    else:
+        name = safe_stem(settings.name or f"{model_name(objects_in_scope(blender.context, settings.scope))}_array")
+        saved = [Path(blender.data.filepath).resolve()] * blender.data.is_saved
+        output = next(one for one in _outputs(folder / name, settings, saved) if one.is_of_open_file())
+        report = yield from _in_open_file(output)
+    if output.prefix != name:
+        report.changes.append(f'"{name}" in this folder was built from another source, so this is "{output.prefix}"')
+    return report
+
+
+def _outputs(prefix: Path, settings: ArraySettings, sources: list[Path]) -> Iterator[ArrayOutput]:
+    """The wanted one, then others beside it. PREFIX_2 would be the second array of the first."""
+    for number in count(1):
+        yield ArrayOutput(prefix.with_name(f"{prefix.name}-{number}") if number > 1 else prefix, settings, sources)
+
+
+def _in_open_file(output: ArrayOutput) -> Steps[ArrayReport]:
+    folder = output.outbox.folder
+    output.give_to_open_file()
     with workspace() as space:
         with output.outbox:
             plan, report = yield from _from_materials(output, space, has_previews=True)
             output.publish()
             applied = apply_arrays(plan, output.prefix, _previews(plan, output.prefix, folder), space.scratch)
+        output.remember_owner()
         applied.tidy_up(space.scratch)
         return report
 
@@ -93,9 +79,11 @@ def array_from_models(
     inputs: Sequence[Path], prefix: Path, suffix: str, settings: ArraySettings, overwrite: bool = False
 ) -> Steps[ArrayReport]:
     """Also writes the changed model, as the prefix with this suffix. Without inputs, the open file is used."""
-    output, model = _Output(prefix, settings, overwrite), prefix.with_name(prefix.name + suffix)
+    sources = {*inputs} or {Path(blender.data.filepath).resolve()}
+    output, model = ArrayOutput(prefix, settings, sources, overwrite), prefix.with_name(prefix.name + suffix)
+    output.check_owner()
     with output.outbox as outbox:
-        outbox.protected = {*inputs} or {Path(blender.data.filepath)}
+        outbox.protect(sources)
         outbox.check_free(model)
         yield Progress(0, "Opening")
         opened = open_inputs(sorted(inputs), as_kit=False)
@@ -112,8 +100,13 @@ def array_from_models(
 
 
 def array_from_sets(folder: Path, prefix: Path, settings: ArraySettings, overwrite: bool = False) -> Steps[ArrayReport]:
+    output = ArrayOutput(prefix, settings, [folder], overwrite)
+    output.check_owner()
+    return (yield from _from_sets(folder, output))
+
+
+def _from_sets(folder: Path, output: ArrayOutput) -> Steps[ArrayReport]:
     yield Progress(0, "Reading")
-    output = _Output(prefix, settings, overwrite)
     paths = find_set_files(folder, output.earlier_files())
     sets, unused = sets_of(list(paths), output.settings)
     with ImageLibrary() as library, output.outbox as outbox:
@@ -124,7 +117,7 @@ def array_from_sets(folder: Path, prefix: Path, settings: ArraySettings, overwri
         outbox.protected = set(paths.values())
         arrays = arrays_of([catalog_of(sets, open_picture, output.settings)], output.settings, output.earlier.ledger)
         try:
-            report = yield from output.write(arrays, settings.formats, None)
+            report = yield from output.write(arrays, output.settings.formats, None)
         except UnreadablePicturesError as failure:
             raise next(iter(failure.problems.values())) from failure
         output.publish()
@@ -133,7 +126,7 @@ def array_from_sets(folder: Path, prefix: Path, settings: ArraySettings, overwri
     return report
 
 
-def _from_materials(output: _Output, space: Workspace, has_previews: bool) -> Steps[tuple[ArrayPlan, ArrayReport]]:
+def _from_materials(output: ArrayOutput, space: Workspace, has_previews: bool) -> Steps[tuple[ArrayPlan, ArrayReport]]:
     settings, earlier_files = output.settings, output.earlier_files()
     output.outbox.protected |= models.image_files() - earlier_files
     objects = {*objects_in_scope(blender.context, settings.scope), *objects_showing(earlier_files)}

@@ -13,9 +13,10 @@ from .properties import values_of, with_options
 from .results import shown
 
 _MAX_LINES = 12
+_props: Any = bpy.props
 
 
-@with_options(ArraySettings)
+@with_options(ArraySettings, identity=_props.StringProperty(options={"HIDDEN"}))  # Of this file, as an array's owner.
 class ATLAS_PG_array(bpy.types.PropertyGroup):
     pass
 

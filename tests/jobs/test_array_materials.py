@@ -40,7 +40,7 @@ from atlas_addon.core.slices import catalog
 from atlas_addon.core.slices.settings import ArraySettings
 from atlas_addon.formats import array_files, outbox
 from atlas_addon.jobs import array as array_job
-from atlas_addon.jobs import verify
+from atlas_addon.jobs import array_output, verify
 from atlas_addon.jobs.progress import run
 from atlas_addon.scene import apply, apply_array, array_material, atlas_images, record
 from atlas_addon.ui import array as array_ui
@@ -286,7 +286,7 @@ STEPS = [
     (array_job, "with_bakes_done", 1),
     (array_files, "mip_chain", 4),
     (array_files, "write_png", 1),
-    (array_job, "manifest_text", 1),
+    (array_output, "manifest_text", 1),
     (outbox.Outbox, "_move", 3),
     (atlas_images, "load", 1),
     (array_material.NodeBuilder, "arrange", 2),
