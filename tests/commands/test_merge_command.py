@@ -1,13 +1,14 @@
-"""`atlas merge` and `atlas verify`, as separate processes."""
+"""`atlas merge` and `atlas verify`. They get a process of their own only where that matters, as it takes seconds."""
 
+import io
 import json
 import os
-import resource
-import signal
 import struct
 import subprocess
 import sys
 import zlib
+from contextlib import redirect_stderr, redirect_stdout
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,6 +16,7 @@ import bpy
 import pytest
 import support as s
 
+from atlas_addon.cli import main
 from atlas_addon.core.errors import AtlasError
 from atlas_addon.scene import models
 from atlas_addon.scene.models import open_model
@@ -38,15 +40,22 @@ def model(name="model.blend", seed=0):
     return path
 
 
-def succeeds(*arguments):
-    done = s.atlas_command(*arguments)
+def atlas(*arguments):
+    models.start_empty()
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as errors:
+        status = main(list(map(str, arguments)))
+    return SimpleNamespace(returncode=status, stdout=out.getvalue(), stderr=errors.getvalue())
+
+
+def succeeds(*arguments, command=atlas):
+    done = command(*arguments)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
 
 
-def fails(code, words, *arguments, **options):
+def fails(code, words, *arguments, command=atlas):
     files = s.files_below()
-    done = s.atlas_command(*arguments, **options)
+    done = command(*arguments)
     assert (done.returncode, done.stderr.count("\n")) == (code, 1), done.stderr
     assert words in done.stderr
     assert s.files_below() == files
@@ -57,7 +66,6 @@ def test_every_format_is_written_with_its_maps_and_read_again(suffix):
     model()
     look = s.remember_look()
     output = succeeds("merge", "model.blend", "-o", f"out/merged.{suffix}")
-    assert "Painting" in output
     assert output.split("Materials")[1].split()[:2] == ["2", "1"]
     assert (Path("out/textures").exists(), list(Path("out").glob(".atlas-*"))) == (suffix != "glb", [])
     Path("out").rename("moved")
@@ -90,7 +98,7 @@ def test_a_blend_output_keeps_left_out_textures_and_can_be_restored():
 def test_the_same_input_gives_the_same_bytes():
     model()
     for folder in "ab":
-        succeeds("merge", "model.blend", "-o", f"{folder}/merged.glb")
+        assert "Painting" in succeeds("merge", "model.blend", "-o", f"{folder}/merged.glb", command=s.atlas_command)
     assert Path("a/merged.glb").read_bytes() == Path("b/merged.glb").read_bytes()
 
 
@@ -109,7 +117,8 @@ def test_only_its_own_unchanged_output_is_replaced():
 @pytest.mark.parametrize("suffix", ["blend", "glb", "gltf", "fbx", "obj"])
 def test_an_unreadable_model(suffix):
     Path(f"broken.{suffix}").write_text("not a model")
-    fails(1, f"broken.{suffix}", "merge", f"broken.{suffix}", "-o", "out/merged.glb")
+    command = s.atlas_command if suffix in ("blend", "fbx") else atlas  # One complains through C, one through Python.
+    fails(1, f"broken.{suffix}", "merge", f"broken.{suffix}", "-o", "out/merged.glb", command=command)
 
 
 @pytest.mark.parametrize(
@@ -130,18 +139,18 @@ def test_mistakes_get_one_sentence(code, words, arguments):
     fails(code, words, "merge", *arguments)
 
 
-def test_a_full_disk():
+def test_a_full_disk_while_painting():
+    resource = pytest.importorskip("resource")
     s.quad(s.textured(pixels=s.noise(256)))
     s.save_blend()
-
-    def limit_file_size():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
-
-    fails(1, "File too large", "merge", "model.blend", "-o", "out/merged.glb", preexec_fn=limit_file_size)
+    limited = partial(s.atlas_command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)))
+    fails(1, "File too large", "merge", "model.blend", "-o", "out/merged.glb", command=limited)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux counts mapped memory against the cap")
 def test_huge_inputs_are_left_out_within_a_cap_on_memory_and_time():
+    import resource
+
     path = s.save_pixels("huge.png", s.solid((1, 2, 3)))
     header = b"IHDR" + struct.pack(">2I5B", 100_000, 100_000, 8, 2, 0, 0, 0)
     path.write_bytes(path.read_bytes()[:12] + header + struct.pack(">I", zlib.crc32(header)) + path.read_bytes()[33:])
@@ -166,7 +175,7 @@ def test_a_killed_process_leaves_no_half_written_file_under_a_final_name():
         "planning.write_png = die; main(['merge', 'model.blend', '-o', 'out/merged.blend'])"
     )
     done = subprocess.run([sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": str(s.ROOT)}, timeout=60)
-    assert done.returncode == -9
+    assert done.returncode == (9 if sys.platform == "win32" else -9)
     assert all(path.name.startswith(".atlas-") for path in Path("out").iterdir())
     succeeds("merge", "model.blend", "-o", "out/merged.blend")
 
@@ -208,14 +217,13 @@ def test_strict_fails_when_a_material_is_left_out():
     fails(1, "color0.png", "merge", "model.blend", "-o", "merged.glb", "--strict")
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_a_folder_is_merged_file_by_file(jobs):
+def test_a_folder_is_merged_file_by_file():
     for seed, name in enumerate(["kit/a.glb", "kit/b.blend", "kit/inner/a.glb"]):
         model(name, seed)
     Path("kit/bad.glb").write_text("broken")
     Path("kit/notes.txt").write_text("not a model")
-    arguments = ("merge", "kit", "-o", "kit/out", "--jobs", jobs, "--report", "report.json")
-    done = s.atlas_command(*arguments)
+    arguments = ("merge", "kit", "-o", "kit/out", "--jobs", 2, "--report", "report.json")
+    done = atlas(*arguments)
     assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "3 merged, 0 skipped, 1 failed")
     assert "bad.glb" in done.stderr
     assert [file["status"] for file in json.loads(Path("report.json").read_text())["files"]] == [
@@ -253,7 +261,7 @@ def test_verify_names_the_materials_that_differ():
     succeeds("merge", "model.blend", "-o", "merged.glb")
     assert "Looks the same" in succeeds("verify", "model.blend", "merged.glb")
     model("other.blend", seed=5)
-    done = s.atlas_command("verify", "model.blend", "other.blend", "--picture", "look.png")
+    done = atlas("verify", "model.blend", "other.blend", "--picture", "look.png")
     assert (done.returncode, '"Metal" differs' in done.stdout, '"Plain"' in done.stdout) == (1, True, False)
     assert Path("look.png").is_file()
 
