@@ -8,6 +8,7 @@ from ..core.errors import UsageError
 from ..core.names import MODEL_SUFFIXES, safe_stem
 from ..core.options import checked_values
 from ..core.slices.settings import ArraySettings
+from ..formats.real_paths import real_path
 from .console import run_with_progress
 from .flags import add_flags, add_overwrite_flag, given_values, has_open_file, model_path
 
@@ -36,7 +37,7 @@ def add_parser(commands: Any) -> None:
 
 
 def _prefix(given: Path) -> Path:
-    prefix = given.resolve()
+    prefix = real_path(given)
     if prefix.suffix.lower() in (*MODEL_SUFFIXES, ".json", ".ktx2", ".dds", ".png"):
         raise UsageError(f'-o takes a prefix without an extension, such as "{given.with_suffix("")}"')
     if prefix.name != safe_stem(prefix.name):
@@ -55,7 +56,7 @@ def run(parsed: argparse.Namespace) -> bool:
     from ..jobs.array import array_from_models, array_from_sets
 
     if is_folder:
-        steps = array_from_sets(parsed.inputs[0].resolve(), prefix, settings, parsed.overwrite)
+        steps = array_from_sets(real_path(parsed.inputs[0]), prefix, settings, parsed.overwrite)
     else:
         steps = array_from_models(inputs, prefix, f".{parsed.to}", settings, parsed.overwrite)
     report = run_with_progress(steps)

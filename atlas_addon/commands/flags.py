@@ -8,6 +8,7 @@ from typing import Any
 from ..core.errors import AtlasError, UsageError
 from ..core.names import MODEL_SUFFIXES
 from ..core.options import OVERWRITE_TIP, options_of
+from ..formats.real_paths import real_path
 
 
 def add_flags(parser: argparse.ArgumentParser, settings_type: Any, skip: tuple[str, ...] = ()) -> None:
@@ -46,4 +47,4 @@ def model_path(path: Path, must_exist: bool = True) -> Path:
         raise AtlasError(f'"{path}" does not exist. Check the path')
     if path.suffix.lower() not in MODEL_SUFFIXES:
         raise UsageError(f'"{path}" is not a model file. Use one of {", ".join(MODEL_SUFFIXES)}')
-    return path.resolve()
+    return real_path(path)

@@ -10,6 +10,7 @@ from ..core.errors import UsageError
 from ..core.names import MODEL_SUFFIXES
 from ..core.settings import MergeSettings
 from ..formats.outbox import Outbox
+from ..formats.real_paths import real_path
 from ..formats.settings_file import read_settings, with_values
 from .console import run_with_progress
 from .flags import add_flags, add_overwrite_flag, given_values, has_open_file, model_path
@@ -68,7 +69,7 @@ def _settings(parsed: argparse.Namespace) -> MergeSettings:
 
 
 def run(parsed: argparse.Namespace) -> bool:
-    settings, output = _settings(parsed), parsed.output and parsed.output.resolve()
+    settings, output = _settings(parsed), parsed.output and real_path(parsed.output)
     if not output and not parsed.dry_run:
         raise UsageError("Say where the result goes, with -o OUTPUT")
     if parsed.jobs < 1:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ..core.errors import AtlasError, UsageError
 from ..core.names import MODEL_SUFFIXES, folded
+from ..formats.real_paths import real_path
 from .flags import model_path
 
 
@@ -13,7 +14,7 @@ def models_in(inputs: list[Path], output: Path | None) -> dict[Path, Path]:
     for given in inputs:
         if not given.is_dir():
             found[model_path(given)] = Path(given.name)
-        elif below := _models_below(given.resolve(), output):
+        elif below := _models_below(real_path(given), output):
             found |= below
         else:
             raise AtlasError(f'"{given}" holds no model. Atlas reads {", ".join(MODEL_SUFFIXES)}')

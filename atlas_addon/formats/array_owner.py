@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from .outbox import Receipt, is_same_file
+from .outbox import Receipt
+from .real_paths import is_same_file
 
 
 class Owner(NamedTuple):

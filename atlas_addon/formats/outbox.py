@@ -6,6 +6,7 @@ import json
 import os
 import secrets
 import shutil
+import stat
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any, Self
 from ..core.errors import AtlasError
 from ..core.names import first_free, folded
 from ..core.threads import in_parallel
+from .real_paths import is_same_file
 
 RECEIPT_VERSION = 2  # In version 1, the first model of a kit had the only receipt, and there were no spare files.
 Digests = Mapping[Path, str]
@@ -23,10 +25,6 @@ def digest_of(path: Path) -> str:
     """SHA-256, in hex."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def is_same_file(one: Path, other: Path) -> bool:
-    return one.exists() and other.exists() and one.samefile(other)
 
 
 class Receipt:
@@ -116,7 +114,7 @@ class Outbox:
             try:
                 self._make_folders(self.folder)
                 # Not mkdtemp: on Windows, files from its private folder would stay closed to everyone else.
-                scratch = self.folder / f".atlas-{secrets.token_hex(6)}"
+                scratch = self.folder / f".atlas-{secrets.token_hex(4)}"
                 scratch.mkdir()
                 self._scratch = scratch
             except OSError as error:
@@ -204,7 +202,13 @@ class Outbox:
             backup = self.staging.parent / "old" / name
             backup.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(final, backup)
-            staged.replace(final)
+            try:
+                staged.replace(final)
+            except PermissionError as error:  # Windows replaces no file that is open or read-only.
+                backup.chmod(stat.S_IWRITE)  # Nor would it delete the read-only copy.
+                raise AtlasError(
+                    f'"{final}" cannot be replaced. Close the program that has it open, or make it writable'
+                ) from error
             self._undo.callback(backup.replace, final)
         else:
             staged.replace(final)

@@ -11,7 +11,8 @@ from ..core.slices.settings import ArraySettings
 from ..formats.array_files import file_names, sheet_name, write_array
 from ..formats.array_owner import Owner, owner_in
 from ..formats.manifest import manifest_text, read_manifest
-from ..formats.outbox import Outbox, Receipt, is_same_file
+from ..formats.outbox import Outbox, Receipt
+from ..formats.real_paths import is_same_file
 from ..scene.compat import blender
 from .progress import Steps, within
 

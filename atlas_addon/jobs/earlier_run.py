@@ -9,7 +9,8 @@ from functools import cache
 from pathlib import Path
 
 from ..core.names import MODEL_SUFFIXES, folded, without_copy_number
-from ..formats.outbox import RECEIPT_VERSION, Outbox, Receipt, digests_of, is_same_file, still_as_written
+from ..formats.outbox import RECEIPT_VERSION, Outbox, Receipt, digests_of, still_as_written
+from ..formats.real_paths import is_same_file
 from ..formats.side_files import side_files_of
 from ..scene.models import image_names_in
 
@@ -65,23 +66,25 @@ class EarlierRun:
         receipts = (Receipt(self._folder / name) for name in names if name.lower().endswith(MODEL_SUFFIXES))
         return [one for one in receipts if any(path in one.files or path in one.spare for path in self._outputs)]
 
+    def _other_models(self) -> Iterator[Path]:
+        """Hidden ones are unfinished, or hold what macOS knows about the file of that name."""
+        own = {folded(path.name): path for path in (*self._inputs, *self._outputs) if path.parent == self._folder}
+        for path in self._folder.glob("[!.]*"):
+            is_own = folded(path.name) in own and is_same_file(path, own[folded(path.name)])
+            if path.suffix.lower() in MODEL_SUFFIXES and not is_own:
+                yield path
+
     def _used_by_others(self, files: set[Path]) -> set[Path]:
-        if not files:
-            return set()
-        own = {folded(output.name): output for output in self._outputs}
-        files_in_use, names = set[Path](), set[bytes]()
-        for model in self._folder.iterdir():
-            is_own = folded(model.name) in own and is_same_file(model, own[folded(model.name)])
-            if model.suffix.lower() not in MODEL_SUFFIXES or is_own or model in self._inputs:
-                continue
+        listed, names = set[str](), set[bytes]()
+        for model in self._other_models() if files else ():
             with suppress(FileNotFoundError):  # Another process may be at work in this folder.
                 receipt, changed_at = Receipt(model), model.stat().st_mtime_ns
                 has_own_receipt = receipt.version >= RECEIPT_VERSION
                 if has_own_receipt:
-                    files_in_use.update(receipt.files)
+                    listed.update(folded(str(path)) for path in receipt.files)
                 if not has_own_receipt or changed_at > receipt.path.stat().st_mtime_ns:
                     names |= _names_in(model, changed_at)
-        return {path for path in files if path in files_in_use or {_key(path.name), _key(path.stem)} & names}
+        return {path for path in files if folded(str(path)) in listed or {_key(path.name), _key(path.stem)} & names}
 
 
 def _key(name: str) -> bytes:

@@ -12,6 +12,7 @@ from ..core.options import plain_values
 from ..core.report import Report
 from ..core.settings import MergeSettings
 from ..formats.outbox import Outbox, Receipt
+from ..formats.real_paths import real_path
 from ..formats.side_files import side_files_of
 from ..formats.targets import target_for
 from ..scene import models
@@ -106,7 +107,7 @@ def merge_files(
 def _image_folder(directory: str, beside_output: Path) -> Path:
     if not directory:
         return beside_output / "textures"
-    return (beside_output / directory[2:] if directory.startswith("//") else Path(directory)).resolve()
+    return real_path(beside_output / directory[2:] if directory.startswith("//") else Path(directory))
 
 
 def _drop_embedded(report: Report, outbox: Outbox) -> None:

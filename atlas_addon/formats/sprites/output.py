@@ -11,6 +11,7 @@ from ...core.errors import UsageError
 from ...core.names import safe_stem
 from ...core.sprites.sheet import Sheet
 from ..outbox import Outbox, Receipt
+from ..real_paths import real_path
 
 
 def output_prefix(text: str) -> Path:
@@ -23,7 +24,7 @@ def output_prefix(text: str) -> Path:
     name = path.stem if path.suffix.lower() in (".png", ".json") else path.name
     if safe_stem(name) != unicodedata.normalize("NFC", name):
         raise UsageError(f'Not every engine can load a sheet called {name!r}. Use a name like "{safe_stem(name)}"')
-    return path.parent.resolve() / name
+    return real_path(path.parent) / name
 
 
 def sheet_receipt(prefix: Path) -> Receipt:

@@ -4,11 +4,13 @@ import os
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.errors import AtlasError
 from ...core.sprites.limits import check_count
+from ..real_paths import real_path
 from .common import quoted
 from .output import sheet_files_in
 
@@ -47,14 +49,14 @@ def without_image_suffix(name: str) -> str:
 
 
 def find_sources(inputs: Iterable[Path], own_output: set[Path]) -> Sources:
-    sources, beside = Sources(), set()
+    sources, beside, real_folder = Sources(), set(), cache(real_path)
     for given in inputs:
         if given.is_dir():
-            for path, folder in _files_below(given.resolve()):
+            for path, folder in _files_below(real_path(given)):
                 _take(path, folder, sources)
         elif not given.exists():
             raise AtlasError(f'"{given}" does not exist. Check the path')
-        elif (path := given.parent.resolve() / given.name) not in own_output:
+        elif (path := real_folder(given.parent) / given.name) not in own_output:
             if not _take(path, "", sources):
                 raise AtlasError(f'"{given}" is not an image that Atlas reads. Use {", ".join(IMAGE_SUFFIXES)}')
             beside.add(path.parent)
