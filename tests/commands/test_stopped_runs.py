@@ -1,6 +1,8 @@
 """A full disk, and Ctrl+C."""
 
+import os
 import signal
+import subprocess
 import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -74,6 +76,21 @@ def test_ctrl_c_inside_an_importer_stops_the_run(is_swallowed, monkeypatch, capf
     finally:
         signal.signal(signal.SIGINT, previous)
     assert (status, capfd.readouterr().err.splitlines()[-1], Path("out").exists()) == (1, "atlas: stopped", False)
+
+
+def test_ctrl_c_while_blender_starts_stops_the_run():
+    s.quad(s.textured())
+    s.save_blend()
+    script = (
+        "import signal, sys; from atlas_addon.cli import run\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "sys.addaudithook(lambda event, about: event == 'import' and about[0] == 'bl_ui'"
+        " and signal.raise_signal(signal.SIGINT)); run()"
+    )
+    command = [sys.executable, "-c", script, "merge", "model.blend", "-o", "out/model.blend"]
+    environment = os.environ | {"PYTHONPATH": str(s.ROOT)}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, "atlas: stopped" in done.stderr, Path("out").exists()) == (1, True, False)
 
 
 @pytest.mark.parametrize("error", [ValueError("late"), OSError(28, "No space left on device")])
