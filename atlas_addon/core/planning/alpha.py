@@ -23,7 +23,7 @@ _BLEND_SETTINGS = ("surface_render_method", "use_transparency_overlap")
 def settle_alpha(look: Look, patches: list[Patch] | None, can_round: bool) -> Look:
     """`patches` is None where every texel counts. Without `can_round`, cut-outs are stored already rounded."""
     alpha = look.inputs[ALPHA][0]
-    if alpha == 1 or look.shell[0].kind == "MToon":  # MToon states its alpha mode itself.
+    if alpha == 1 or look.shell[0].kind == "MToon" or look.traits.get("alpha_mode"):  # These state their own mode.
         look.traits["is_soft"] = False
         return look
     threshold = _as_threshold(alpha)

@@ -10,7 +10,7 @@ from ..shading.look import NORMAL, trait_words
 from ..shading.lowering import FLAT_NORMAL
 from .families import Family, families_of
 from .members import Member
-from .survey import Change, Material
+from .survey import Change, Material, SplitGraph
 
 _TRAIT_CHANGES = {
     "use_backface_culling": "It is now two-sided",
@@ -25,6 +25,8 @@ def plain_graph(material: Material) -> Graph:
     stand_in, graph = material.stand_in(), material.graph
     if graph is None:
         return stand_in
+    if isinstance(graph, SplitGraph):
+        return graph
     dependence = Dependence(UvNames(None, graph.layer_names))
     plain = stand_in.output.inputs["Surface"]
     assert isinstance(plain, Link)

@@ -10,6 +10,7 @@ from .channels import Channel, FamilyMaps, Feed, MapSpec, input_names
 from .charts import Chart, LeftOutError
 from .engine_maps import engine_spec
 from .families import Family
+from .fixed_maps import fixed_maps, places_of
 from .ranges import range_of, unmultiplied
 from .target import Target
 
@@ -24,7 +25,9 @@ def maps_of(family: Family, charts: list[Chart], target: Target, limit: int) -> 
     if is_avatar(family.shell):  # Its slots take whole images.
         target = replace(target, packs_channels=False, engine_maps=())
     try:
-        maps = _Assigner(family, charts, target).assign()
+        places = places_of(family.shell)
+        maps = fixed_maps(family, charts, places) if places else _Assigner(family, charts, target).assign()
+        _add_engine_maps(maps, family, target)
     except UnreadableImageError as problem:
         users = [chart for chart in charts if problem.path in chart.picture_names]
         raise LeftOutError(dict.fromkeys(users or charts, problem)) from problem
@@ -32,6 +35,13 @@ def maps_of(family: Family, charts: list[Chart], target: Target, limit: int) -> 
         too_many = CannotMergeError(f"Its shader would need over {limit} maps", "Take fewer materials at a time")
         raise LeftOutError(dict.fromkeys(charts, too_many))
     return maps
+
+
+def _add_engine_maps(maps: FamilyMaps, family: Family, target: Target) -> None:
+    keys = {name: key for key, name in input_names(family).items()}
+    for spec in filter(None, (engine_spec(wanted, family, keys) for wanted in target.engine_maps)):
+        if not any((other.name, other.uv_set) == (spec.name, spec.uv_set) for other in maps.specs):
+            maps.specs.append(spec)
 
 
 class _Assigner:
@@ -42,15 +52,10 @@ class _Assigner:
         self._keys = {name: key for key, name in self._names.items()}
 
     def assign(self) -> FamilyMaps:
-        family = self._family
         self._add_base_color()
         if self._target.packs_channels:
             self._add_orm()
         self._add_other_inputs()
-        specs = self._maps.specs
-        for spec in filter(None, (engine_spec(wanted, family, self._keys) for wanted in self._target.engine_maps)):
-            if not any((other.name, other.uv_set) == (spec.name, spec.uv_set) for other in specs):
-                specs.append(spec)
         return self._maps
 
     def _add_orm(self) -> None:

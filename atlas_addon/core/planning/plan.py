@@ -99,6 +99,8 @@ def _saves_no_material(roster: Roster, family: Family) -> bool:
 def _gains_nothing(roster: Roster, family: Family) -> bool:
     if roster.settings.single_material or len(family.materials) > 1:
         return False
+    if roster.survey.keeps_loners and not roster.has_one_material:
+        return True
     return not family.set_of or (any(member.bake for member in family.members) and not roster.has_one_material)
 
 

@@ -123,3 +123,4 @@ class Survey:
     meshes: list[Mesh]
     left_out: list[LeftOut] = field(default_factory=list)  # Objects that are not meshes.
     notes: list[str] = field(default_factory=list)
+    keeps_loners: bool = False  # A material that merges with nothing gets no atlas of its own.
