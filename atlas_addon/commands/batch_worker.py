@@ -79,7 +79,7 @@ def _work(task: Task) -> Outcome:
     source, output, settings = Path(task.input), Path(task.output), task.settings
     try:
         if task.is_dry_run:
-            report = run(analyze_files([source], output.suffix, settings))
+            report = run(analyze_files([source], [output], settings))
         else:
             report = run(merge_files([source], [output], settings, task.overwrite))
     except Exception as error:

@@ -110,9 +110,7 @@ def _merge_one(
     from ..jobs.model_files import analyze_files, merge_files
 
     if parsed.dry_run:
-        report = run_with_progress(
-            analyze_files(inputs, outputs[0].suffix if outputs and parsed.output else "", settings)
-        )
+        report = run_with_progress(analyze_files(inputs, outputs if parsed.output or parsed.to else [], settings))
     else:
         report = run_with_progress(merge_files(inputs, outputs, settings, parsed.overwrite))
     print(report.text())

@@ -77,7 +77,7 @@ def merge(
             joining = joining_of(plan)
             report = joining.added_to(report_of(plan, {image: str(path) for image, path in shown.items()}))
             if settings.region_format:
-                report.notes += _stage_regions(plan, report, files, place)
+                report.notes += stage_regions(plan, report, files, place)
             if not place.is_deferred:
                 place.outbox.publish()
             paths = files.inside(place.outbox.staging if place.is_deferred else place.outbox.folder)
@@ -103,7 +103,7 @@ def painted(roster: Roster, destination: Destination, space: Workspace) -> Steps
             roster.leave_out_users(failure.problems)
 
 
-def _stage_regions(plan: Plan, report: Report, files: Files, destination: Destination) -> list[str]:
+def stage_regions(plan: Plan, report: Report, files: Files, destination: Destination) -> list[str]:
     # Few merges need these, and they would add to the start of all.
     from ..core.sprites.regions import sheet_of_regions
     from ..formats.sprites.writers import stage_descriptions

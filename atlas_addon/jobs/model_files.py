@@ -8,9 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ..core.errors import UsageError
 from ..core.options import plain_values
 from ..core.report import Report
 from ..core.settings import MergeSettings
+from ..formats.gltf.document import GLTF_SUFFIXES
+from ..formats.gltf.staging import DocumentStager
 from ..formats.outbox import Outbox, Receipt
 from ..formats.real_paths import real_path
 from ..formats.side_files import side_files_of
@@ -19,6 +22,7 @@ from ..scene import models
 from ..scene.compat import blender
 from ..scene.exports import losses_in, write_model
 from .earlier_run import EarlierRun
+from .gltf import analyze_documents, merge_documents
 from .merge import Destination, analyze, merge
 from .progress import Progress, Steps
 
@@ -42,8 +46,12 @@ def is_up_to_date(source: Path, output: Path, settings: MergeSettings) -> bool:
     return source in sources and receipt.recipe == _recipe(settings, sources)
 
 
-def analyze_files(inputs: Sequence[Path], suffix: str, settings: MergeSettings) -> Steps[Report]:
+def analyze_files(inputs: Sequence[Path], outputs: Sequence[Path], settings: MergeSettings) -> Steps[Report]:
+    """Without outputs, each input is taken to keep its format."""
     yield Progress(0, "Opening")
+    if is_written_back(inputs, outputs or inputs):
+        return (yield from analyze_documents(inputs, settings))
+    suffix = outputs[0].suffix if outputs else ""
     opened = open_inputs(inputs, as_kit=False)
     report = yield from analyze(settings, target_for(settings.target, suffix))
     report.notes += opened.notes
@@ -67,6 +75,11 @@ def open_inputs(inputs: Sequence[Path], as_kit: bool) -> Opened:
     return Opened([], [])
 
 
+def is_written_back(inputs: Sequence[Path], outputs: Sequence[Path]) -> bool:
+    """Whether each output is its input's own glTF document, and not an export of Blender's scene."""
+    return 0 < len(inputs) == len(outputs) and all(path.suffix.lower() in GLTF_SUFFIXES for path in (*inputs, *outputs))
+
+
 def merge_files(
     inputs: Sequence[Path], outputs: Sequence[Path], settings: MergeSettings, overwrite: bool
 ) -> Steps[Report]:
@@ -75,12 +88,6 @@ def merge_files(
     earlier = EarlierRun(outputs, inputs_and_open_file)
     with ExitStack() as stack:
         outbox = stack.enter_context(earlier.outbox(overwrite))
-        yield Progress(0, "Opening")
-        pieces, notes = open_inputs(inputs, as_kit=len(outputs) > 1)
-        side_files = (side_file for path in inputs for side_file in side_files_of(path) if side_file.is_file())
-        sources = sorted({*inputs_and_open_file, *side_files, *models.image_files()})
-        outbox.protect(sources)
-
         owner = str(first) if first.suffix.lower() == ".blend" else ""
         folder = _image_folder(settings.directory, first.parent)
         if folder.is_relative_to(first.parent):
@@ -88,20 +95,39 @@ def merge_files(
         else:
             destination = Destination(stack.enter_context(Outbox(folder, outbox.replaceable)), owner=owner)
         named = replace(settings, name=settings.name or (first.stem if len(outputs) == 1 else first.parent.name))
-        report = yield from merge(named, target_for(settings.target, first.suffix), destination)
-
-        report.notes += notes + losses_in(first.suffix)
-        for number, output in enumerate(outputs):
-            yield Progress(0.96 + 0.04 * number / len(outputs), f"Writing {output.name}")
-            with ExitStack() as naming:
-                if pieces:
-                    naming.enter_context(pieces[number].under_own_names())
-                write_model(outbox, output.name, pieces[number].objects if pieces else None)
-        holds_its_images = all(output.suffix.lower() == ".glb" for output in outputs)
-        if holds_its_images and not (settings.directory or settings.region_format):
-            _drop_embedded(report, outbox)
-        earlier.publish(outbox, _recipe(settings, sources), destination.outbox.published)
+        yield Progress(0, "Opening")
+        stage = merge_documents if is_written_back(inputs, outputs) else _merge_in_blender
+        report = yield from stage(inputs, outputs, named, outbox, destination)
+        earlier.publish(outbox, _recipe(settings, sorted(outbox.protected)), destination.outbox.published)
         return report
+
+
+def _merge_in_blender(
+    inputs: Sequence[Path], outputs: Sequence[Path], settings: MergeSettings, outbox: Outbox, destination: Destination
+) -> Steps[Report]:
+    suffix = outputs[0].suffix
+    if avatar := next((output for output in outputs if output.suffix.lower() == ".vrm"), None):
+        raise UsageError(f'"{avatar.name}" can only be written from one glTF or VRM file. Write a .glb')
+    pieces, notes = open_inputs(inputs, as_kit=len(outputs) > 1)
+    side_files = (side_file for path in inputs for side_file in side_files_of(path) if side_file.is_file())
+    outbox.protect({*side_files, *models.image_files()})
+    destination.outbox.protect(outbox.protected)
+    report = yield from merge(settings, target_for(settings.target, suffix), destination)
+    report.notes += notes + losses_in(suffix)
+    stager = DocumentStager(outbox, is_kit=bool(pieces))
+    if pieces:
+        stager.share_with(destination.outbox)
+    for number, output in enumerate(outputs):
+        yield Progress(0.96 + 0.04 * number / len(outputs), f"Writing {output.name}")
+        with ExitStack() as naming:
+            if pieces:
+                naming.enter_context(pieces[number].under_own_names())
+            write_model(outbox, output.name, pieces[number].objects if pieces else None)
+        if pieces and output.suffix.lower() == ".glb":
+            stager.take_images_out(output)
+    if all(map(stager.embeds, outputs)) and not (settings.directory or settings.region_format):
+        _drop_embedded(report, outbox)
+    return report
 
 
 def _image_folder(directory: str, beside_output: Path) -> Path:

@@ -1,10 +1,15 @@
-// Prints what Khronos's validator says about a .glb or .gltf file.
+// Prints what Khronos's validator says about some .glb or .gltf files.
 import { readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import validator from "gltf-validator";
 
-const path = process.argv[2];
-const report = await validator.validateBytes(new Uint8Array(await readFile(path)), {
-  externalResourceFunction: async (uri) => new Uint8Array(await readFile(join(dirname(path), decodeURIComponent(uri)))),
-});
-console.log(JSON.stringify(report.issues));
+const all = { numErrors: 0, numWarnings: 0, messages: [] };
+for (const path of process.argv.slice(2)) {
+  const { issues } = await validator.validateBytes(new Uint8Array(await readFile(path)), {
+    externalResourceFunction: async (uri) => new Uint8Array(await readFile(join(dirname(path), decodeURIComponent(uri)))),
+  });
+  all.numErrors += issues.numErrors;
+  all.numWarnings += issues.numWarnings;
+  all.messages.push(...issues.messages.map((message) => ({ path, ...message })));
+}
+console.log(JSON.stringify(all));

@@ -1,0 +1,1 @@
+"""Read a glTF file for planning, and write the merge back into that same document."""

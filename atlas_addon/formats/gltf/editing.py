@@ -1,0 +1,79 @@
+"""Carry a plan out in the documents that it was made from."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ...core.names import first_free
+from ...core.planning.atlas_pages import PageImage
+from ...core.planning.edits import AtlasMaterial, MeshEdit
+from ...core.planning.plan import Plan
+from ...core.report import Report
+from .document import Document, Json
+from .draco import Draco
+from .joins import join_nodes, plan_node_joins
+from .materials import MaterialWriter, alpha_mode_of
+from .primitives import rewrite_mesh
+from .pruning import prune
+from .references import Item
+
+_KINDS = {"MASK": "_Cutout", "BLEND": "_Blend"}
+
+
+class AtlasImage(NamedTuple):
+    """An image in a document that has no data yet."""
+
+    json: Json
+    image: PageImage
+
+
+def edit_documents(
+    documents: list[Document], plan: Plan, stem: str, draco: Draco | None, report: Report
+) -> dict[Document, list[AtlasImage]]:
+    """The report gets the documents' real draw calls: one for each primitive of each node."""
+    edits: dict[Document, list[MeshEdit]] = {document: [] for document in documents}
+    for edit in plan.edits:
+        edits[edit.mesh.handle.document].append(edit)
+    names, images = _names(plan, stem), dict[Document, list[AtlasImage]]()
+    report.before.draw_calls = sum(map(_draw_calls, documents))
+    for document, own in edits.items():
+        writer = MaterialWriter(document, plan.maps)
+        materials = {material: writer.add(material, names[material]) for material in _materials_of(own)}
+        replaced: set[Item] = {("materials", old.handle[1]) for edit in own for old in edit.mesh.slots if old}
+        for edit in own:
+            rewrite_mesh(edit, materials, draco)
+        if plan.settings.join:
+            if draco:
+                draco.decode_all(document)
+            joining = plan_node_joins(document, {edit.mesh.handle.number for edit in own})
+            joining.added_to(report)
+            replaced |= join_nodes(document, joining, draco)
+        images[document] = [AtlasImage(document.json["images"][i], image) for image, i in writer.images.items()]
+        prune(document, replaced)
+    report.after.draw_calls = sum(map(_draw_calls, documents))
+    return images
+
+
+def _materials_of(edits: Iterable[MeshEdit]) -> list[AtlasMaterial]:
+    return list(dict.fromkeys(slot for edit in edits for slot in edit.slots if isinstance(slot, AtlasMaterial)))
+
+
+def _names(plan: Plan, stem: str) -> dict[AtlasMaterial, str]:
+    """A material that merges with nothing keeps its name."""
+    materials, stems = _materials_of(plan.edits), dict[AtlasMaterial, str]()
+    for material in materials:
+        own = {source.name for source in material.family.materials}
+        kind = _KINDS.get(alpha_mode_of(material.family)[0], "") * (len(materials) > 1)
+        stems[material] = own.pop() if len(own) == 1 and len(materials) > 1 else stem + kind
+    taken = {old.name for mesh in plan.survey.meshes for old in mesh.slots if old} - {
+        old.name for family in plan.families for old in family.materials
+    }
+    names = {}
+    for material, wanted in stems.items():
+        names[material] = name = first_free(wanted, taken.__contains__)
+        taken.add(name)
+    return names
+
+
+def _draw_calls(document: Document) -> int:
+    shown = (node for node in document.all("nodes") if "mesh" in node)
+    return sum(len(document.json["meshes"][node["mesh"]]["primitives"]) for node in shown)

@@ -1,0 +1,147 @@
+"""Merge glTF files into themselves. Blender's importer and exporter have no part in it, so they change nothing."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from ..core.arrays import Pixels
+from ..core.errors import CannotMergeError, UnreadableImageError
+from ..core.pictures import Picture
+from ..core.planning.plan import plan_atlas
+from ..core.planning.reporting import report_of
+from ..core.planning.roster import Roster
+from ..core.planning.survey import Survey
+from ..core.planning.target import EngineMap, Target
+from ..core.report import Report
+from ..core.settings import MergeSettings
+from ..formats.gltf.accessors import check_accessors
+from ..formats.gltf.document import Bytes, Document, as_gltf_fault, read_document, unreadable_compression
+from ..formats.gltf.draco import DRACO, Draco, compressed_primitives
+from ..formats.gltf.editing import edit_documents
+from ..formats.gltf.references import check_references
+from ..formats.gltf.staging import DocumentStager
+from ..formats.gltf.survey import survey_meshes
+from ..formats.gltf.textures import Pictures, suffix_of
+from ..formats.outbox import Outbox
+from ..formats.targets import TARGETS
+from ..scene.codecs import draco_library
+from ..scene.images import ImageLibrary
+from .merge import Destination, painted, stage_regions
+from .planning import Workspace, workspace
+from .progress import Progress, Steps
+
+_SINGLE_MAPS = tuple(EngineMap(name, (name,)) for name in ("roughness", "metallic", "occlusion"))
+
+
+class _Sources(NamedTuple):
+    documents: list[Document]
+    draco: Draco | None
+
+
+def _opened(paths: Sequence[Path]) -> _Sources:
+    documents, draco = [], None
+    for path in paths:
+        with as_gltf_fault(path):
+            documents.append(document := read_document(path))
+            check_references(document)
+            check_accessors(document)
+            if compressed_primitives(document):
+                if not (library := draco_library()):
+                    raise unreadable_compression(document, DRACO)
+                (draco := draco or Draco(library)).decode_all(document)
+    return _Sources(documents, draco)
+
+
+def analyze_documents(inputs: Sequence[Path], settings: MergeSettings) -> Steps[Report]:
+    sources = _opened(inputs)
+    with _roster(sources, settings) as (roster, space), space.library.cache.keeping_all():
+        yield Progress(0.05, "Planning")
+        report = report_of(plan := plan_atlas(roster), {})
+        edit_documents(sources.documents, plan, "", sources.draco, report)
+        return report
+
+
+def merge_documents(
+    inputs: Sequence[Path], outputs: Sequence[Path], settings: MergeSettings, outbox: Outbox, destination: Destination
+) -> Steps[Report]:
+    """The models are staged in `outbox`, for the caller to publish."""
+    sources = _opened(inputs)
+    for own in (outbox, destination.outbox):
+        own.protect(path for document in sources.documents for path in document.files)
+    with _roster(sources, settings) as (roster, space):
+        yield Progress(0.05, "Planning")
+        plan, files = yield from painted(roster, destination, space)
+        staged, final = files.inside(destination.outbox.staging), files.inside(destination.outbox.folder)
+        stager = DocumentStager(outbox, is_kit=len(outputs) > 1)
+        # An image that is inside the model needs no file, unless the user has a use for one.
+        is_wanted = settings.directory or settings.region_format or plan.target.engine_maps
+        needs_files = is_wanted or not all(map(stager.embeds, outputs))
+        report = report_of(plan, {image: str(path) if needs_files else path.name for image, path in final.items()})
+    if settings.region_format:
+        report.notes += stage_regions(plan, report, files, destination)
+    yield Progress(0.95, "Applying")
+    images = edit_documents(sources.documents, plan, files.stem, sources.draco, report)
+    for number, (document, output) in enumerate(zip(sources.documents, outputs)):
+        yield Progress(0.96 + 0.04 * number / len(outputs), f"Writing {output.name}")
+        stager.stage(document, output, [(json, staged[image], final[image]) for json, image in images[document]])
+    for path in () if needs_files else staged.values():
+        path.unlink()
+    if not destination.is_deferred:
+        destination.outbox.publish()
+    return report
+
+
+@contextmanager
+def _roster(sources: _Sources, settings: MergeSettings) -> Iterator[tuple[Roster, Workspace]]:
+    target = _target(settings.target)
+    with tempfile.TemporaryDirectory(prefix="atlas-") as folder, workspace() as space:
+        pictures, names = Pictures(partial(_decoded, space.library, Path(folder))), set[str]()
+        survey = Survey(sources.documents[0].path.stem, [], keeps_loners=not _converts_all(settings, target))
+        for document in sources.documents:
+            with as_gltf_fault(document.path):
+                survey.meshes += survey_meshes(document, pictures, names)
+            if document.path.suffix.lower() == ".vrm":
+                survey.notes.append(f'"{document.path.name}" was read as the glTF that it is. Its VRM data is kept')
+        known = {material.name for mesh in survey.meshes for material in mesh.slots if material}
+        if unknown := [name for name in settings.materials if name not in known]:
+            survey.notes.append(f'There is no material named "{unknown[0]}", so its settings had no effect')
+        yield Roster(survey, settings, target), space
+
+
+def _target(name: str) -> Target:
+    """glTF packs its own maps and masks its own alpha. A target that wants single maps gets them as further files."""
+    target = TARGETS[name]
+    singles = () if target.packs_channels else _SINGLE_MAPS
+    return replace(target, rounds_alpha=True, engine_maps=target.engine_maps or singles)
+
+
+def _converts_all(settings: MergeSettings, target: Target) -> bool:
+    """Whether a setting asks for something that a material on its own textures would not get."""
+    is_resized = settings.max_size or any(own.scale != 1 or own.tiling != "AUTO" for own in settings.materials.values())
+    is_laid_out = settings.region_format or settings.join or (settings.overflow, settings.atlas_per) != ("PAGES", "ALL")
+    return bool(is_resized or is_laid_out or target != Target())
+
+
+def _decoded(library: ImageLibrary, folder: Path, data: Bytes, name: str, is_srgb: bool) -> Picture:
+    """Blender and OpenImageIO read only files. No message names the temporary one."""
+    with tempfile.NamedTemporaryFile(dir=folder, suffix=suffix_of(data), delete=False) as file:
+        file.write(data)
+    try:
+        picture = library.open_file(Path(file.name), "sRGB" if is_srgb else "Non-Color")
+    except CannotMergeError as problem:
+        if isinstance(problem, UnreadableImageError):
+            raise UnreadableImageError(name) from problem
+        raise CannotMergeError(problem.reason.replace(file.name, name), problem.remedy) from problem
+
+    def load() -> Pixels:
+        try:
+            return library.cache.get(picture.load)
+        except UnreadableImageError as problem:
+            raise UnreadableImageError(name) from problem
+
+    # glTF's colors are the same whatever their alpha is.
+    return replace(picture, name=name, load=load, is_straight=False)
