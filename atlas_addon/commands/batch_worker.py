@@ -84,5 +84,5 @@ def _work(task: Task) -> Outcome:
             report = run(merge_files([source], [output], settings, task.overwrite))
     except Exception as error:
         return task.ended("failed", explain(error))
-    status = "failed" if settings.strict and report.left_out else "merged"
+    status = "failed" if settings.strict and report.fails_strict else "merged"
     return task.ended(status, "\n  ".join([report.headline(), *report.warnings(), *report.notes]), report.as_data())

@@ -116,7 +116,7 @@ def _merge_one(
     print(report.text())
     if not parsed.dry_run:
         print(f"Wrote {outputs[0]}" if len(outputs) == 1 else f"Wrote {len(outputs)} models into {outputs[0].parent}")
-    return report.as_data(), not (settings.strict and report.left_out)
+    return report.as_data(), not (settings.strict and report.fails_strict)
 
 
 def _report_outbox(parsed: argparse.Namespace) -> Outbox:

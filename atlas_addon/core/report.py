@@ -25,6 +25,8 @@ class MaterialReport:
     scale: float = 1.0
     triangles_added: int = 0
     notes: list[str] = field(default_factory=list)
+    is_converted: bool = False  # Where it could not merge, it was still rebuilt for the target's format.
+    differences: list[str] = field(default_factory=list)  # What that format cannot hold of it.
 
     @property
     def scale_text(self) -> str:
@@ -69,11 +71,23 @@ class Report:
             f"Materials {before.materials} to {after.materials}, draw calls {before.draw_calls} to {after.draw_calls}"
         )
 
+    @property
+    def fails_strict(self) -> bool:
+        return bool(self.left_out) or any(material.differences for material in self.materials)
+
     def warnings(self) -> list[str]:
-        return [
-            f'Left {"some of " * (e.kind == "FACES")}"{e.name}" as it was: {e.reason}. {e.remedy}'
+        converted = {m.name for m in self.materials if m.is_converted and m.status == "LEFT_OUT"}
+        lines = [
+            f'Converted "{e.name}" without merging it: {e.reason}. {e.remedy}'
+            if e.kind == "MATERIAL" and e.name in converted
+            else f'Left {"some of " * (e.kind == "FACES")}"{e.name}" as it was: {e.reason}. {e.remedy}'
             for e in self.left_out
         ]
+        users: dict[str, list[str]] = {}
+        for material in self.materials:
+            for difference in material.differences:
+                users.setdefault(difference, []).append(material.name)
+        return lines + [f"{listed(names)} will differ: {difference}" for difference, names in users.items()]
 
     def comparison(self) -> list[tuple[str, str, str]]:
         rows = (

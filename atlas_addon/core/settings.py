@@ -104,7 +104,9 @@ class MergeSettings:
     region_format: frozenset[str] = option(
         frozenset(), "Region Files", "Also write where each material lies in the atlas", choices=SHEET_FORMATS
     )
-    strict: bool = option(False, "Strict", "Fail and change nothing if any material would be left out")
+    strict: bool = option(
+        False, "Strict", "Fail and change nothing if any material would be left out, or differ in the target's format"
+    )
     materials: Mapping[str, MaterialSettings] = field(default_factory=dict)
 
     def of_material(self, name: str) -> MaterialSettings:

@@ -35,8 +35,26 @@ TARGETS = {
 }
 
 
+# How each engine reads an FBX, where that is special.
+_FBX_READERS = {
+    "UNITY": "UNITY",
+    "UNITY_HDRP": "UNITY",
+    "VRCHAT_PC": "VRCHAT",
+    "VRCHAT_MOBILE": "VRCHAT",
+    "ROBLOX": "ROBLOX",
+}
+
+
+def is_for_unity(name: str) -> bool:
+    return _FBX_READERS.get(name) in ("UNITY", "VRCHAT")
+
+
 def target_for(name: str, model_suffix: str = "") -> Target:
-    """The FBX and OBJ exporters see only images that are linked straight to the shader."""
-    if model_suffix.lower() in (".fbx", ".obj"):
-        return replace(TARGETS[name], packs_channels=False, rounds_alpha=False)
-    return TARGETS[name]
+    """Unless a model is exported, the format is the one that the target is usually exported in."""
+    suffix = model_suffix.lower()
+    output = {"": "SCENE", ".blend": "BLEND"}.get(suffix, "FILE")
+    if suffix not in (".fbx", ".obj") and (output == "FILE" or name == "GLTF"):
+        return replace(TARGETS[name], format="GLTF", output=output)
+    model = "OBJ" if suffix == ".obj" else _FBX_READERS.get(name, "FBX")
+    # These exporters see only images that are linked straight to the shader.
+    return replace(TARGETS[name], packs_channels=False, rounds_alpha=False, format=model, output=output)

@@ -18,7 +18,8 @@ from ..core.planning.target import Target
 from ..core.report import Report
 from ..core.settings import MergeSettings
 from ..formats.outbox import Outbox
-from ..formats.targets import target_for
+from ..formats.targets import is_for_unity, target_for
+from ..formats.unity_textures import stage_import_settings
 from ..scene.apply_atlas import apply_plan
 from ..scene.join_parts import joining_of
 from ..scene.paths import DEFAULT_FOLDER, has_no_place, resolved
@@ -78,6 +79,8 @@ def merge(
             report = joining.added_to(report_of(plan, {image: str(path) for image, path in shown.items()}))
             if settings.region_format:
                 report.notes += stage_regions(plan, report, files, place)
+            if is_for_unity(settings.target) and not place.is_packed:
+                stage_import_settings(files.names, plan.target, place.outbox)
             if not place.is_deferred:
                 place.outbox.publish()
             paths = files.inside(place.outbox.staging if place.is_deferred else place.outbox.folder)

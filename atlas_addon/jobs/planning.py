@@ -58,6 +58,8 @@ def with_bakes_done(make: Callable[[Roster], Planned], roster: Roster, space: Wo
         members = (member for family in plan.families for member in family.members)
         if not (pending := [member.bake for member in members if member.bake and not member.bake.is_done]):
             return plan
+        if isinstance(plan, Plan):  # Baking can take minutes, and cures nothing.
+            check_strict(plan)
         yield from _bake(pending, roster)
 
 
@@ -77,7 +79,7 @@ def _bake(pending: list[Bake], roster: Roster) -> Steps[None]:
     # Whatever is left out now may leave others with nothing to merge with, so plan again before the real work.
     if not problems:
         yield from within(bake.run_bakes(pending), 0.05, 0.15, "Baking")
-    roster.leave_out({one.surface.material: problem for one, problem in problems.items()})
+    roster.leave_out({one.surface.material: problem for one, problem in problems.items()}, is_of_bake=True)
 
 
 @contextmanager
@@ -93,6 +95,12 @@ def check_strict(plan: Plan) -> None:
         first, more = plan.left_out[0], len(plan.left_out) - 1
         others = f" and {more} more" if more else ""
         raise AtlasError(f'Strict is on, and "{first.name}"{others} would be left out: {first.reason}. {first.remedy}')
+    if plan.settings.strict and plan.differences:
+        (material, own), more = next(iter(plan.differences.items())), len(plan.differences) - 1
+        others = f" and {more} more" if more else ""
+        raise AtlasError(
+            f'Strict is on, and "{material.name}"{others} would differ: {own[0]}. Simplify it, or write a .blend'
+        )
 
 
 def write_images(jobs: Iterable[tuple[PageImage, list[Stroke], Path]], total_texels: int) -> Steps[None]:

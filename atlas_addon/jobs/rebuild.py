@@ -75,7 +75,9 @@ def _jobs(record: Record, records: Records, space: Workspace) -> Steps[list[Repa
     all_names = set(blender.data.materials.keys())
     settings = settings_of(record.details, lambda index: getattr(record.datablock(index), "name", ""), all_names)
     survey = yield from read_scene(settings, space, objects)
-    roster = Roster(survey, settings, Target(rounds_alpha=record.details["rounds_alpha"]))
+    roster = Roster(
+        survey, settings, Target(rounds_alpha=record.details["rounds_alpha"], **record.details.get("format", {}))
+    )
     lineup = yield from with_bakes_done(Roster.lineup, roster, space)
     for material, problem in roster.problems.items():
         raise AtlasError(f'"{material.name}" cannot be repainted: {problem}')

@@ -1,12 +1,26 @@
 """Build a merged material: one copy of the shell, fed from the atlas in the ways that exporters recognize."""
 
+import math
 from contextlib import ExitStack
 from typing import Any
 
+from ..core.pictures import IDENTITY, Affine
 from ..core.planning.channels import FamilyMaps, Feed, MapSpec
 from ..core.planning.families import Family
+from ..core.planning.format_limits import SHEEN, SHEEN_TINT, SPECULAR
 from ..core.planning.target import Target
-from ..core.shading.look import ALPHA, COLOR, EXPORT_ONLY, NORMAL, NORMAL_SOCKETS, OCCLUSION, InputKey, ShellLink
+from ..core.shading.graph import WHITE
+from ..core.shading.look import (
+    ALPHA,
+    COLOR,
+    EXPORT_ONLY,
+    NORMAL,
+    NORMAL_SOCKETS,
+    OCCLUSION,
+    SHOWS_COLOR_TO_EXPORTER,
+    InputKey,
+    ShellLink,
+)
 from ..core.shading.shaders import EMISSION_SOCKETS, NORMAL_MAP_BASE
 from .compat import blender, new_node_material
 from .materials import GLTF_GROUP, MATERIAL_SETTINGS, is_gltf_group
@@ -47,17 +61,28 @@ class ShellWiring:
         self._nodes: dict[int, Any] = {}
         self._textures: dict[MapSpec, Any] = {}
         self._channels: dict[MapSpec, Any] = {}
+        self._is_gltf = bool(target.model and target.model.is_gltf)
+        # FBX states a linked socket's own value too, and engines multiply the map by it.
+        self._under_maps: dict[str, Any] = {"Base Color": WHITE} if target.model and not self._is_gltf else {}
+        if target.model and target.model.scales_smoothness_map:
+            self._under_maps["Roughness"] = 0.0
 
     def build(self) -> None:
         family = self._family
         self._node(0)
         for key in family.defaults:
-            if key.node >= 0 and (source := self._shader_input(key)) is not None:
-                self._builder.feed(socket_of(self._node(key.node).inputs, key.socket), source)
-        self._wire_alpha()
+            is_unused = key == SHEEN_TINT and SHEEN not in family.defaults and self._target.model
+            if key.node >= 0 and not is_unused and (source := self._shader_input(key)) is not None:
+                socket = socket_of(self._node(key.node).inputs, key.socket)
+                if key in self._maps.feeds and key.socket in self._under_maps:
+                    self._builder.feed(socket, self._under_maps[key.socket])
+                self._builder.feed(socket, source)
+        alpha = self._wire_alpha()
+        shows_color = SHOWS_COLOR_TO_EXPORTER in family.traits and self._show_color_to_exporter(alpha)
         exported = [k for k in family.defaults if k.node == EXPORT_ONLY and (k != OCCLUSION or k in self._maps.feeds)]
-        if exported:
-            group = self._builder.add("Group", node_tree=gltf_group([key.socket for key in exported], self._undo))
+        if exported or shows_color:  # Without this group, newer exporters drop the side of a mix that cannot show.
+            names = [key.socket for key in exported or [OCCLUSION]]
+            group = self._builder.add("Group", node_tree=gltf_group(names, self._undo))
             for key in exported:
                 self._builder.feed(group.inputs[key.socket], self._source(key))
         self._builder.arrange()
@@ -117,8 +142,14 @@ class ShellWiring:
             return (*value, 1.0) if is_color else value
         _, _, scale, offset = feed.spec.channels[feed.first]
         texels = self._texels(feed)
+        if key == SPECULAR and scale == 1 and self._is_gltf:
+            scale = 0.9999  # The exporter doubles the level only where it finds a factor other than 1.
         if (scale, offset) == (1, 0):
             return texels
+        if key.role == COLOR and feed.length == 3 and not offset:
+            inputs = {"Factor_Float": 1.0, "A_Color": texels, "B_Color": (scale, scale, scale, 1.0)}
+            mix = self._builder.add("Mix", inputs, data_type="RGBA", blend_type="MULTIPLY")
+            return socket_of(mix.outputs, "Result_Color")
         if feed.length == 1:
             inputs = {"Value": texels, "Value_001": scale} | ({"Value_002": offset} if offset else {})
             return self._builder.add("Math", inputs, operation="MULTIPLY_ADD" if offset else "MULTIPLY").outputs[0]
@@ -127,27 +158,54 @@ class ShellWiring:
 
     def texture_node(self, spec: MapSpec) -> Any:
         """A node with Color and Alpha outputs that reads this map."""
-        node = self._builder.add("TexImage", interpolation=spec.interpolation, extension="EXTEND")
+        tile, layer = self._family.tiles.get(spec.uv_set), self._family.layers[spec.uv_set]
+        matrix = tile.matrix if tile and self._family.keeps_uvs else IDENTITY
+        extension = "REPEAT" if tile and tile.repeats else "EXTEND"
+        node = self._builder.add("TexImage", interpolation=spec.interpolation, extension=extension)
         node.image = self._images[spec]
-        if layer := self._family.layers[spec.uv_set]:
-            self._builder.feed(node.inputs[0], self._builder.add("UVMap", uv_map=layer).outputs[0])
+        if layer or matrix != IDENTITY:
+            uvs = self._builder.add("UVMap", uv_map=layer).outputs[0]
+            self._builder.feed(node.inputs[0], uvs if matrix == IDENTITY else self._mapped(uvs, matrix))
         return node
+
+    def _mapped(self, uvs: Any, matrix: Affine) -> Any:
+        a, b, c, d, e, f = matrix
+        angle = math.atan2(d, a)
+        scale = math.hypot(a, d), e * math.cos(angle) - b * math.sin(angle), 1.0
+        inputs = {"Vector": uvs, "Location": (c, f, 0.0), "Rotation": (0.0, 0.0, angle), "Scale": scale}
+        return self._builder.add("Mapping", inputs).outputs[0]
 
     def _texels(self, feed: Feed) -> Any:
         spec = feed.spec
         if spec not in self._textures:
             self._textures[spec] = self.texture_node(spec)
         color, alpha = self._textures[spec].outputs[:2]
-        if feed.first == 3 or feed.length == 3 or len(spec.channels) == 1:
+        # For some inputs, the glTF exporter would take the alpha of a gray image that is linked directly.
+        is_gray = len(spec.channels) == 1 and (not self._is_gltf or spec.name in ("roughness", "metallic", "occlusion"))
+        if feed.first == 3 or feed.length == 3 or is_gray:
             return alpha if feed.first == 3 else color
         if spec not in self._channels:
             self._channels[spec] = self._builder.add("SeparateColor", {"Color": color})
         return self._channels[spec].outputs[feed.first]
 
-    def _wire_alpha(self) -> None:
+    def _show_color_to_exporter(self, alpha: Any) -> bool:
+        """Mix in a Principled BSDF with a share of 0. It never shows, but the glTF exporter finds a texture there."""
+        colors = [key for key in self._family.defaults if key.role == COLOR and key.node > 0]
+        colors = [key for key in colors if self._family.shell[key.node].kind not in ("BsdfTransparent", "Emission")]
+        if not colors:
+            return False
+        key = min(colors, key=lambda key: (key not in self._maps.feeds, key.node))
+        surface = self._nodes[0].inputs[0]
+        shader = self._builder.add("BsdfPrincipled", {"Base Color": self._source(key), "Alpha": alpha})
+        inputs = {"Fac": 0.0, "Shader": surface.links[0].from_socket, "Shader_001": shader.outputs[0]}
+        self._builder.feed(surface, self._builder.add("MixShader", inputs).outputs[0])
+        return True
+
+    def _wire_alpha(self) -> Any:
+        """Returns the alpha."""
         alpha = self._source(ALPHA)
         if alpha == 1:
-            return
+            return alpha
         if self._family.is_cut_out and self._target.rounds_alpha and ALPHA in self._maps.feeds:
             alpha = self._builder.add("Math", {"Value": alpha}, operation="ROUND").outputs[0]
         surface = self._nodes[0].inputs[0]
@@ -155,10 +213,11 @@ class ShellWiring:
         own = socket_of(shader.node.inputs, "Alpha") if shader and shader.node.type == "BSDF_PRINCIPLED" else None
         if own and not own.is_linked:
             self._builder.feed(own, alpha)
-            return
+            return alpha
         clear = self._builder.add("BsdfTransparent").outputs[0]
         mix = self._builder.add("MixShader", {"Fac": alpha, "Shader": clear, "Shader_001": shader})
         self._builder.feed(surface, mix.outputs[0])
+        return alpha
 
 
 def gltf_group(socket_names: list[str], undo: ExitStack) -> Any:

@@ -208,6 +208,11 @@ class ImageRef:
         return self._stored[tile]
 
     @property
+    def file(self) -> str:
+        """Equal for copies of one image."""
+        return str(self.image.filepath_raw or self.image.name_full)
+
+    @property
     def has_plain_color_space(self) -> bool:
         if self._space in _PLAIN_COLOR_SPACES:
             return True

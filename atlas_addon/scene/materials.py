@@ -103,7 +103,8 @@ def _node_graph(material: Any, settings: dict[str, Any], walker: Walker) -> Grap
     for node in walker.groups:
         if is_gltf_group(node.node_tree):
             export_inputs |= {socket.name: walker.value(socket) for socket in node.inputs if _is_exported(socket)}
-    return Graph(root, settings, export_inputs, frozenset(walker.layer_names))
+    detours = walker.detours | {"OTHER"} if walker.output_count > 1 else walker.detours
+    return Graph(root, settings, export_inputs, frozenset(walker.layer_names), detours=frozenset(detours))
 
 
 def _is_exported(socket: Any) -> bool:

@@ -36,9 +36,11 @@ class Walker:
         self._depth = self._count = 0
         own = [(node, node_type(node)) for node in tree.nodes[:]]
         self.groups = [node for node, own_type in own if own_type.is_group and node.node_tree]  # Linked or not.
+        self.output_count = sum(own_type.kind == "OutputMaterial" for _, own_type in own)
         self.has_aovs = any(own_type.kind == "OutputAOV" for _, own_type in own)
         self.images: dict[ImageRef, None] = {}
         self.layer_names: set[str] = set()
+        self.detours: set[str] = set()
         self.problem: CannotMergeError | None = None  # The graph is read, but only as it is on this frame.
 
     def node(self, node: Any) -> Node:
@@ -68,7 +70,9 @@ class Walker:
             node = link.from_node
             if node_type(node).name == "NodeReroute":
                 socket = node.inputs[0]
+                self.detours.add("REROUTE")
             elif node.mute:
+                self.detours.add("OTHER")
                 socket = next(
                     (bypass.from_socket for bypass in node.internal_links if bypass.to_socket == output), None
                 )
@@ -91,6 +95,7 @@ class Walker:
             found = self._across(scope.group_node and scope.group_node.inputs, output, scope.outer)
         elif own_type.is_group:
             found = self._from_group(node, output, scope)
+            self.detours.add("GROUP")
         elif own_type.kind == "ObjectInfo" and output.identifier == "Material Index":
             found = float(self._pass_index)
         else:
@@ -141,7 +146,10 @@ class Walker:
         if own_type.is_texture:
             self._note_image(node, props)
             if "Vector" in inputs:
-                inputs["Vector"] = _mapped(inputs["Vector"] or _implicit_coordinates(kind), node)
+                vector = inputs["Vector"] or _implicit_coordinates(kind)
+                inputs["Vector"] = _mapped(vector, node)
+                if inputs["Vector"] is not vector:
+                    self.detours.add("OTHER")
         found = scope.nodes[node] = Node(kind, props, inputs, node.name)
         return found
 
@@ -166,7 +174,7 @@ class Walker:
 
 
 class _NoImage:
-    is_tiled, has_plain_color_space, image = False, True, None
+    is_tiled, has_plain_color_space, image, file = False, True, None, ""
 
     def __init__(self, node_name: str) -> None:
         self._node_name = node_name

@@ -193,4 +193,5 @@ def test_a_16_bit_normal_map_keeps_its_precision():
 def test_other_color_spaces_are_baked():
     s.quad(s.textured("Wide", s.image(s.waves(64), "Display P3")))
     s.quad(s.textured())
-    assert s.merge_alike().materials[-1].method == "BAKED"
+    # Its reds are beyond what glTF holds, and would darken the other material's if they shared a map.
+    assert s.merge_alike(materials=2).materials[-1].method == "BAKED"

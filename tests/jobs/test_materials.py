@@ -335,14 +335,13 @@ def test_broken_materials_are_not_merged_into_one_black_one(has_lost_group):
     assert [entry.name for entry in s.merge().left_out] == ["A", "B"]
 
 
-def test_every_principled_input_can_differ():
-    s.grid(
-        s.plain("A", IOR=1.1, Specular_IOR_Level=1.0, Coat_Weight=1.0, Coat_Tint=(1, 0.5, 0.2, 1), Coat_Roughness=0.3)
-    )
-    s.grid(s.plain("B", IOR=2.4, Sheen_Weight=0.8, Sheen_Tint=(0, 1, 0, 1), Specular_Tint=(1, 0, 0, 1)))
+def test_every_principled_input_that_gltf_has_a_map_for_can_differ():
+    s.grid(s.plain("A", Specular_IOR_Level=1.0, Coat_Weight=1.0, Coat_Tint=(1, 0.5, 0.2, 1), Coat_Roughness=0.3))
+    s.grid(s.plain("B", IOR=1.45, Sheen_Weight=0.8, Sheen_Tint=(0, 1, 0, 1), Specular_Tint=(1, 0, 0, 1)))
     s.grid(s.plain("C", Transmission_Weight=0.7))
+    s.grid(s.plain("D", Transmission_Weight=1.0))
     s.grid(s.textured())
-    s.merge_alike()
+    s.merge_alike(materials=2)
 
 
 def unlit(shader, color):
@@ -356,7 +355,9 @@ def unlit(shader, color):
 
 
 SHELLS = {
-    "diffuse": lambda m, color, n: m.node("BsdfDiffuse", {"Color": color, "Roughness": n / 2}),
+    "diffuse": lambda m, color, n: m.node(
+        "BsdfDiffuse", {"Color": color, "Roughness": n / 2 * (bpy.app.version >= (4, 3))}
+    ),
     "emission": lambda m, color, n: m.node("Emission", {"Color": color, "Strength": 0.5 + 3 * n}),
     "color as surface": lambda m, color, n: color,
     "unlit": lambda m, color, n: unlit(m, color),
@@ -393,7 +394,7 @@ def test_any_shell_merges_with_its_like(shell):
         shader = s.Shader(f"Shell{number}")
         s.grid(shader.surface(SHELLS[shell](shader, shader.texture(s.waves(32, seed=number)), float(number))))
     s.grid(s.textured())
-    s.merge_alike(materials=2)
+    s.merge_alike(materials=1 if shell == "diffuse" else 2)
     if shell.startswith("unlit"):
         assert sum("KHR_materials_unlit" in m.get("extensions", {}) for m in s.export_gltf()[0]["materials"]) == 1
 
@@ -435,7 +436,7 @@ def test_single_material_approximates_and_says_how():
     moving, diffuse = s.Shader("Moving", use_backface_culling=True), s.Shader("Diffuse")
     moving.bsdf.inputs["Roughness"].keyframe_insert("default_value")
     s.quad(moving.set(Base_Color=moving.texture(s.waves(16))))
-    obj = s.quad(diffuse.surface(diffuse.node("BsdfDiffuse", {"Color": diffuse.texture(s.solid((10, 200, 30)))})))
+    obj = s.quad(diffuse.surface(diffuse.node("BsdfToon", {"Color": diffuse.texture(s.solid((10, 200, 30)))})))
     s.quad(s.textured("Crisp", interpolation="Closest"))
     s.quad(s.textured("Floor", s.waves(512)), (0, 0, 300, 300))
     broken = s.textured("Broken")

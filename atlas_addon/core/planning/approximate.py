@@ -6,7 +6,7 @@ from typing import Any
 
 from ..shading.dependence import Dependence, Needs, UvNames
 from ..shading.graph import Graph, Link, Node, Value, converted, type_of, upstream
-from ..shading.look import NORMAL, trait_words
+from ..shading.look import NORMAL, ONE_VALUE, Look, trait_words
 from ..shading.lowering import FLAT_NORMAL
 from .families import Family, families_of
 from .members import Member
@@ -17,6 +17,7 @@ _TRAIT_CHANGES = {
     "surface_render_method": "It is now dithered instead of blended",
     "is_soft": "It now shares a see-through material, which engines blend",
 }
+_PREFERENCES = ("only_glows", "is_too_bright")  # Sharing a material does not change their look.
 _FORCED = {"use_backface_culling": False, "is_soft": True, "surface_render_method": "DITHERED"}
 
 
@@ -93,10 +94,21 @@ def _with_one_set_of_traits(members: list[Member]) -> tuple[list[Member], list[C
     changes = []
     for member in members:
         for name, value in member.look.traits.items():
-            if value != chosen[name]:
+            if value != chosen[name] and name not in _PREFERENCES:
                 text = _TRAIT_CHANGES.get(name) or f"It now follows the others in {trait_words(name)}"
                 changes.append(Change(member.surface.material, text))
-    return [replace(member, look=replace(member.look, traits=chosen)) for member in members], changes
+    return [replace(member, look=_with_traits(member.look, chosen)) for member in members], changes
+
+
+def _with_traits(look: Look, traits: dict[Any, Any]) -> Look:
+    """An input that the format has no map for takes the value that was chosen."""
+    values = {
+        name[0]: (value,)
+        for name, value in traits.items()
+        if name[1] == ONE_VALUE and isinstance(own := look.traits.get(name), float) and isinstance(value, float)
+        if own != value
+    }
+    return replace(look, inputs=look.inputs | values, traits=traits)
 
 
 def _on_one_uv_map(member: Member) -> Member:

@@ -116,7 +116,7 @@ def _pages(charts: list[Chart], maps: dict[Family, FamilyMaps], settings: MergeS
         spots = sorted(packed.spots.items())
         placements = [Placement.at(*regions[index], spot, arrangement.sizes[index]) for index, spot in spots]
         pages.append(page := AtlasPage(packed.width, packed.height, placements))
-        _add_images(page, maps)
+        add_images(page, maps)
     return pages
 
 
@@ -154,7 +154,7 @@ def _bundles(charts: list[Chart]) -> list[list[int]]:
     return bundles
 
 
-def _add_images(page: AtlasPage, maps: dict[Family, FamilyMaps]) -> None:
+def add_images(page: AtlasPage, maps: dict[Family, FamilyMaps]) -> None:
     uv_set = page.placements[0].chart.uv_set
     by_name: dict[str, dict[Family, MapSpec]] = {}
     for family in dict.fromkeys(placement.chart.family for placement in page.placements):

@@ -99,6 +99,11 @@ class Bake:
         return all(coat.pixels is not None for coat in self.coats)
 
     @property
+    def is_too_coarse(self) -> bool:
+        """Only where it had to be baked at any cost."""
+        return not self._density and (self.error or 0) > _TOLERABLE
+
+    @property
     def node_name(self) -> str:
         """A node that makes the bake necessary."""
         links = list(upstream(value for coat in self.coats for value in coat.values))

@@ -61,7 +61,8 @@ def channel_terms(inputs: dict[InputKey, Terms], channels: Sequence[Channel], co
 def input_names(family: Family) -> dict[InputKey, str]:
     """The first input of each usual kind gets the usual name."""
     names = {ALPHA: "alpha", OCCLUSION: "occlusion"}
-    for key in sorted(family.defaults, key=lambda key: (key.role == DATA, key.node)):
+    clear = [number for number, node in enumerate(family.shell) if node.kind == "BsdfTransparent"]  # Never the base.
+    for key in sorted(family.defaults, key=lambda key: (key.role == DATA, key.node in clear, key.node)):
         if key not in names:
             own = re.sub("[^a-z]", "", key.socket.lower())
             usual = _WELL_KNOWN.get(key.socket, own)

@@ -52,9 +52,10 @@ def mesh_edits(
         for part, selection, in_chart in chart.spans():
             draft = part.draft
             layer = draft.mesh.layer_key(chart.family.layers[chart.uv_set])
-            if layer not in uvs[draft]:
-                uvs[draft][layer] = draft.uvs(layer).astype(np.float32)
-            uvs[draft][layer][selection.corners] = (remapped[:, in_chart.corners] if chart.frame else remapped).T
+            if not chart.family.keeps_uvs:
+                if layer not in uvs[draft]:
+                    uvs[draft][layer] = draft.uvs(layer).astype(np.float32)
+                uvs[draft][layer][selection.corners] = (remapped[:, in_chart.corners] if chart.frame else remapped).T
             regions = None if chart.regions.of_face is None else chart.regions.of_face[in_chart.faces]
             codes[draft][selection.faces] = materials.with_pages(codes[draft][selection.faces], region_pages, regions)
     return [edit_of(draft, uvs[draft], codes[draft], materials.known) for draft in drafts.values()]
@@ -116,7 +117,7 @@ def _remapped(chart: Chart, spots: list[_Spot]) -> Floats:
         table = table[:, per_corner(chart.regions.of_face, chart.starts)]
     uvs: Floats = chart.points * table[:2]
     uvs += table[2:]
-    return uvs if spots[0][1].padding else uvs.clip(0, 1)
+    return uvs if spots[0][1].padding or chart.family.is_leftover else uvs.clip(0, 1)
 
 
 def edit_of(draft: Draft, uvs: dict[str, Floats], codes: Ints, materials: list[AtlasMaterial]) -> MeshEdit:

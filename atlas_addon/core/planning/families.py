@@ -3,13 +3,25 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..pictures import RENDER_LAYER
+from ..pictures import RENDER_LAYER, Affine
 from ..shading.look import InputKey, Shell, trait_words
 from ..shading.terms import Terms, is_constant
 from .members import Member
 from .survey import MAX_UV_LAYERS, Material, Mesh
+
+
+class Tile(NamedTuple):
+    """How a leftover reads a page of its own."""
+
+    matrix: Affine  # From its old UVs to the page.
+    repeats: bool
+
+    @property
+    def is_sheared(self) -> bool:
+        a, b, _, d, e, _ = self.matrix
+        return abs(a * b + d * e) > 1e-6 * abs(a * e - b * d)
 
 
 @dataclass(eq=False)
@@ -23,6 +35,10 @@ class Family:
     layers: list[str] = field(default_factory=list)  # The UV map of each set.
     set_of: dict[InputKey, int] = field(default_factory=dict)  # For the inputs that some member has textured.
     sources: dict[Member, dict[int, str]] = field(default_factory=dict)  # The UV map that a member reads now, by set.
+    is_leftover: bool = False  # One material that is converted, and not merged.
+    is_pinned: bool = False  # A leftover on objects that are left out.
+    keeps_uvs: bool = False  # A leftover that maps its textures in nodes.
+    tiles: dict[int, Tile] = field(default_factory=dict)  # A leftover's, by set.
 
     @cached_property
     def defaults(self) -> dict[InputKey, Terms]:

@@ -11,8 +11,10 @@ from ..shading.look import NORMAL, InputKey, Look, is_avatar
 from ..shading.terms import Operation, Terms, samplers_of, with_samplers
 from .alpha import settle_alpha
 from .bakes import Bake
+from .format_limits import within_format
 from .sharpness import sharpened
 from .surfaces import Surface
+from .target import Target
 
 _VISIBLE_SLIDE_PX = 0.5
 
@@ -48,10 +50,12 @@ class Member:
         return self.bake.canvas.own_uvs if self.bake else None
 
 
-def member_of(surface: Surface, bake: Bake | None, can_round: bool) -> Member:
+def member_of(surface: Surface, bake: Bake | None, target: Target, is_forced: bool = False) -> Member:
     has_own_uvs = bake is not None and bake.canvas.own_uvs is not None
-    look = bake.look() if bake else surface.look
-    look = settle_alpha(look, None if has_own_uvs else surface.patches, can_round and not is_avatar(look.shell))
+    look = within_format(bake.look() if bake else surface.look, target, is_forced)
+    look = settle_alpha(
+        look, None if has_own_uvs else surface.patches, target.rounds_alpha and not is_avatar(look.shell)
+    )
     by_layer: dict[str, dict[InputKey, Terms]] = {}
     samplers: dict[str, dict[Sampler, None]] = {}
     for key, terms in look.textured_inputs().items():

@@ -1,6 +1,6 @@
 """Plan a merge. No atlas pixel is allocated here, and nothing in the scene changes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ..errors import AtlasError
@@ -10,9 +10,11 @@ from ..settings import MergeSettings
 from .atlas_pages import AtlasPage, lay_out
 from .channels import FamilyMaps
 from .charts import Chart, LeftOutError, charts_of
+from .differences import differences_of
 from .edits import MeshEdit, mesh_edits
 from .families import Family, reasons_apart
-from .maps import maps_of
+from .format_maps import maps_for_format
+from .own_pages import fit_tiles, own_page
 from .roster import Roster
 from .survey import Change, LeftOut, Material, Survey
 from .target import Target
@@ -35,6 +37,7 @@ class Plan:
     pages: list[AtlasPage] = field(default_factory=list)
     edits: list[MeshEdit] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)  # What `single_material` cost.
+    differences: dict[Material, list[str]] = field(default_factory=dict)  # What the target's format cannot hold.
 
 
 def plan_atlas(roster: Roster) -> Plan:
@@ -59,20 +62,25 @@ def _settled(roster: Roster, may_split: bool) -> Plan:
 def _attempt(roster: Roster, untiler: Untiler, known_alone: set[Material]) -> Plan | None:
     """None asks for another attempt, after the untiler or `known_alone` has learned something."""
     settings, (families, changes) = roster.settings, roster.lineup()
+    leftovers = [family for family in families if family.is_leftover]
+    families = [family for family in families if not family.is_leftover]
     staying = [family for family in families if _gains_nothing(roster, family) or family.materials <= known_alone]
     alone = reasons_apart(staying, families)
-    families = [family for family in families if family not in staying]
+    families = [family for family in families if family not in staying] + leftovers
     charts, drafts = charts_of(families, settings)
-    if not untiler.solve(charts):
+    shared, own = ([chart for chart in charts if chart.family.is_leftover == wanted] for wanted in (False, True))
+    if not untiler.solve(shared):
         return None
+    blurred = fit_tiles(own, roster.target)
     charts_by_family: dict[Family, list[Chart]] = {family: [] for family in families}
     for chart in charts:
         charts_by_family[chart.family].append(chart)
-    maps = {family: maps_of(family, own, roster.target, _MAX_MAPS) for family, own in charts_by_family.items()}
-    pages = lay_out(charts, maps, settings)
+    maps = {family: maps_for_format(family, charts_by_family[family], roster.target, _MAX_MAPS) for family in families}
+    pages = lay_out(shared, maps, settings)
     if losers := [page.placements[0].chart.family for page in pages if _only_loses_detail(roster, page)]:
         known_alone.update(*(family.materials for family in losers))
         return None
+    pages += [own_page(chart, maps, settings) for chart in own]
     _check_memory(pages, settings.memory_limit)
     coarsened = [member.surface.material for chart in untiler.coarsened for member in chart.members]
     changes += [Change(material, "Its repeats are stored at a lower resolution") for material in coarsened]
@@ -86,7 +94,13 @@ def _attempt(roster: Roster, untiler: Untiler, known_alone: set[Material]) -> Pl
         alone=alone,
         charts=charts,
         pages=pages,
-        edits=mesh_edits(families, charts, drafts, pages),
+        edits=mesh_edits(
+            [family for family in families if not family.is_pinned],
+            [chart for chart in charts if not chart.family.is_pinned],
+            {mesh: draft for mesh, draft in drafts.items() if not mesh.problem},
+            pages,
+        ),
+        differences=differences_of(roster, families + staying, blurred),
         changes=list(dict.fromkeys(changes)),
     )
 
@@ -96,8 +110,12 @@ def _saves_no_material(roster: Roster, family: Family) -> bool:
     return len(family.materials) == 1 and not roster.has_one_material
 
 
+def _needs_conversion(roster: Roster, family: Family) -> bool:
+    return any(map(roster.conversions.is_needed, family.materials))
+
+
 def _gains_nothing(roster: Roster, family: Family) -> bool:
-    if roster.settings.single_material or len(family.materials) > 1:
+    if roster.settings.single_material or len(family.materials) > 1 or _needs_conversion(roster, family):
         return False
     if roster.survey.keeps_loners and not roster.has_one_material:
         return True
@@ -108,7 +126,7 @@ def _only_loses_detail(roster: Roster, page: AtlasPage) -> bool:
     """Whether the page is a squeezed copy of one material's images, and no setting asks for them to be converted."""
     settings, first = roster.settings, page.placements[0]
     return (
-        roster.target == Target()
+        replace(roster.target, format="", output="SCENE") == Target()
         and not (settings.max_size or settings.region_format or settings.join)
         and (settings.overflow, settings.atlas_per) == ("PAGES", "ALL")
         and (first.chart.scale, first.chart.tiling) == (1, "AUTO")
@@ -116,6 +134,7 @@ def _only_loses_detail(roster: Roster, page: AtlasPage) -> bool:
         and first.is_resized
         and _saves_no_material(roster, first.chart.family)
         and all(member.method == "COPIED" for member in first.chart.family.members)
+        and not _needs_conversion(roster, first.chart.family)
     )
 
 

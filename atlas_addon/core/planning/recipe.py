@@ -80,6 +80,7 @@ def recipe_of(plan: Plan, index_of: IndexOf, files: Mapping[PageImage, tuple[int
     return {
         "settings": {name: getattr(plan.settings, name) for name in _KEPT_SETTINGS},
         "rounds_alpha": plan.target.rounds_alpha,
+        "format": {"format": plan.target.format, "output": plan.target.output},
         "families": [_family_data(family) for family in plan.families],
         "members": stored_members,
         "pages": pages,

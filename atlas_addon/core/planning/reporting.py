@@ -83,15 +83,20 @@ def _materials(plan: Plan) -> list[MaterialReport]:
         member.surface.material: MaterialReport(member.name, "MERGED", member.method, notes=[*_notes_on(member)])
         for family in plan.families
         for member in family.members
+        if not family.is_leftover
     }
-    for material, scale in _scales(plan.pages):
-        report = merged[material]
-        report.scale = round(scale if report.scale == 1 else min(report.scale, scale), 4)
-    for chart in plan.charts:
-        merged[chart.parts[0].member.surface.material].triangles_added += chart.triangles_added
     reasons = {entry.name: [entry.reason, entry.remedy] for entry in plan.left_out if entry.kind == "MATERIAL"}
     used = dict.fromkeys(material for mesh in plan.survey.meshes for material in mesh.slots if material)
     reports = {material: merged.get(material) or _unmerged(material, plan, reasons) for material in used}
+    for member in (family.members[0] for family in plan.families if family.is_leftover):
+        reports[member.surface.material].is_converted = True
+    for material, scale in _scales(plan.pages):
+        report = reports[material]
+        report.scale = round(scale if report.scale == 1 else min(report.scale, scale), 4)
+    for chart in plan.charts:
+        reports[chart.parts[0].member.surface.material].triangles_added += chart.triangles_added
+    for material, differences in plan.differences.items():
+        reports[material].differences = differences
     for material, change in plan.changes:
         reports[material].notes.append(change)
     for report in merged.values():

@@ -10,7 +10,9 @@ from ..shading.graph import Graph
 from ..shading.terms import samplers_of
 from . import approximate
 from .bakes import Bake
+from .conversions import Conversions
 from .families import Family, families_of
+from .leftovers import Leftovers
 from .members import Member, check_slide, member_of
 from .surfaces import Surface, SurfaceFinder
 from .survey import Change, LeftOut, Material, Survey
@@ -28,8 +30,11 @@ class Roster:
     def __init__(
         self, survey: Survey, settings: MergeSettings, target: Target, check: Callable[[Member], None] = check_slide
     ) -> None:
+        self._materials = list(dict.fromkeys(m for mesh in survey.meshes for m in mesh.slots if m))
         self.survey, self.settings, self.target = survey, target.applied_to(settings), target
-        self.problems: dict[Material, CannotMergeError] = {}
+        self.conversions = Conversions(survey, target)
+        self.leftovers = Leftovers(survey, self.settings, target, self.conversions)
+        self._left_out: dict[Material, CannotMergeError] = {}
         self._check = check
         self._stand_ins: dict[Material, Graph] = {}
         self._rough: set[Material] = set()  # Down to their viewport color.
@@ -38,11 +43,21 @@ class Roster:
         self._members: dict[Surface, Member] = {}
         self._find_surfaces()
 
-    def leave_out(self, problems: Mapping[Material, CannotMergeError]) -> None:
+    @property
+    def problems(self) -> dict[Material, CannotMergeError]:
+        """Of the materials that stay just as they are."""
+        return {m: problem for m, problem in self._left_out.items() if not self.leftovers.holds(m)}
+
+    def leave_out(self, problems: Mapping[Material, CannotMergeError], is_of_bake: bool = False) -> None:
         """With `single_material` nothing may be left, so the materials are approximated instead."""
-        if not self.settings.single_material:
-            self.problems |= problems
-        elif problems:
+        merging = {surface.material for surface in self._finder.surfaces} | self._finder.problems.keys()
+        for material, problem in problems.items():
+            if material in self._left_out or material not in merging:  # So it is its conversion that failed.
+                self.leftovers.retreat(material)
+            elif not self.settings.single_material:
+                self._left_out[material] = problem
+                self.leftovers.take(material, is_of_bake)
+        if self.settings.single_material and (problems := {m: p for m, p in problems.items() if m in merging}):
             for material, problem in problems.items():
                 self._approximate(material, problem)
             self._find_surfaces()
@@ -52,7 +67,7 @@ class Roster:
         self.leave_out(
             {
                 surface.material: by_name[sampler.picture.name]
-                for surface in self._finder.surfaces
+                for surface in self._finder.surfaces + self.leftovers.surfaces
                 for terms in surface.look.inputs.values()
                 for sampler in samplers_of(terms)
                 if sampler.picture.name in by_name
@@ -61,15 +76,16 @@ class Roster:
 
     def bake_changed(self, bake: Bake) -> None:
         self._members.pop(bake.surface, None)
+        self.leftovers.bake_changed(bake)
 
     def left_out(self) -> list[LeftOut]:
-        materials = [LeftOut.of("MATERIAL", material.name, problem) for material, problem in self.problems.items()]
+        materials = [LeftOut.of("MATERIAL", material.name, problem) for material, problem in self._left_out.items()]
         objects = [LeftOut.of("OBJECT", mesh.name, mesh.problem) for mesh in self.survey.meshes if mesh.problem]
         return materials + objects + self._finder.faces_left_out + self.survey.left_out
 
     def members(self) -> list[Member]:
         while True:
-            surfaces = [surface for surface in self._finder.surfaces if surface.material not in self.problems]
+            surfaces = [surface for surface in self._finder.surfaces if surface.material not in self._left_out]
             if not (problems := self._make_members(surfaces)):
                 return [self._members[surface] for surface in surfaces]
             self.leave_out(problems)
@@ -77,15 +93,16 @@ class Roster:
     def lineup(self) -> Lineup:
         members = self.members()
         if not self.settings.single_material or not members:
-            return Lineup(families_of(members), [])
+            return Lineup(families_of(members) + self.leftovers.families(), [])
         if odd := approximate.with_other_shaders(members):
             self.leave_out(dict.fromkeys(odd, CannotMergeError("Its shader differs from the others", "")))
             return self.lineup()
         families, changes = approximate.as_one_family(members)
-        return Lineup(families, self._changes + changes)
+        return Lineup(families + self.leftovers.families(), self._changes + changes)
 
     def _find_surfaces(self) -> None:
-        self._finder = SurfaceFinder(self.settings, self._stand_ins)
+        graphs = {m: m.graph for m in self._materials if m.graph and not m.problem} | self._stand_ins
+        self._finder = SurfaceFinder(self.settings, {m: self.conversions.of(m, g).graph for m, g in graphs.items()})
         for mesh in self.survey.meshes:
             if not mesh.problem:
                 self._finder.add(mesh)
@@ -118,7 +135,7 @@ class Roster:
         is_forced = self.settings.single_material
         if surface.look.unbaked and surface not in self._bakes:
             self._bakes[surface] = Bake(surface, self.settings.bake_density, is_forced)
-        member = member_of(surface, self._bakes.get(surface), self.target.rounds_alpha)
+        member = member_of(surface, self._bakes.get(surface), self.target, is_forced)
         if not is_forced:
             self._check(member)
         return member

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..settings import MergeSettings
+from ..shading.model_formats import MODEL_FORMATS, ModelFormat
 
 
 class EngineMap(NamedTuple):
@@ -21,6 +22,17 @@ class Target:
     suffixes: dict[str, str] = field(default_factory=dict)
     max_size: str = ""
     single_material: bool = False
+    format: str = ""  # A key of MODEL_FORMATS. Empty holds whatever Blender shows.
+    output: str = "SCENE"  # The merge stays in the open SCENE, is saved as a BLEND, or is exported as a FILE.
+
+    @property
+    def model(self) -> ModelFormat | None:
+        return MODEL_FORMATS.get(self.format)
+
+    @property
+    def keeps_look(self) -> bool:
+        """glTF is the target of those who chose none, so for it nothing may look different in Blender."""
+        return self.format in ("", "GLTF") and self.output != "FILE"
 
     def applied_to(self, settings: MergeSettings) -> MergeSettings:
         """Fill in what follows from the target and from `single_material`."""

@@ -72,7 +72,7 @@ class Dependence:
         if not isinstance(value, Link):
             return Needs.NOTHING
         if (found := self._known.get(value)) is None:
-            found = self._own_needs(value)
+            found = self.own_needs(value)
             if found is not Needs.LIVE:
                 for source in value.node.inputs.values():
                     if isinstance(source, Link):
@@ -81,7 +81,7 @@ class Dependence:
             self._known[value] = found
         return found
 
-    def _own_needs(self, link: Link) -> Needs:
+    def own_needs(self, link: Link) -> Needs:
         node = link.node
         if node.kind == "TexImage" and node.props["projection"] == "BOX":
             return Needs.POSITION

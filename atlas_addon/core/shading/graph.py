@@ -26,11 +26,15 @@ class Link:
 # A color has four numbers and a vector three. None is a socket that is left to its implicit meaning.
 Constant = float | tuple[float, ...]
 Value = Link | Constant | None
+BLACK, WHITE = (0.0, 0.0, 0.0, 1.0), (1.0, 1.0, 1.0, 1.0)
 
 
 class ImageRef(Protocol):
     @property
     def is_tiled(self) -> bool: ...
+
+    @property
+    def file(self) -> str: ...
 
     @property
     def has_plain_color_space(self) -> bool: ...
@@ -66,6 +70,7 @@ class Graph:
     # An avatar add-on's shader is not read as nodes: `output` lists its texture slots, and this is all the rest.
     avatar: Any = None
     traits: dict[str, Any] = field(default_factory=dict)
+    detours: frozenset[str] = frozenset()  # What was seen through, and an exporter may not be: REROUTE, GROUP, OTHER.
 
 
 def type_of(value: Link | Constant) -> str:
@@ -104,6 +109,35 @@ def math(operation: str, first: Value, second: Value) -> Link:
 def vector_math(operation: str, output: str = "VECTOR", **inputs: Value) -> Link:
     node = Node("VectorMath", {"operation": operation}, inputs)
     return Link(node, "Value" if output == "VALUE" else "Vector", output)
+
+
+def product(value: Value, factor: Value) -> Value:
+    """A number or a color, times a number."""
+    if factor == 1 or value is None:
+        return value
+    if type_of(value) == "RGBA":
+        scaled = vector_math("SCALE", Vector=converted(value, "VECTOR"), Scale=factor)
+        return BLACK if factor == 0 or value == BLACK else converted(scaled, "RGBA")
+    if isinstance(value, float) and isinstance(factor, float):
+        return value * factor
+    return factor if value == 1 else math("MULTIPLY", value, factor)
+
+
+def mixed(factor: Value, first: Value, second: Value) -> Value:
+    """Two numbers, colors or vectors."""
+    if first == second or first is None:
+        return second
+    if isinstance(factor, float) and isinstance(first, float) and isinstance(second, float):
+        return first + (second - first) * factor
+    kind = type_of(first)
+    if kind == "VALUE":
+        return math("ADD", first, product(math("SUBTRACT", second, first), unit(factor)))
+    inputs = {"Fac": factor, "Color1": converted(first, "RGBA"), "Color2": converted(second, "RGBA")}
+    return converted(Link(Node("MixRGB", {"blend_type": "MIX", "use_clamp": False}, inputs), "Color", "RGBA"), kind)
+
+
+def unit(value: Value) -> Link:
+    return math("MINIMUM", math("MAXIMUM", value, 0.0), 1.0)
 
 
 def upstream(values: Iterable[Value]) -> Iterator[Link]:

@@ -58,12 +58,21 @@ _TRAIT_WORDS = {
     "surface_render_method": "render method",
     "is_soft": "being see-through",
     "interpolation": "texture filtering",
+    "is_glass": "transmission",
+    "only_glows": "being lit",
+    "is_too_bright": "brightness",
 }
+# The trait (input, ONE_VALUE) is the value of an input that the model format has no map for.
+ONE_VALUE = "value"
+# A shell that glTF's exporter cannot read at all is given a Principled BSDF that only the exporter sees.
+SHOWS_COLOR_TO_EXPORTER = "shows_color_to_exporter"
 
 
 def trait_words(trait: Any) -> str:
     """A trait is named by a string, or by its node or input and a string."""
     name: str = trait[1] if isinstance(trait, tuple) else trait
+    if name == ONE_VALUE:
+        return str(trait[0].socket)
     return _TRAIT_WORDS.get(name) or name.removeprefix("use_").replace("_", " ")
 
 
@@ -81,6 +90,7 @@ class Look:
     unbaked: frozenset[InputKey] = frozenset()
     is_cut_out: bool = False  # If so, alpha is to be rounded.
     is_hardened: bool = False  # Its own nodes did not round it.
+    lost: list[str] = field(default_factory=list)  # What the model format cannot hold of its values.
 
     def textured_inputs(self) -> dict[InputKey, Terms]:
         return {key: terms for key in self.wiring if (terms := self.inputs.get(key)) and not is_constant(terms)}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .dependence import Dependence
-from .graph import Link, Node, Value, converted, math, upstream, vector_math
+from .graph import Link, Node, Value, math, product, unit, upstream
 from .tints import with_attribute_last
 
 # Principled inputs that do nothing while another is zero.
@@ -35,26 +35,27 @@ def without_alpha(surface: Value, dependence: Dependence) -> tuple[Value, Value]
     alpha: Value = 1.0
     if isinstance(surface, Link) and surface.node.kind == "MixShader":
         factor, first, second = surface.node.inputs.values()
-        if dependence.is_on_surface(factor) and _is_clear(first):
+        if dependence.is_on_surface(factor) and is_clear(first):
             surface, alpha = pruned(second), factor
-        elif dependence.is_on_surface(factor) and _is_clear(second):
+        elif dependence.is_on_surface(factor) and is_clear(second):
             surface, alpha = pruned(first), math("SUBTRACT", 1.0, factor)
     if isinstance(surface, Link) and surface.node.kind == "BsdfPrincipled":
         inputs = dict(surface.node.inputs)
         if dependence.is_on_surface(own := inputs.pop("Alpha")):
-            alpha = own if alpha == 1 else alpha if own == 1 else math("MULTIPLY", _unit(alpha), _unit(own))
+            alpha = own if alpha == 1 else alpha if own == 1 else math("MULTIPLY", unit(alpha), unit(own))
             surface = Link(Node("BsdfPrincipled", surface.node.props, inputs), surface.socket, surface.type)
     return surface, alpha
 
 
-def _is_clear(value: Value) -> bool:
+def is_clear(value: Value) -> bool:
     return (
         isinstance(value, Link) and value.node.kind == "BsdfTransparent" and value.node.inputs["Color"] == (1, 1, 1, 1)
     )
 
 
-def _unit(value: Value) -> Link:
-    return math("MINIMUM", math("MAXIMUM", value, 0.0), 1.0)
+def switched_off(sockets: dict[str, Value]) -> set[str]:
+    """The inputs of a Principled BSDF that do nothing."""
+    return {name for switch, names in _SWITCHED_BY.items() if sockets.get(switch) == 0 for name in names}
 
 
 def traits_of(shader: Node, index: int, settings: dict[str, Any]) -> dict[Any, Any]:
@@ -90,7 +91,7 @@ def simplified(shader: Node, dependence: Dependence) -> Node:
     props, sockets = shader.props, dict(shader.inputs)
     if shader.kind == "BsdfPrincipled":
         props = {}  # They are traits.
-        for name in (name for switch, names in _SWITCHED_BY.items() if sockets.get(switch) == 0 for name in names):
+        for name in switched_off(sockets):
             sockets.pop(name, None)
     name = "Base Color" if "Base Color" in sockets else "Color"
     if not dependence.is_on_surface(sockets.get(name)):
@@ -103,11 +104,5 @@ def simplified(shader: Node, dependence: Dependence) -> Node:
 def _fold_strength(sockets: dict[str, Value], color_name: str, strength_name: str, dependence: Dependence) -> None:
     """Color times strength is one input. Whatever goes past 1 returns as the merged material's strength."""
     color, strength = sockets[color_name], sockets[strength_name]
-    if strength == 0:
-        sockets[color_name] = (0.0, 0.0, 0.0, 1.0)
-    elif not (dependence.is_on_surface(color) and dependence.is_on_surface(strength)):
-        return
-    elif strength != 1:
-        scaled = vector_math("SCALE", Vector=converted(color, "VECTOR"), Scale=strength)
-        sockets[color_name] = converted(scaled, "RGBA")
-    del sockets[strength_name]
+    if strength == 0 or (dependence.is_on_surface(color) and dependence.is_on_surface(strength)):
+        sockets[color_name] = product(color, sockets.pop(strength_name))

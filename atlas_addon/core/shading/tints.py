@@ -3,9 +3,8 @@
 from functools import reduce
 
 from .dependence import Dependence, Needs
-from .graph import Link, Node, Value
+from .graph import WHITE, Link, Node, Value
 
-_WHITE = (1.0, 1.0, 1.0, 1.0)
 _SOCKETS = {"Mix": ("Factor_Float", "A_Color", "B_Color"), "MixRGB": ("Fac", "Color1", "Color2")}
 _MULTIPLY = {"data_type": "RGBA", "blend_type": "MULTIPLY", "clamp_factor": True, "clamp_result": False}
 
@@ -17,7 +16,12 @@ def with_attribute_last(color: Value, dependence: Dependence) -> Value:
     attribute = live[0] if len(live) == 1 else None
     if not isinstance(attribute, Link) or attribute.node.kind not in ("VertexColor", "Attribute"):
         return color
-    return _product(reduce(_product, [factor for factor in factors if factor is not attribute] or [_WHITE]), attribute)
+    return _product(reduce(_product, [factor for factor in factors if factor is not attribute] or [WHITE]), attribute)
+
+
+def is_tinted(color: Value, dependence: Dependence) -> bool:
+    """Whether all that is live in it is one color attribute that multiplies the rest."""
+    return with_attribute_last(color, dependence) is not color
 
 
 def _factors(color: Value, dependence: Dependence) -> list[Value]:
