@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import AtlasError, UsageError
-from ..core.names import MODEL_SUFFIXES
+from ..core.names import INPUT_SUFFIXES, MODEL_SUFFIXES
 from ..core.options import OVERWRITE_TIP, options_of
 from ..formats.real_paths import real_path
 
@@ -45,6 +45,7 @@ def has_open_file() -> bool:
 def model_path(path: Path, must_exist: bool = True) -> Path:
     if must_exist and not path.is_file():
         raise AtlasError(f'"{path}" does not exist. Check the path')
-    if path.suffix.lower() not in MODEL_SUFFIXES:
-        raise UsageError(f'"{path}" is not a model file. Use one of {", ".join(MODEL_SUFFIXES)}')
+    suffixes, verb = (INPUT_SUFFIXES, "reads") if must_exist else (MODEL_SUFFIXES, "writes")
+    if path.suffix.lower() not in suffixes:
+        raise UsageError(f'"{path}" is not a model file that Atlas {verb}. Use one of {", ".join(suffixes)}')
     return real_path(path)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arrays import Floats
-from .joining_names import is_lod_group, meaning_of, names_depended_on, users_own
+from .joining_names import is_lod_group, meaning_of, names_depended_on, plain, users_own
 from .planning.survey import MAX_UV_LAYERS
 from .report import Report, listed
 
@@ -60,6 +60,7 @@ class Joining(NamedTuple):
         report.after.draw_calls -= sum(map(_draw_calls_saved, self.groups))
         if self.groups:
             report.notes.append(f"{sum(map(len, self.groups)):,} meshes are joined into {len(self.groups):,}")
+        report.not_joined = self.apart
         report.notes += [f"Not joined: {listed(names)}. {reason}" for reason, names in self.apart.items()]
         return report
 
@@ -95,7 +96,7 @@ def _reason_apart(part: Part, depended_on: set[str]) -> str:
         return f"Its name marks {meaning}"
     if parent and is_lod_group(parent.name, parent.properties):
         return "It is one level of a LOD group"
-    if node.name.lower() in depended_on:
+    if plain(node.name) in depended_on:
         return "A collision shape or a level of detail is named for it"
     if own := users_own(node.properties):
         return f'It has the custom property "{own[0]}"'

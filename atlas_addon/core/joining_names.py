@@ -31,12 +31,17 @@ def is_lod_group(name: str, properties: Iterable[str]) -> bool:
     return "fbx_type" in properties or bool(_LOD_GROUP.search(name) and not _LOD.search(name))
 
 
+def plain(name: str) -> str:
+    """In lower case, and without the numbers that Blender gives to copies."""
+    return re.sub(r"(\.\d{3,})+$", "", name.lower())
+
+
 def names_depended_on(names: Iterable[str]) -> set[str]:
-    """The meshes that collision shapes and levels of detail are named for, in lower case."""
+    """The meshes that collision shapes and levels of detail are named for, as `plain` gives their names."""
     found = set()
-    for name in map(str.lower, names):
+    for name in map(plain, names):
         if shape := _UNREAL.match(name):
-            found |= {shape[1], re.sub(r"[_.]\d+$", "", shape[1]), re.sub(r"_\d+\.\d+$", "", shape[1])}
+            found |= {shape[1], re.sub(r"_\d+$", "", shape[1])}
         if level := _LOD.search(name):
             found.add(name[: level.start()])
     return found

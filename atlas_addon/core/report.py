@@ -61,6 +61,8 @@ class Report:
     left_out: list[LeftOut]
     pages: list[PageReport]
     notes: list[str]
+    losses: list[str] = field(default_factory=list)  # Objects and motion that the written format cannot hold.
+    not_joined: dict[str, list[str]] = field(default_factory=dict)  # Objects, by the reason.
 
     def as_data(self) -> dict[str, Any]:
         return {"atlas_report": 1, **asdict(self), "left_out": [entry._asdict() for entry in self.left_out]}
@@ -73,7 +75,7 @@ class Report:
 
     @property
     def fails_strict(self) -> bool:
-        return bool(self.left_out) or any(material.differences for material in self.materials)
+        return bool(self.losses or self.left_out) or any(material.differences for material in self.materials)
 
     def warnings(self) -> list[str]:
         converted = {m.name for m in self.materials if m.is_converted and m.status == "LEFT_OUT"}
@@ -118,7 +120,7 @@ class Report:
             if material.scale != 1:
                 scales.setdefault(material.scale_text, []).append(material.name)
         lines += [f"Kept {scale} of the resolution: {listed(names)}" for scale, names in scales.items()]
-        return "\n".join(lines + self.warnings() + self.notes)
+        return "\n".join(lines + self.warnings() + self.losses + self.notes)
 
 
 def _count(value: int) -> str:

@@ -25,7 +25,7 @@ from ..formats.set_files import find_set_files
 from ..scene import models
 from ..scene.apply_array import apply_arrays, objects_showing
 from ..scene.compat import blender
-from ..scene.exports import losses_in, write_model
+from ..scene.exports import write_model
 from ..scene.images import ImageLibrary
 from ..scene.paths import DEFAULT_FOLDER, has_no_place, resolved
 from ..scene.scope import model_name, objects_in_scope
@@ -86,15 +86,15 @@ def array_from_models(
         outbox.protect(sources)
         outbox.check_free(model)
         yield Progress(0, "Opening")
-        opened = open_inputs(sorted(inputs), as_kit=False)
+        opened = open_inputs(sorted(inputs), suffix, is_strict=settings.strict)
         is_blend = suffix == ".blend"
         with workspace() as space:
             plan, report = yield from _from_materials(output, space, has_previews=is_blend)
             previews = _previews(plan, output.prefix, outbox.staging) if is_blend else {}
             apply_arrays(plan, output.prefix, previews, space.scratch).tidy_up(space.scratch)
-        report.notes += opened.notes + losses_in(suffix)
+        report.notes += opened.omissions.losses + opened.omissions.notes
         yield Progress(0.96, f"Writing {model.name}")
-        write_model(outbox, model.name)
+        report.notes += write_model(outbox, model.name)
         output.publish()
         return report
 

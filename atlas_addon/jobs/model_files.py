@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..core.errors import UsageError
+from ..core.errors import AtlasError, UsageError
 from ..core.options import plain_values
 from ..core.report import Report
 from ..core.settings import MergeSettings
@@ -20,7 +20,8 @@ from ..formats.side_files import side_files_of
 from ..formats.targets import target_for
 from ..scene import models
 from ..scene.compat import blender
-from ..scene.exports import losses_in, write_model
+from ..scene.export_scene import Omissions, prepare_for
+from ..scene.exports import write_model
 from .earlier_run import EarlierRun
 from .gltf import analyze_documents, merge_documents
 from .merge import Destination, analyze, merge
@@ -52,27 +53,29 @@ def analyze_files(inputs: Sequence[Path], outputs: Sequence[Path], settings: Mer
     if is_written_back(inputs, outputs or inputs):
         return (yield from analyze_documents(inputs, settings))
     suffix = outputs[0].suffix if outputs else ""
-    opened = open_inputs(inputs, as_kit=False)
+    opened = open_inputs(inputs, suffix, len(outputs) > 1)
     report = yield from analyze(settings, target_for(settings.target, suffix))
-    report.notes += opened.notes
-    return report
+    return opened.omissions.added_to(report)
 
 
 class Opened(NamedTuple):
     pieces: list[models.KitPiece]
-    notes: list[str]
+    omissions: Omissions
 
 
-def open_inputs(inputs: Sequence[Path], as_kit: bool) -> Opened:
-    """Without inputs, the file that is open already is used."""
+def open_inputs(inputs: Sequence[Path], suffix: str, as_kit: bool = False, is_strict: bool = False) -> Opened:
+    """Open them as a file with this suffix will hold them. Without inputs, the file that is open already is used."""
+    pieces: list[models.KitPiece] = []
     if len(inputs) < 2:
-        return Opened([], models.open_model(inputs[0]) if inputs else [])
-    models.start_empty()
-    if as_kit:
-        return Opened([models.KitPiece(path, number) for number, path in enumerate(inputs, 1)], [])
-    for path in inputs:
-        models.import_model(path)
-    return Opened([], [])
+        notes = models.open_model(inputs[0]) if inputs else []
+    else:
+        models.start_empty()
+        pieces = [models.KitPiece(path, number) for number, path in enumerate(inputs, 1)] if as_kit else []
+        notes = [note for model in pieces or map(models.import_model, inputs) for note in model.notes]
+    omissions = prepare_for(suffix)
+    if is_strict and omissions.losses:
+        raise AtlasError(f"Strict is on, and the model would change. {omissions.losses[0]}")
+    return Opened(pieces, omissions._replace(notes=notes + omissions.notes))
 
 
 def is_written_back(inputs: Sequence[Path], outputs: Sequence[Path]) -> bool:
@@ -108,12 +111,12 @@ def _merge_in_blender(
     suffix = outputs[0].suffix
     if avatar := next((output for output in outputs if output.suffix.lower() == ".vrm"), None):
         raise UsageError(f'"{avatar.name}" can only be written from one glTF or VRM file. Write a .glb')
-    pieces, notes = open_inputs(inputs, as_kit=len(outputs) > 1)
+    pieces, omissions = open_inputs(inputs, suffix, len(outputs) > 1, settings.strict)
     side_files = (side_file for path in inputs for side_file in side_files_of(path) if side_file.is_file())
     outbox.protect({*side_files, *models.image_files()})
     destination.outbox.protect(outbox.protected)
     report = yield from merge(settings, target_for(settings.target, suffix), destination)
-    report.notes += notes + losses_in(suffix)
+    omissions.added_to(report)
     stager = DocumentStager(outbox, is_kit=bool(pieces))
     if pieces:
         stager.share_with(destination.outbox)
@@ -122,7 +125,7 @@ def _merge_in_blender(
         with ExitStack() as naming:
             if pieces:
                 naming.enter_context(pieces[number].under_own_names())
-            write_model(outbox, output.name, pieces[number].objects if pieces else None)
+            report.notes += write_model(outbox, output.name, pieces[number].objects if pieces else None)
         if pieces and output.suffix.lower() == ".glb":
             stager.take_images_out(output)
     if all(map(stager.embeds, outputs)) and not (settings.directory or settings.region_format):

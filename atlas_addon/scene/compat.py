@@ -43,6 +43,43 @@ def animated_paths(datablock: Any) -> Iterator[str]:
             yield from (curve.data_path for bag in bags if bag for curve in bag.fcurves)
 
 
+def curves_by_slot(action: Any) -> list[tuple[Any, Any]]:
+    """Before 4.4 an action has no slots, and its curves come under None."""
+    if bpy.app.version < (4, 4):
+        return [(None, action.fcurves)]
+    return [(bag.slot, bag.fcurves) for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
+
+
+def slot_of(player: Any) -> Any:
+    """Of animation data or an NLA strip."""
+    return getattr(player, "action_slot", None)
+
+
+def set_action(animation: Any, action: Any, slot: Any) -> None:
+    animation.action = action
+    if slot:
+        animation.action_slot = slot
+
+
+def custom_properties(datablock: Any) -> list[str]:
+    """Before Blender 5, the settings of add-ons are stored among the custom properties."""
+    return [name for name in datablock.keys() if name not in datablock.bl_rna.properties]  # noqa: SIM118
+
+
+def known_options(operator: Any, **options: Any) -> dict[str, Any]:
+    """Those that this version of an importer or exporter has."""
+    return {name: value for name, value in options.items() if name in operator.get_rna_type().properties}
+
+
+def has_operator(group: str, name: str) -> bool:
+    return name in dir(getattr(blender.ops, group))
+
+
+def fbx_smoothing() -> str:
+    """The exporter writes real smoothing groups from 4.5 on."""
+    return "SMOOTH_GROUP" if bpy.app.version >= (4, 5) else "EDGE"
+
+
 def attributes_named_by(modifier: Any) -> Iterator[str]:
     """Those that the inputs and outputs of a Geometry Nodes modifier are set to."""
     if not hasattr(modifier, "properties"):

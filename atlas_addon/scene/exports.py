@@ -1,102 +1,82 @@
 """Write model files."""
 
 import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..core.errors import AtlasError
-from ..core.names import safe_stem
-from ..core.report import listed
 from ..formats.outbox import Outbox
 from ..formats.side_files import TEXTURES, stage_gltf
-from .compat import blender
+from .blender_io import written_whole
+from .compat import blender, known_options
+from .fbx.writing import write_fbx
 from .image_data import images_in
-from .models import explained
+from .node_types import nodes_within
+from .scope import with_instanced
 from .scratch import Scratch
+from .texture_files import TextureFiles
 
 
-def losses_in(suffix: str) -> list[str]:
-    """What Blender's exporter for this format leaves behind without a word."""
-    if suffix.lower() == ".blend":
-        return []
-    meshes = [obj for obj in blender.context.scene.objects if obj.type == "MESH"]
-    hidden = [obj.name for obj in meshes if not obj.visible_get() and obj.material_slots]
-    reshaped = [
-        obj.name
-        for obj in meshes
-        if obj.data.shape_keys and any(m.type != "ARMATURE" and m.show_viewport for m in obj.modifiers)
-    ]
-    losses = {
-        "Hidden objects are not written. Show them, or write a .blend": hidden,
-        "Modifiers are applied, which drops shape keys. Remove the modifiers, or write a .blend": reshaped,
-    }
-    return [f"{loss}: {listed(names)}" for loss, names in losses.items() if names]
+def write_model(outbox: Outbox, name: str, objects: list[Any] | None = None) -> list[str]:
+    """Stage a model, and its side files under names that nothing else has. Returns notes for the report.
 
-
-def write_model(outbox: Outbox, name: str, objects: list[Any] | None = None) -> None:
-    """Stage a model, and its side files under names that nothing else has. `objects` limits what is written."""
-    final, is_part = outbox.folder / name, objects is not None
-    suffix, chosen = final.suffix.lower(), set(objects or ())
+    `objects` limits what is written. The scene has been through `prepare_for`.
+    """
+    final, path, is_part = outbox.folder / name, outbox.stage(name), objects is not None
+    suffix, chosen, notes = final.suffix.lower(), set(objects or ()), []
+    blender.context.view_layer.update()  # Until then it lists objects that Join has removed.
     for obj in blender.context.view_layer.objects if chosen else ():
         obj.select_set(obj in chosen)
-    if suffix in (".fbx", ".obj"):
-        _gather_images(outbox, final)
-    path = outbox.stage(name)
+    written = with_instanced(objects or list(blender.context.scene.objects))
+    trees = [slot.material.node_tree for obj in written for slot in obj.material_slots if slot.material]
     if suffix == ".blend":
         _write_blend(path, final, objects)
     elif suffix == ".obj":
+        files = TextureFiles(outbox, final)
+        for image in sorted(images_in(trees), key=lambda image: image.name):
+            files.copy_of_image(image)
         _write_obj(outbox, final, is_part)
     elif suffix == ".fbx":
-        with _written_whole(final, path):
-            blender.ops.export_scene.fbx(
-                filepath=str(path), path_mode="RELATIVE", add_leaf_bones=False, use_selection=is_part, use_visible=True
-            )
+        with written_whole(final, path):
+            notes = write_fbx(path, written, is_part, _has_normal_maps(trees), TextureFiles(outbox, final))
     elif suffix == ".glb":
-        _export_gltf(path, final, is_part)
+        _export_gltf(path, final, is_part, _has_normal_maps(trees))
     else:
         with TemporaryDirectory(dir=outbox.staging.parent) as folder:  # The exporter picks its own file names.
-            _export_gltf(Path(folder, name), final, is_part)
+            _export_gltf(Path(folder, name), final, is_part, _has_normal_maps(trees))
             stage_gltf(Path(folder, name), outbox)
     if not path.is_file():
         raise AtlasError(f'"{final}" cannot be written. Check that the disk has room')
+    return notes
 
 
-@contextmanager
-def _written_whole(final: Path, *paths: Path) -> Iterator[None]:
-    """On a full disk Blender leaves a short file without a word, or names a wrong cause.
-
-    Such a file cannot grow by one more byte, and the system then says why.
-    """
-    try:
-        with explained(final, "cannot be written"):
-            yield
-    finally:
-        for path in filter(Path.is_file, paths):
-            try:
-                with path.open("ab", buffering=0) as file:
-                    file.write(b"\n")
-                    file.truncate(file.tell() - 1)
-            except OSError as error:
-                message = f'"{final}" cannot be written: {error.strerror}. Make room, or choose another output'
-                raise AtlasError(message) from error
+def _has_normal_maps(trees: list[Any]) -> bool:
+    """Without tangents in the file, each engine makes up its own, and the bumps differ from Blender's."""
+    return any(node.type == "NORMAL_MAP" and node.inputs["Color"].is_linked for node in nodes_within(trees))
 
 
-def _export_gltf(path: Path, final: Path, is_part: bool) -> None:
-    with _written_whole(final, path):
-        blender.ops.export_scene.gltf(
+def _export_gltf(path: Path, final: Path, is_part: bool, has_tangents: bool) -> None:
+    export = blender.ops.export_scene.gltf
+    with written_whole(final, path):
+        export(
             filepath=str(path),
             export_format="GLB" if path.suffix.lower() == ".glb" else "GLTF_SEPARATE",
             export_texture_dir=TEXTURES.name,
             export_apply=True,
+            export_tangents=has_tangents,
+            export_attributes=True,
+            export_all_influences=True,
             export_cameras=True,
             export_lights=True,
             export_extras=True,
+            export_current_frame=True,
+            export_anim_single_armature=False,  # Spare actions have their tracks already.
+            use_active_scene=True,
             use_visible=True,
             use_selection=is_part,
+            **known_options(export, export_merge_animation="NLA_TRACK"),
         )
 
 
@@ -104,7 +84,7 @@ def _write_obj(outbox: Outbox, final: Path, is_part: bool) -> None:
     """The exporter names the .mtl after the .obj, so that is written under the name that is free for the .mtl."""
     library = outbox.stage(outbox.free_name(Path(f"{final.stem}.mtl")))
     path = library.with_suffix(final.suffix)
-    with _written_whole(final, path, library):
+    with written_whole(final, path, library):
         blender.ops.wm.obj_export(
             filepath=str(path),
             path_mode="RELATIVE",
@@ -114,30 +94,6 @@ def _write_obj(outbox: Outbox, final: Path, is_part: bool) -> None:
         )
     library.touch()  # Holds the name even for a model without materials.
     path.replace(outbox.stage(final.name))
-
-
-def _gather_images(outbox: Outbox, final: Path) -> None:
-    """FBX and OBJ only name their images, so those of materials that were left out must lie beside the output too."""
-    in_use = {slot.material for obj in blender.context.scene.objects for slot in obj.material_slots if slot.material}
-    images = images_in([material.node_tree for material in in_use])
-    for image in sorted(images, key=lambda image: image.name):
-        source = Path(image.filepath_from_user())
-        is_staged = source.is_relative_to(outbox.staging)
-        if is_staged or not (image.packed_file or image.source == "GENERATED" or source.is_file()):
-            continue
-        suffix = source.suffix or (
-            ".jpg" if image.packed_file and image.packed_file.data[:2] == b"\xff\xd8" else ".png"
-        )
-        stem = safe_stem(f"{final.stem}_{source.stem or image.name}")
-        copy = outbox.stage(outbox.free_name(TEXTURES / f"{stem}{suffix}"))
-        if image.packed_file:
-            copy.write_bytes(image.packed_file.data)
-        elif image.source == "GENERATED":
-            with _written_whole(final, copy):
-                image.save(filepath=str(copy))
-        else:
-            shutil.copyfile(source, copy)
-        image.filepath_raw = str(copy)
 
 
 def _write_blend(path: Path, final: Path, objects: list[Any] | None) -> None:
@@ -153,12 +109,16 @@ def _write_blend(path: Path, final: Path, objects: list[Any] | None) -> None:
     # Blender writes to NAME@ and deletes that if it fails. A second name keeps the short file, to learn the cause from.
     unfinished, witness = hidden.with_suffix(".blend@"), path.parent.parent / "unfinished.blend"
     try:
-        with suppress(OSError):  # FAT has no links. Blender's own message has to do there.
+        with suppress(OSError):  # FAT has no links, so there the cause is a guess.
             unfinished.touch()
             os.link(unfinished, witness)
-        with _written_whole(final, witness):
+        with written_whole(final, witness):
             _save_blend(hidden, final.stem, objects)
         hidden.replace(path)
+    except AtlasError as error:
+        if witness.exists():
+            raise
+        raise AtlasError(f'"{final}" cannot be written. Check that the disk has room') from error
     finally:
         for leftover in (hidden, unfinished, witness):
             leftover.unlink(missing_ok=True)
@@ -171,6 +131,10 @@ def _save_blend(path: Path, scene_name: str, objects: list[Any] | None) -> None:
     with Scratch() as scratch:
         scene = scratch.scene()
         scene.name = scene_name
+        scene.render.fps, scene.render.fps_base = (
+            blender.context.scene.render.fps,
+            blender.context.scene.render.fps_base,
+        )
         for obj in objects:
             scene.collection.objects.link(obj)
         blender.data.libraries.write(str(path), {scene})

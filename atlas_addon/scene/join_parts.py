@@ -13,7 +13,7 @@ from ..core.planning.edits import AtlasMaterial, MeshEdit
 from ..core.planning.plan import Plan
 from ..core.planning.survey import Material
 from .avatars import is_outline_modifier
-from .compat import blender
+from .compat import blender, custom_properties
 from .node_types import nodes_within
 from .scope import first_collections
 
@@ -65,7 +65,9 @@ class _PartReader:
 
     def _is_a_whole(self, collection: Any) -> bool:
         """Whether it is instanced, hidden or exported as one, so that nothing may move in or out."""
-        is_marked = collection.hide_render or collection.exporters or collection.asset_data or _properties(collection)
+        is_marked = (
+            collection.hide_render or collection.exporters or collection.asset_data or custom_properties(collection)
+        )
         return bool(is_marked or _referrers(self._users[collection]))
 
     def parts_of(self, edit: MeshEdit) -> Iterator[Part]:
@@ -108,7 +110,7 @@ def _nodes() -> dict[Any, Node]:
     nodes = {
         obj: Node(
             name=obj.name,
-            properties=_properties(obj) + (_properties(obj.data) if obj.type == "MESH" else []),
+            properties=custom_properties(obj) + (custom_properties(obj.data) if obj.type == "MESH" else []),
             moves=bool(obj.type == "ARMATURE" or obj.constraints or obj.rigid_body or _is_animated(obj))
             or obj.instance_type != "NONE",
         )
@@ -121,11 +123,6 @@ def _nodes() -> dict[Any, Node]:
             mount = (obj.parent, obj.parent_type, obj.parent_bone, *obj.parent_vertices)
             node.parent = mounts.setdefault(mount, Node(name="", parent=node.parent, moves=True))
     return nodes
-
-
-def _properties(datablock: Any) -> list[str]:
-    """Before Blender 5, the settings of add-ons are stored among the custom properties."""
-    return [name for name in datablock.keys() if name not in datablock.bl_rna.properties]  # noqa: SIM118
 
 
 def _referrers(users: set[Any]) -> list[Any]:

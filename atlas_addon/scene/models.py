@@ -1,55 +1,25 @@
 """Open model files."""
 
-import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core.errors import AtlasError
+from .blender_io import explained
 from .compat import blender
+from .importers import IMPORTERS
+from .takes import frame_rate, owners_among, set_frame_rate, takes_of
 
 # What keeps its name in a model file, and so must not be renamed just because another file has the same name.
 _NAMED = ("objects", "meshes", "armatures", "actions", "cameras", "lights")
 
 
-@contextmanager
-def explained(path: Path, failure: str) -> Iterator[None]:
-    try:
-        with _interruptible():
-            yield
-    except (RuntimeError, OSError) as error:
-        lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith(("Location", " "))]
-        raise AtlasError(f'"{path}" {failure}: {lines[-1].removeprefix("Error: ").rstrip(".")}') from error
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """Blender reports Ctrl+C in an importer as a fault of the file, and some importers swallow it and go on."""
-    if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
-    presses = []
-
-    def interrupt(number: int, _: object) -> None:
-        presses.append(number)
-        raise KeyboardInterrupt
-
-    signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        if presses:
-            raise KeyboardInterrupt
-
-
 def open_model(path: Path) -> list[str]:
-    """Replace the open file. None of the model's scripts or drivers' Python is run. Returns Blender's complaints."""
+    """Replace the open file. None of the model's scripts or drivers' Python is run. Returns notes for the report."""
     if path.suffix.lower() != ".blend":
         start_empty()
-        import_model(path)
-        return []
+        return import_model(path).notes
     old_scene = blender.context.scene.session_uid
     try:
         with explained(path, "cannot be read"):
@@ -65,29 +35,25 @@ def start_empty() -> None:
     blender.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
-def import_model(path: Path) -> list[Any]:
-    """Add a model to the open file, and return its objects."""
-    before, suffix = set(blender.data.objects), path.suffix.lower()
+class Imported(NamedTuple):
+    objects: list[Any]
+    notes: list[str]
+
+
+def import_model(path: Path) -> Imported:
+    """Add a model to the open file. If it is animated, the scene takes its frame rate."""
+    scene, suffix = blender.context.scene, path.suffix.lower()
+    old_objects, old_actions, old_rate = set(blender.data.objects), set(blender.data.actions), frame_rate(scene)
     with explained(path, "cannot be read"):
-        if suffix == ".blend":
-            _append(path)
-        elif suffix == ".obj":
-            blender.ops.wm.obj_import(filepath=str(path))
-        else:
-            (blender.ops.import_scene.fbx if suffix == ".fbx" else blender.ops.import_scene.gltf)(filepath=str(path))
-    added = [obj for obj in blender.data.objects if obj not in before]
-    if not any(obj.type == "MESH" and obj.data.polygons for obj in added):
+        notes = IMPORTERS[suffix](path) or []
+    if old_actions:
+        rate = frame_rate(scene) if len(blender.data.actions) > len(old_actions) else old_rate
+        set_frame_rate(old_rate)
+        set_frame_rate(rate, old_actions)
+    added = [obj for obj in blender.data.objects if obj not in old_objects]
+    if not any(obj.data.polygons if obj.type == "MESH" else obj.type in ("CURVE", "FONT", "SURFACE") for obj in added):
         raise AtlasError(f'"{path}" holds no mesh. Check that it is a {suffix} file')
-    return added
-
-
-def _append(path: Path) -> None:
-    with blender.data.libraries.load(str(path)) as (source, loaded):
-        loaded.scenes = source.scenes[:1]
-    for scene in loaded.scenes:
-        for obj in scene.objects:
-            blender.context.scene.collection.objects.link(obj)
-        blender.data.scenes.remove(scene)
+    return Imported(added, notes)
 
 
 class KitPiece:
@@ -95,22 +61,39 @@ class KitPiece:
 
     def __init__(self, path: Path, number: int) -> None:
         before = {datablock for kind in _NAMED for datablock in getattr(blender.data, kind)}
-        self.objects = import_model(path)
+        objects, self.notes = import_model(path)
+        # A collection follows what is added and removed later. Its property keeps Join from mixing the pieces.
+        self._collection = blender.data.collections.new(path.stem)
+        self._collection["atlas_piece"] = number
+        in_scene = set(blender.context.scene.objects)
+        for obj in filter(in_scene.__contains__, objects):
+            self._collection.objects.link(obj)
+        self._frame_rate = frame_rate(blender.context.scene)
         own = [datablock for kind in _NAMED for datablock in getattr(blender.data, kind) if datablock not in before]
-        self._own_names = {datablock: datablock.name for datablock in own}
-        self._spare_names = {datablock: f"{datablock.name[:48]} ({number}.{i})" for i, datablock in enumerate(own)}
+        self._own_names = {datablock.session_uid: datablock.name for datablock in own}
+        # Like the number of a copy, which Join's rules for names see through.
+        self._spare_names = {uid: f"{name[:56]}.{9000 + number}" for uid, name in self._own_names.items()}
         _rename(self._spare_names)
+
+    @property
+    def objects(self) -> list[Any]:
+        return list(self._collection.objects)
 
     @contextmanager
     def under_own_names(self) -> Iterator[None]:
+        set_frame_rate(self._frame_rate, blender.data.actions)
+        for clip in (clip for clips in takes_of(owners_among(self.objects)).values() for clip in clips):
+            if clip.action and clip.track.name == clip.action.name:  # The take was named after the spare name.
+                clip.track.name = self._own_names.get(clip.action.session_uid, clip.track.name)
         _rename(self._own_names)
         yield
         _rename(self._spare_names)
 
 
-def _rename(names: dict[Any, str]) -> None:
-    for datablock, name in names.items():
-        datablock.name = name
+def _rename(names: dict[int, str]) -> None:
+    """By session UID, since Join removes some of them."""
+    for datablock in [own for kind in _NAMED for own in getattr(blender.data, kind) if own.session_uid in names]:
+        datablock.name = names[datablock.session_uid]
 
 
 def image_files() -> set[Path]:

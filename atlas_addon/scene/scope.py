@@ -24,14 +24,21 @@ def objects_in_scope(context: Any, scope: str) -> list[Any]:
             if scope == "SCENE"
             else context.view_layer.active_layer_collection.collection.all_objects
         )
-    seen = set(found)
-    for obj in found:
-        if obj.instance_type == "COLLECTION" and obj.instance_collection:
-            found += [inner for inner in obj.instance_collection.all_objects if inner not in seen]
-            seen.update(obj.instance_collection.all_objects)
+    found = with_instanced(found)
     if not any(obj.type == "MESH" for obj in found):
         raise AtlasError(_NOTHING_IN[scope])
     return sorted(found, key=lambda obj: obj.name_full)
+
+
+def with_instanced(objects: list[Any]) -> list[Any]:
+    """These objects, and those in the collections that they instance."""
+    found, seen, opened = list(objects), set(objects), set()
+    for obj in found:
+        if obj.instance_type == "COLLECTION" and (collection := obj.instance_collection) and collection not in opened:
+            opened.add(collection)
+            found += [inner for inner in collection.all_objects if inner not in seen]
+            seen.update(collection.all_objects)
+    return found
 
 
 def merged_in_scope(scope: str) -> list[Any]:

@@ -64,6 +64,10 @@ class Studio:
         for copy in self.copies:
             self._scene.collection.objects.link(copy)
             copy.visible_diffuse = copy.visible_glossy = copy.visible_shadow = False  # Occlusion would only add noise.
+        # A material on the object would also cover what its Geometry Nodes bring in from elsewhere.
+        self._with_own_data = {copy for copy in self.copies if any(own.type == "NODES" for own in copy.modifiers)}
+        for copy in (copy for copy in self._with_own_data if copy.data):
+            copy.data = scratch.keep(copy.data.copy())
         self._as_seen: dict[Any, Any] = {}  # Each material, and the copy that Cycles renders.
         self._scene.frame_current = blender.context.scene.frame_current
         self._set_up(size_px)
@@ -93,7 +97,7 @@ class Studio:
 
     def _swap_materials(self, replacements: dict[Any, Any]) -> None:
         for slot, other in [(slot, replacements[slot.material]) for slot in self._slots()]:
-            slot.link, slot.material = "OBJECT", other
+            slot.link, slot.material = "DATA" if slot.id_data in self._with_own_data else "OBJECT", other
 
     def pictures(self, views: list[View], samples: int) -> Iterator[Floats]:
         """Linear RGBA."""

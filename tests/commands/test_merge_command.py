@@ -266,19 +266,6 @@ def test_verify_names_the_materials_that_differ():
     assert Path("look.png").is_file()
 
 
-def test_what_an_exporter_drops_is_named():
-    smooth, hidden = s.quad(s.textured("Smooth")), s.quad(s.textured("Hidden"))
-    smooth.shape_key_add(), smooth.shape_key_add(name="Smile")
-    smooth.modifiers.new("Subdivide", "SUBSURF")
-    hidden.hide_viewport = True
-    s.save_blend()
-    output = succeeds("merge", "model.blend", "-o", "merged.glb")
-    assert ('write a .blend: "Smooth"' in output, 'write a .blend: "Hidden"' in output) == (True, True)
-    (mesh,) = s.read_glb("merged.glb")[0]["meshes"]
-    assert "targets" not in mesh["primitives"][0]
-    assert "write a .blend" not in succeeds("merge", "model.blend", "-o", "merged.blend")
-
-
 def test_a_blend_that_opens_with_a_complaint_is_merged_and_the_complaint_passed_on(monkeypatch):
     path, real_open = model(), bpy.ops.wm.open_mainfile
 

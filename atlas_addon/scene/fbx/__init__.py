@@ -1,0 +1,1 @@
+"""FBX files, through the importer and exporter that Blender ships."""
