@@ -35,6 +35,7 @@ def side_files_of(model: Path) -> set[Path]:
             return _paths(model.parent, _fbx_file_names(model.read_bytes()))
         if suffix == ".obj":
             libraries = _paths(model.parent, _OBJ_LIBRARY.findall(model.read_bytes()))
+            libraries.add(model.with_suffix(".mtl"))  # Blender reads this one even if it is not named.
             present = filter(Path.is_file, libraries)
             return libraries.union(*(_paths(path.parent, _MTL_MAP.findall(path.read_bytes())) for path in present))
     return set()

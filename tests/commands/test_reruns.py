@@ -105,7 +105,8 @@ def test_a_copy_of_an_output_keeps_its_files(suffix, keep):
     merge("model.blend", "-o", f"out/model.{suffix}")
     keep(f"out/model.{suffix}", f"out/approved.{suffix}")
     before = shown(f"out/approved.{suffix}")
-    side_files = {path: path.read_bytes() for path in side_files_of(Path(f"out/approved.{suffix}"))}
+    named = side_files_of(Path(f"out/approved.{suffix}"))
+    side_files = {path: path.read_bytes() for path in named if path.exists()}
     piece("model.blend", 1)
     merge("model.blend", "-o", f"out/model.{suffix}", "--overwrite")
     assert shown(f"out/approved.{suffix}") == before != shown(f"out/model.{suffix}")
