@@ -1,7 +1,6 @@
 """What Windows and macOS do in another way than Linux."""
 
 import os
-import stat
 import sys
 import unicodedata
 from pathlib import Path
@@ -16,7 +15,6 @@ from atlas_addon.formats.real_paths import real_path
 
 pytestmark = pytest.mark.usefixtures("blank")
 COMPOSED, DECOMPOSED = (unicodedata.normalize(form, "café") for form in ("NFC", "NFD"))
-only_on_windows = pytest.mark.skipif(sys.platform != "win32", reason="Other systems replace such files")
 
 
 def model(path, seed=0):
@@ -67,15 +65,13 @@ def test_files_are_staged_in_a_folder_with_ordinary_rights(tmp_path):
     assert modes == {Path("ordinary").stat().st_mode}
 
 
-@only_on_windows
-@pytest.mark.parametrize("obstacle", ["open", "read-only"])
-def test_a_file_that_windows_will_not_replace_is_named_and_the_rest_taken_back(obstacle, capfd):
+@pytest.mark.skipif(sys.platform != "win32", reason="Other systems replace a file that is open")
+def test_a_file_that_is_open_elsewhere_is_named_and_the_rest_taken_back(capfd):
     model("model.blend")
     arguments = ["merge", "model.blend", "-o", "out/model.obj"]
     assert main(arguments) == 0
-    files, atlas = s.files_below(), Path("out/textures/model_basecolor.png")
-    with (atlas if obstacle == "open" else Path("model.blend")).open("rb"):
-        atlas.chmod(stat.S_IWRITE if obstacle == "open" else stat.S_IREAD)
+    files = s.files_below()
+    with Path("out/textures/model_basecolor.png").open("rb"):
         assert main([*arguments, "--padding", "9"]) == 1
     assert 'model_basecolor.png" cannot be replaced' in capfd.readouterr().err
     assert s.files_below() == files

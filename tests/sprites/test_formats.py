@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -111,7 +112,9 @@ def test_an_animation_that_spans_pages(reader):
     assert report.notes == ['The animation "fly" spans pages, so PixiJS has it only in meta.animations']
 
 
-AWKWARD = ['say "hi"', "a:b", "a%3Ab", "two\nlines", "back\\slash", "герой/勇者😀", " edge ", "A", "a", "con", "[x]*"]
+AWKWARD = ["a%3Ab", "герой/勇者😀", "a", "[x]"]
+if sys.platform == "linux":  # Windows has no files with these names, and macOS takes "A" for "a".
+    AWKWARD += ['say "hi"', "a:b", "two\nlines", "back\\slash", " edge ", "A", "con", "[x]*"]
 
 
 @every_reader
@@ -123,7 +126,7 @@ def test_awkward_names_stay_names(reader):
     if reader is r.libgdx:
         renamed = {"a:b": "a%3Ab_2", "two\nlines": "two%0Alines", " edge ": "%20edge%20"}
         sprites, played = {renamed.get(name, name): pixels for name, pixels in sprites.items()}, 'x%3A "y"%0A)勇'
-        assert 'In libGDX, the sprite "a:b" is called "a%3Ab_2"' in report.notes
+        assert ('In libGDX, the sprite "a:b" is called "a%3Ab_2"' in report.notes) == ("a:b" in AWKWARD)
     r.assert_rebuilds(sprites, reader)
     assert r.read(reader)[1] == {played: list(sprites)}
     paths = [path.relative_to(Path("out").resolve()).as_posix() for path in report.files]
@@ -154,7 +157,8 @@ def test_the_unity_meta_slices_the_sheet_as_the_json_does():
         r.draw(name, seed=number)
     r.draw("wide", 2100, 2)
     r.pack(format="unity", trim=True)
-    importer, sprites = unity_meta()["TextureImporter"], json.loads(Path("out/sheet.unity.json").read_text())["sprites"]
+    importer = unity_meta()["TextureImporter"]
+    sprites = json.loads(Path("out/sheet.unity.json").read_bytes())["sprites"]
     slices = importer["spriteSheet"]["sprites"]
     assert (importer["textureType"], importer["spriteMode"], importer["maxTextureSize"]) == (8, 2, 4096)
     assert [(one["name"], list(one["rect"].values())[1:], one["pivot"], one["border"]) for one in slices] == [

@@ -1,6 +1,7 @@
 """Finding sprites, and reading the metadata file."""
 
 import json
+import sys
 import tomllib
 from pathlib import Path
 
@@ -17,15 +18,22 @@ TOML = '[frames."é"]\norigin = [1.5, 2]\n[animations.walk]\nfps = 5\n'
 
 def test_frames_are_named_by_their_path_and_other_files_are_passed_over():
     sprites = {name: r.draw(name) for name in ("a.b", "deep/er/c")}
-    sprites |= {"loose": r.draw("loose", folder="more"), "linked/d": r.draw("d", folder="far")}
+    sprites |= {"loose": r.draw("loose", folder="more")}
     r.draw("unasked", folder="more")
     r.draw(".cache/e")
     for name in ("License.txt", "._a.png", "a.b.png.import", "other.json"):
         Path("art", name).write_text("not an image")
     Path("art/sprites.json").write_text('{"frames": [], "meta": {"app": "another packer"}}')
+    r.pack("art", "more/loose.png", "art/a.b.png")
+    r.assert_rebuilds(sprites)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Making a link needs special rights")
+def test_linked_folders_are_followed_but_not_in_a_circle():
+    sprites = {"deep/c": r.draw("deep/c"), "linked/d": r.draw("d", folder="far")}
     Path("art/linked").symlink_to("../far")
     Path("art/deep/loop").symlink_to("..")
-    r.pack("art", "more/loose.png", "art/a.b.png")
+    r.pack("art")
     r.assert_rebuilds(sprites)
 
 
