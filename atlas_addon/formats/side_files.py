@@ -26,11 +26,11 @@ def _external_parts(document: Any) -> list[Any]:
 
 
 def side_files_of(model: Path) -> set[Path]:
-    """What a .gltf, a binary .fbx or an .obj with its .mtl names. A file that cannot be read names nothing."""
+    """What a glTF file, a binary .fbx or an .obj with its .mtl names. A file that cannot be read names nothing."""
     suffix = model.suffix.lower()
     with suppress(OSError, ValueError, TypeError, AttributeError):
-        if suffix == ".gltf":
-            return {model.parent / unquote(part["uri"]) for part in _external_parts(json.loads(model.read_bytes()))}
+        if suffix in (".gltf", ".glb"):
+            return {model.parent / unquote(part["uri"]) for part in _external_parts(_gltf_json(model))}
         if suffix == ".fbx":
             return _paths(model.parent, _fbx_file_names(model.read_bytes()))
         if suffix == ".obj":
@@ -39,6 +39,14 @@ def side_files_of(model: Path) -> set[Path]:
             present = filter(Path.is_file, libraries)
             return libraries.union(*(_paths(path.parent, _MTL_MAP.findall(path.read_bytes())) for path in present))
     return set()
+
+
+def _gltf_json(model: Path) -> Any:
+    """Reads no more of a .glb than its first chunk."""
+    with model.open("rb") as file:
+        head = file.read(20)
+        is_binary = head.startswith(b"glTF")
+        return json.loads(file.read(int.from_bytes(head[12:16], "little")) if is_binary else head + file.read())
 
 
 def _fbx_file_names(data: bytes) -> Iterator[bytes]:

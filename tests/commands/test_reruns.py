@@ -25,7 +25,10 @@ def piece(path, seed):
         file = f"{seed}/diffuse.png" if name == "Kept" else f"{seed}/{name}.png"
         s.quad(s.textured(name, s.image(s.waves(16, seed=3 * seed + offset), name=file)))
     Path(path).parent.mkdir(exist_ok=True)
-    s.save_blend(path)
+    if path.endswith(".blend"):
+        s.save_blend(path)
+    else:
+        bpy.ops.export_scene.gltf(filepath=str(Path(path).resolve()), export_format="GLTF_SEPARATE")
 
 
 def merge(*arguments):
@@ -80,10 +83,22 @@ def test_images_with_one_name_stay_apart(suffix, way):
 
 
 def test_a_parallel_batch_gives_each_model_its_own_images():
-    piece("kit/a.blend", 0)
-    piece("kit/b.blend", 1)
-    merge("kit", "-o", "out", "--to", "gltf", "--jobs", "2")
-    assert not set(shown("out/a.gltf")) & set(shown("out/b.gltf"))
+    models = ["one/a.blend", "two/b.gltf", "three/c.gltf"]
+    for seed, path in enumerate(models):
+        piece(path, seed)
+    merge(*models, "-o", "out", "--to", "gltf", "--jobs", "2", "--overwrite")
+    assert len({texels for name in "abc" for texels in shown(f"out/{name}.gltf")}) == 6
+
+
+def test_a_renamed_glb_of_a_kit_keeps_the_images_that_it_links_to():
+    models = ["one/a.gltf", "two/b.gltf"]
+    for seed, path in enumerate(models):
+        piece(path, seed)
+    merge(*models, "-o", "out", "--together", "--to", "glb")
+    before = shown(Path("out/a.glb").rename("out/approved.glb"))
+    piece("one/a.gltf", 5)
+    merge(*models, "-o", "out", "--together", "--to", "glb")
+    assert shown("out/approved.glb") == before != shown("out/a.glb")
 
 
 @pytest.mark.parametrize("suffix", WITH_SIDE_FILES)
