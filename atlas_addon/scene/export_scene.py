@@ -7,7 +7,7 @@ from ..core.joining_names import meaning_of, users_own
 from ..core.report import Report, listed
 from .avatars import is_outline_modifier
 from .compat import blender, custom_properties
-from .fbx.reading import origin_of
+from .fbx.reading import beyond_blender, origin_of, take_default_poses
 from .real_meshes import make_real
 from .scope import with_instanced
 from .takes import gather_takes, owners_among, stash_spare_actions, takes_of
@@ -32,8 +32,10 @@ class Omissions(NamedTuple):
 def prepare_for(suffix: str) -> Omissions:
     """This changes the scene for good, which is safe since only a .blend is ever saved."""
     suffix, context = suffix.lower(), blender.context
+    # An FBX output is grafted onto its source, and says for itself if that fails.
+    unread = beyond_blender(context.scene.objects) if suffix not in ("", ".fbx", ".obj") else []
     if suffix in ("", ".blend"):
-        return Omissions([], [])
+        return Omissions([], unread)
     if context.view_layer.objects.active and context.view_layer.objects.active.mode != "OBJECT":
         blender.ops.object.mode_set(mode="OBJECT")
     if blender.data.libraries:
@@ -53,6 +55,7 @@ def prepare_for(suffix: str) -> Omissions:
         ),
     }
     gather_takes([*drawn, *carriers])
+    take_default_poses([*drawn, *carriers])
     notes |= _beyond_obj(drawn) if suffix == ".obj" else {}
     losses = _beyond_format(drawn, suffix)
     for obj in [*shown, *carriers]:
@@ -65,7 +68,7 @@ def prepare_for(suffix: str) -> Omissions:
         obj.modifiers.clear()
         obj.data = blender.data.meshes.new(obj.data.name)
     context.view_layer.update()
-    return Omissions(list(_sentences(notes)), list(_sentences(losses)))
+    return Omissions(list(_sentences(notes)), [*_sentences(losses), *unread])
 
 
 def _sentences(found: dict[str, Any]) -> Iterator[str]:

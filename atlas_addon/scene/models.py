@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ..core.errors import AtlasError
 from .blender_io import explained
 from .compat import blender
+from .fbx.reading import forget_sources
 from .importers import IMPORTERS
 from .takes import frame_rate, owners_among, set_frame_rate, takes_of
 
@@ -32,6 +33,7 @@ def open_model(path: Path) -> list[str]:
 
 
 def start_empty() -> None:
+    forget_sources()
     blender.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 

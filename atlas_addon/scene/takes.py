@@ -1,12 +1,15 @@
 """Animation clips. A take is the NLA tracks of one name, over all objects and shape keys, as glTF's exporter has it."""
 
 from collections.abc import Iterable, Iterator
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .compat import blender, curves_by_slot, set_action, slot_of
 from .mesh_arrays import fetch
+
+Pose = list[Any]  # The values that takes change.
 
 _DEFAULT_TRACK_NAMES = ("NlaTrack", "[Action Stash]")
 _USUAL_RATES = (24, 30, 25, 60, 50, 48, 120)
@@ -62,6 +65,21 @@ def stash_active(owners: Iterable[Any], name: str) -> None:
 def play(clips: Iterable[Clip]) -> None:
     for clip in clips:
         set_action(clip.owner.animation_data, clip.action, clip.slot)
+
+
+def _posed_parts(owner: Any) -> list[tuple[Any, str]]:
+    if owner.id_type == "OBJECT":
+        return [(own, "matrix_basis") for own in (owner, *(owner.pose.bones if owner.pose else ()))]
+    return [(key, "value") for key in owner.key_blocks] if owner.id_type == "KEY" else [(owner, "lens")]
+
+
+def pose_of(owner: Any) -> Pose:
+    return [copy(getattr(part, name)) for part, name in _posed_parts(owner)]
+
+
+def set_pose(owner: Any, pose: Pose) -> None:
+    for (part, name), value in zip(_posed_parts(owner), pose):
+        setattr(part, name, value)
 
 
 def gather_takes(objects: Iterable[Any]) -> None:
@@ -134,6 +152,8 @@ def _curves_of(actions: Iterable[Any]) -> Iterator[Any]:
 
 
 def _stretch(actions: set[Any], factor: float) -> None:
+    for action in (action for action in actions if action.use_frame_range):
+        action.frame_range = action.frame_range * factor
     for curve in _curves_of(actions):
         for field in ("co", "handle_left", "handle_right"):
             points = fetch(curve.keyframe_points, field, np.float32, 2) * np.array([factor, 1], np.float32)

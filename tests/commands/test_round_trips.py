@@ -24,8 +24,8 @@ def atlas(*arguments):
     return main(list(map(str, arguments)))
 
 
-def merged(source, output, *flags):
-    assert atlas("merge", source, "-o", output, "--report", "report.json", *flags) == 0
+def merged(source, output, *flags, others=()):
+    assert atlas("merge", source, *others, "-o", output, "--report", "report.json", *flags) == 0
     return json.loads(Path("report.json").read_text("utf-8"))
 
 
@@ -138,12 +138,17 @@ def test_a_hidden_parent_still_moves_its_children():
     assert len(document["animations"]) == 1
 
 
-@pytest.mark.parametrize("flags", [(), ("--join",)])
+@pytest.mark.parametrize("flags", [(), ("--join",), ("--together",)])
 def test_fbx_keeps_its_take_scale_and_properties(flags):
-    before = in_three(door_fbx())
-    report = merged("model.fbx", "out/door.fbx", *flags)
+    before, others = in_three(door_fbx()), []
+    if "--together" in flags:  # With a second model in it, the file has to be written anew.
+        start_empty()
+        s.quad(s.textured("Wall"))
+        others.append(s.save_blend())
+    report = merged("model.fbx", "out/door.fbx", *flags, others=others)
     after, document = in_three("out/door.fbx"), Document(Path("out/door.fbx"))
-    assert any("written anew" in note for note in report["notes"]) == bool(flags)
+    assert any("written anew" in note for note in report["notes"]) == bool(others)
+    assert ("Hinge" in after["nodes"]) == ("--join" not in flags)
     assert list(after["clips"]) == ["Open"] and after["clips"]["Open"]["duration"] == pytest.approx(20 / 30)
     for name in ("Left", "Right"):
         track = f"{name}.position"
@@ -198,6 +203,42 @@ def test_fbx_that_is_cut_keeps_its_weights_and_shapes_and_looks_the_same():
     (shape,) = (own for own in document.of_kind(b"Geometry") if own.props[2] == b"Shape")
     assert len(value_of(shape, b"Indexes")) > 25
     assert_alike("model.fbx", "out.fbx")
+
+
+def test_joined_fbx_meshes_bring_their_bones_and_shapes_along():
+    body, hat = s.quad(s.textured("Body")), s.quad(s.textured("Hat"))
+    rig = rigged(body, hat)
+    hat.vertex_groups[0].name = "Arm"
+    with_smile(hat).value = 1
+    slide(rig.pose.bones["Arm"], 10)
+    bpy.context.scene.frame_set(10)
+    source = Document(export_fbx(bake_anim=False))
+    # As most programs write it: no cluster for a bone that moves nothing of the mesh.
+    unused = {
+        own.props[0]
+        for own in source.of_kind(b"Deformer")
+        if own.props[2] == b"Cluster" and not value_of(own, b"Indexes")
+    }
+    source.links[:] = [link for link in source.links if unused.isdisjoint(link.props[1:3])]
+    source.objects = {fbx_id: obj for fbx_id, obj in source.objects.items() if fbx_id not in unused}
+    source.write(source.path)
+    assert "anew" not in str(merged("model.fbx", "out.fbx", "--join")["notes"])
+    nodes = in_three("out.fbx")["nodes"]
+    assert "Hat" not in nodes and nodes["Body"]["morphs"] == ["Smile"] and set(nodes["Body"]["weights"]) == {1}
+    assert_alike("model.fbx", "out.fbx")
+
+
+def test_an_fbx_mesh_that_is_off_its_pivot_does_not_move_its_children():
+    parent, own = s.quad(s.textured("Parent")), s.quad(s.textured("Child"))
+    own.parent = parent
+    source = Document(export_fbx(apply_scale_options="FBX_SCALE_ALL"))
+    offset = element(b"P", b"SSSSDDD", b"GeometricTranslation", b"Vector3D", b"Vector", b"", 5.0, 0.0, 0.0)
+    child(fbx_models(source)["Parent"], b"Properties70").elems.append(offset)
+    source.write(source.path)
+    merged("model.fbx", "out.glb")
+    nodes = gltf("out.glb")[1]
+    assert nodes["Parent"]["translation"][0] + nodes["Child"]["translation"][0] == pytest.approx(1.1)
+    assert nodes["Parent"]["translation"][0] == pytest.approx(5)
 
 
 def test_an_fbx_take_is_one_gltf_clip_and_a_gltf_clip_keeps_its_rate_in_fbx():

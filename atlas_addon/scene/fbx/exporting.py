@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..compat import blender, fbx_smoothing
-from ..takes import Clip, owners_among, play, takes_of
+from ..takes import Clip, owners_among, play, pose_of, set_pose, takes_of
 from .addon import module, replaced
 from .reading import Source
 
@@ -84,19 +84,10 @@ def _follows_others(owner: Any) -> bool:
 @contextmanager
 def _playing(clips: list[Clip]) -> Iterator[None]:
     """Afterwards all is posed as before, or what one take moved would stay moved in the next."""
-    held = []
-    for owner in (clip.owner for clip in clips):
-        if owner.id_type == "OBJECT":
-            posed = [owner, *(owner.pose.bones if owner.pose else ())]
-            held += [(own, "matrix_basis", own.matrix_basis.copy()) for own in posed]
-        elif owner.id_type == "KEY":
-            held += [(key, "value", key.value) for key in owner.key_blocks]
-        else:
-            held.append((owner, "lens", owner.lens))
+    held = [pose_of(clip.owner) for clip in clips]
     play(clips)
     yield
-    for clip in clips:
+    for clip, pose in zip(clips, held):
         clip.owner.animation_data.action = None
-    for own, name, value in held:
-        setattr(own, name, value)
+        set_pose(clip.owner, pose)
     blender.context.view_layer.update()

@@ -1,20 +1,21 @@
 """Put a merge into the FBX file that the model came from.
 
 Blender cannot hold pivots, curve tangents, layers of animation or constraints as FBX has them. So the source stays,
-and takes from Blender's export only what the merge changed: materials, UVs, and the faces of a mesh that was cut.
+and takes from Blender's export only what the merge changed: materials, UVs, and the faces of a cut or joined mesh.
 """
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .document import Document, Element, child, children, element, name_of, properties_of, swap_children, value_of
 
 _MERGED_LAYERS = (b"LayerElementUV", b"LayerElementMaterial")
-_SHADING = (b"Material", b"Texture", b"LayeredTexture", b"Video")
+_PARTS = (b"Geometry", b"Deformer", b"NodeAttribute", b"Material", b"Texture", b"LayeredTexture", b"Video")
 _PER_VERTEX = (b"Indexes", b"Weights", b"Vertices", b"Normals")
 
 
@@ -27,6 +28,7 @@ class Origins(NamedTuple):
 
     models: dict[str, int]
     materials: dict[str, int]
+    absorbed: set[int]  # The models that Join took into others.
 
 
 def mesh_models(document: Document) -> dict[int, Element]:
@@ -53,13 +55,14 @@ class _Graft:
 
     def run(self) -> None:
         source, export = self._source, self._export
-        users = Counter(_mesh_of(source, model).props[0] for model in mesh_models(source).values())
+        staying = (model for fbx_id, model in mesh_models(source).items() if fbx_id not in self._origins.absorbed)
+        users = Counter(_mesh_of(source, model).props[0] for model in staying)
         changed: dict[int, list[tuple[Element, Element]]] = {}
         for exported in mesh_models(export).values():
             model = source.objects[self._origins.models[name_of(exported)]]
             if any(name_of(own) not in self._origins.materials for own in export.parts_of(exported, b"Material")):
                 changed.setdefault(_mesh_of(source, model).props[0], []).append((model, exported))
-        in_use = self._shading_in_use()
+        in_use = self._parts_in_use()
         for mesh_id, pairs in changed.items():
             self._edit_mesh(source.objects[mesh_id], pairs, is_shared=len(pairs) < users[mesh_id])
             for model, exported in pairs:
@@ -67,12 +70,16 @@ class _Graft:
                 self._relink(model, source.links_into(model, b"Material"), list(materials))
         source.links[:] = [link for link in source.links if id(link) not in self._old_links] + self._new_links
         source.index()
-        self._remove(in_use - self._shading_in_use())
+        self._remove(self._origins.absorbed)
+        self._remove(in_use - self._parts_in_use())
         _count_objects(source)
 
     def _relink(self, model: Element, old: list[Element], part_ids: list[int]) -> None:
         self._old_links.update(map(id, old))
-        self._new_links += [element(b"C", b"SLL", b"OO", part_id, model.props[0]) for part_id in part_ids]
+        self._link(model, *part_ids)
+
+    def _link(self, user: Element, *part_ids: int) -> None:
+        self._new_links += [element(b"C", b"SLL", b"OO", part_id, user.props[0]) for part_id in part_ids]
 
     def _edit_mesh(self, mesh: Element, pairs: list[tuple[Element, Element]], is_shared: bool) -> None:
         """Models that shared a mesh but not their materials now have different UVs. The last ones keep the mesh."""
@@ -99,20 +106,60 @@ class _Graft:
                 self._take_deformers(own, edited, name_of(models[0]))
 
     def _take_deformers(self, mesh: Element, edited: Element, name: str) -> None:
-        """Cuts add vertices, and these need weights and shape offsets too."""
+        """Cuts and joins add vertices, and these need weights and shape offsets too."""
         exported = dict(_deformers(self._export, edited))
         own = list(_deformers(self._source, mesh))
         if len(dict(own)) < len(own) or any(key not in exported and value_of(one, b"Indexes") for key, one in own):
             raise CannotGraftError(name)
         for key, deformer in (pair for pair in own if pair[0] in exported):
-            swap_children(deformer, children(deformer, *_PER_VERTEX), children(exported[key], *_PER_VERTEX))
+            swap_children(deformer, children(deformer, *_PER_VERTEX), children(exported.pop(key), *_PER_VERTEX))
+        for (kind, bone), cluster in exported.items():
+            if kind == b"Bone" and value_of(cluster, b"Indexes"):
+                self._add_cluster(mesh, bone, cluster, name)
+        self._add_shapes(mesh, edited, {id(shape) for shape in exported.values()})
+
+    def _add_cluster(self, mesh: Element, bone_name: str, exported: Element, name: str) -> None:
+        """For a bone that only the absorbed meshes used. Its bind pose is the source's, seen from this mesh."""
+        source = self._source
+        skins = [own for own in source.parts_of(mesh, b"Deformer") if own.props[2] == b"Skin"]
+        siblings = source.parts_of(skins[0], b"Deformer") if skins else []
+        bones = self._clusters_by_bone.get(bone_name, {})
+        if len(bones) != 1 or not siblings:
+            raise CannotGraftError(name)
+        ((bone_id, model),) = bones.items()
+        cluster = self._add(_copy(model))
+        swap_children(cluster, children(cluster, *_PER_VERTEX), children(exported, *_PER_VERTEX))
+        # Transform is the mesh in the bone's space, and TransformLink the bone in the world. Both are transposed.
+        in_world = _matrix(siblings[0], b"Transform") @ _matrix(siblings[0], b"TransformLink")
+        child(cluster, b"Transform").props[0] = (in_world @ np.linalg.pinv(_matrix(cluster, b"TransformLink"))).ravel()
+        self._link(skins[0], cluster.props[0])
+        self._link(cluster, bone_id)
+
+    @cached_property
+    def _clusters_by_bone(self) -> dict[str, dict[int, Element]]:
+        """By the bone's name, and then by its ID, since names can repeat."""
+        found: dict[str, dict[int, Element]] = {}
+        for cluster in self._source.of_kind(b"Deformer"):
+            for bone in self._source.parts_of(cluster, b"Model"):
+                found.setdefault(name_of(bone), {})[bone.props[0]] = cluster
+        return found
+
+    def _add_shapes(self, mesh: Element, edited: Element, new_shapes: set[int]) -> None:
+        export = self._export
+        for deformer in export.parts_of(edited, b"Deformer"):
+            channels = export.parts_of(deformer, b"Deformer")
+            if new := [own for own in channels if new_shapes & set(map(id, export.parts_of(own, b"Geometry")))]:
+                own = next((own for own in self._source.parts_of(mesh) if own.props[2] == b"BlendShape"), None)
+                if own is None:
+                    self._link(mesh, (own := self._add(_copy(deformer))).props[0])
+                self._link(own, *map(self._move, new))
 
     def _material_id(self, material: Element) -> int:
         known = self._origins.materials.get(name_of(material))
         return self._move(material) if known is None else known
 
     def _move(self, exported: Element) -> int:
-        """Bring a material over, with its textures and their images."""
+        """Bring an object over with its parts, such as a material with its textures and their images."""
         if (old_id := exported.props[0]) not in self._moved:
             own = _copy(exported)
             # The export leaves out what its templates say, and the source has templates of its own.
@@ -131,11 +178,11 @@ class _Graft:
         self._source.objects[obj.props[0]] = obj
         return obj
 
-    def _shading_in_use(self) -> set[int]:
+    def _parts_in_use(self) -> set[int]:
         queue = self._source.of_kind(b"Model")
         found: set[int] = set()
         for user in queue:
-            fresh = [own for own in self._source.parts_of(user, *_SHADING) if own.props[0] not in found]
+            fresh = [own for own in self._source.parts_of(user, *_PARTS) if own.props[0] not in found]
             found.update(own.props[0] for own in fresh)
             queue += fresh
         return found
@@ -145,6 +192,10 @@ class _Graft:
         gone = [source.objects.pop(fbx_id) for fbx_id in unused]
         source.links[:] = [link for link in source.links if unused.isdisjoint(link.props[1:3])]
         source.index()
+        for pose in source.of_kind(b"Pose"):
+            nodes = children(pose, b"PoseNode")
+            swap_children(pose, nodes, kept := [node for node in nodes if value_of(node, b"Node") not in unused])
+            swap_children(pose, children(pose, b"NbPoseNodes"), [element(b"NbPoseNodes", b"I", len(kept))])
         # Of several videos with one file, only the first holds its bytes.
         embedded = {value_of(own, b"Filename"): child(own, b"Content") for own in gone if value_of(own, b"Content")}
         for video in source.of_kind(b"Video"):
@@ -154,6 +205,10 @@ class _Graft:
 
 def _copy(original: Element) -> Element:
     return original._replace(props=list(original.props), elems=[_copy(own) for own in original.elems])
+
+
+def _matrix(cluster: Element, name: bytes) -> Any:
+    return np.reshape(value_of(cluster, name, np.identity(4)), (4, 4))
 
 
 def _merged_content(mesh: Element) -> bytes:
@@ -209,7 +264,7 @@ def _definition(document: Document, kind: bytes) -> Element:
 def _count_objects(document: Document) -> None:
     counts = Counter(obj.id for obj in document.objects.values())
     definitions = child(document.root, b"Definitions")
-    for kind in (kind for kind in (b"Geometry", *_SHADING) if counts[kind]):
+    for kind in (kind for kind in (b"Model", *_PARTS) if counts[kind]):
         own = _definition(document, kind)
         swap_children(own, children(own, b"Count"), [element(b"Count", b"I", counts[kind])])
     total = sum(value_of(own, b"Count", 0) for own in children(definitions, b"ObjectType"))

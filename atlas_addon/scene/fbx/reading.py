@@ -1,13 +1,19 @@
 """Import an FBX file with its takes, and remember which of its objects each datablock came from."""
 
+import math
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mathutils import Euler, Matrix
+
 from ...core.errors import AtlasError
+from ...core.report import listed
 from ..compat import blender, has_operator
-from ..takes import owners_among, play, stash_active, takes_of
+from ..takes import Pose, owners_among, play, pose_of, set_pose, stash_active, takes_of
 from .addon import module, replaced
-from .document import name_of
+from .document import Element, name_of, properties_of
 
 _BINARY_MAGIC = b"Kaydara FBX Binary"
 _OLDEST_VERSION = 7100  # That the add-on reads.
@@ -22,61 +28,127 @@ class Source(NamedTuple):
 class Origin(NamedTuple):
     source: Source
     fbx_id: int
+    name: str  # Blender shortens names, and numbers those that repeat.
     is_hidden: bool
 
 
 # By session UID, which Blender never gives out twice. A copy of a datablock therefore has no origin.
 _ORIGINS: dict[int, Origin] = {}
+_DEFAULT_POSES: dict[int, Pose] = {}
+_BEYOND_BLENDER: dict[Source, list[str]] = {}
+
+
+def forget_sources() -> None:
+    for registry in (_ORIGINS, _DEFAULT_POSES, _BEYOND_BLENDER):
+        registry.clear()
 
 
 def origin_of(datablock: Any) -> Origin | None:
     return _ORIGINS.get(datablock.session_uid)
 
 
-def import_fbx(path: Path) -> None:
+def imported_ids(source: Source) -> set[int]:
+    """Also of the objects that have been removed since."""
+    return {origin.fbx_id for origin in _ORIGINS.values() if origin.source == source}
+
+
+def beyond_blender(objects: Iterable[Any]) -> list[str]:
+    """What the sources of these objects have, and only a graft keeps."""
+    sources = dict.fromkeys(origin.source for obj in objects if (origin := origin_of(obj)))
+    return [loss for source in sources for loss in _BEYOND_BLENDER.get(source, ())]
+
+
+def take_default_poses(objects: Iterable[Any]) -> None:
+    """An import plays the first take. The file's own pose is the one that it has without any."""
+    for owner in owners_among(objects):
+        if owner.session_uid in _DEFAULT_POSES:
+            set_pose(owner, _DEFAULT_POSES[owner.session_uid])
+
+
+def import_fbx(path: Path) -> list[str]:
     """The add-on reads binary files from 2011 on. Blender 4.5 has a second importer, which reads the rest."""
     with path.open("rb") as file:
         header = file.read(27)
-    is_recent = header.startswith(_BINARY_MAGIC) and int.from_bytes(header[23:], "little") >= _OLDEST_VERSION
-    if is_recent:
-        _import_with_addon(path)
-    elif has_operator("wm", "fbx_import"):
-        blender.ops.wm.fbx_import(filepath=str(path), anim_offset=0)
-    else:
+    if header.startswith(_BINARY_MAGIC) and int.from_bytes(header[23:], "little") >= _OLDEST_VERSION:
+        _Import(path).run()
+        return []
+    if not has_operator("wm", "fbx_import"):
         raise AtlasError(
-            f'"{path}" cannot be read: it is no binary FBX of 2011 or later. Use Blender 4.5, or save it so'
+            f'"{path}" cannot be read: it is no binary FBX of 2011 or later. Save it so, or use Blender 4.5'
         )
+    blender.ops.wm.fbx_import(filepath=str(path), anim_offset=0)
+    return [f'"{path.name}" is a text FBX or an old one, so only what Blender holds is kept. Save it as binary FBX']
 
 
-def _import_with_addon(path: Path) -> None:
-    importer, before = module("import_fbx"), set(blender.data.objects)
-    read_properties, read_animations = importer.blen_read_custom_properties, importer.blen_read_animations
+class _Import:
+    """Each method that is named like one of the add-on's functions stands in for it."""
 
-    def note_origin(element: Any, datablock: Any, settings: Any) -> None:
-        read_properties(element, datablock, settings)
-        if isinstance(datablock, blender.types.Object | blender.types.Material):
-            source = Source(path, settings.to_axes, settings.global_scale)
-            is_hidden = False
-            if element.id == b"Model":
-                is_hidden = not importer.elem_props_get_visibility(
-                    importer.elem_find_first(element, b"Properties70"), b"Visibility", 1.0
-                )
-            _ORIGINS[datablock.session_uid] = Origin(source, element.props[0], is_hidden)
-            if element.props[2] == b"LodGroup":
-                datablock["fbx_type"] = "LodGroup"
+    def __init__(self, path: Path) -> None:
+        self._path, self._before = path, set(blender.data.objects)
+        self._addon = dict(vars(module("import_fbx")))
+        self._source: Source | None = None
+        self._mesh_offsets: dict[Any, Matrix] = {}
+        self._with_in_betweens: list[str] = []
+        self._with_layers: list[str] = []
 
-    def read_takes(stack_template: Any, layer_template: Any, stacks: dict[int, Any], *rest: Any) -> None:
+    def run(self) -> None:
+        with ExitStack() as stack:
+            for method in (self.blen_read_custom_properties, self.blen_read_shapes, self.blen_read_animations):
+                stack.enter_context(replaced(module("import_fbx"), method.__name__, method))
+            blender.ops.import_scene.fbx(filepath=str(self._path), anim_offset=0)
+        # The add-on puts a mesh's offset from its pivot on the object, where it moves the children too.
+        for obj in (obj for obj in blender.data.objects if obj.parent in self._mesh_offsets):
+            obj.matrix_parent_inverse = self._mesh_offsets[obj.parent].inverted_safe() @ obj.matrix_parent_inverse
+        losses = {
+            "Blender has no in-between shapes, so these keep only their last": self._with_in_betweens,
+            "Blender reads only the first animation layer of these takes": self._with_layers,
+        }
+        if self._source:
+            _BEYOND_BLENDER[self._source] = [f"{loss}: {listed(names)}" for loss, names in losses.items() if names]
+
+    def blen_read_custom_properties(self, element: Element, datablock: Any, settings: Any) -> None:
+        self._addon["blen_read_custom_properties"](element, datablock, settings)
+        if not isinstance(datablock, blender.types.Object | blender.types.Material):
+            return
+        self._source = Source(self._path, settings.to_axes, settings.global_scale)
+        stated = {name: own.props[4:] for name, own in properties_of(element).items()}
+        is_hidden = stated.get(b"Visibility") == [0]
+        _ORIGINS[datablock.session_uid] = Origin(self._source, element.props[0], name_of(element), is_hidden)
+        if element.props[2] == b"LodGroup":
+            datablock["fbx_type"] = "LodGroup"
+        if element.props[2] == b"Mesh" and any(name.startswith(b"Geometric") for name in stated):
+            turn = Euler([math.radians(angle) for angle in stated.get(b"GeometricRotation", (0, 0, 0))])
+            shift, scale = stated.get(b"GeometricTranslation"), stated.get(b"GeometricScaling")
+            self._mesh_offsets[datablock] = Matrix.LocRotScale(shift, turn, scale)
+
+    def blen_read_shapes(self, template: Any, shapes: list[Any], *rest: Any) -> Any:
+        """The add-on refuses a channel with several shapes. The last is the full one."""
+        last = {channel_id: (channel_id, shape, channel, ids[-1:]) for channel_id, shape, channel, ids in shapes}
+        self._with_in_betweens += {name_of(channel): None for _, _, channel, ids in shapes if len(ids) > 1}
+        return self._addon["blen_read_shapes"](template, list(last.values()), *rest)
+
+    def blen_read_animations(self, template: Any, layer_template: Any, stacks: dict[int, Any], *rest: Any) -> None:
         """The add-on names each action after its object, and keeps no record of which ones make a take."""
-        owners = owners_among(obj for obj in blender.data.objects if obj not in before)
+        owners = owners_among(obj for obj in blender.data.objects if obj not in self._before)
         for fbx_id, stack in stacks.items():
-            read_animations(stack_template, layer_template, {fbx_id: stack}, *rest)
-            stash_active(owners, name_of(stack[0][0]))
-        if takes := takes_of(owners):
-            names = (name_of(stack[0][0]) for stack in stacks.values())
-            play(takes.get(next((name for name in names if name in takes), ""), ()))
+            (element, _), layers = stack
+            self._addon["blen_read_animations"](template, layer_template, {fbx_id: stack}, *rest)
+            if sum(bool(items) for _, items in layers.values()) > 1:
+                self._with_layers.append(name_of(element))
+            playing = [owner for owner in owners if owner.animation_data and owner.animation_data.action]
+            for owner in playing:
+                _set_range(owner.animation_data.action, element, ticks_per_second=rest[-1])
+            stash_active(playing, name_of(element))
+        takes = takes_of(owners)
+        first = next((takes[name] for (element, _), _ in stacks.values() if (name := name_of(element)) in takes), [])
+        _DEFAULT_POSES.update({clip.owner.session_uid: pose_of(clip.owner) for clip in first})
+        play(first)
 
-    with (
-        replaced(importer, "blen_read_custom_properties", note_origin),
-        replaced(importer, "blen_read_animations", read_takes),
-    ):
-        blender.ops.import_scene.fbx(filepath=str(path), anim_offset=0)
+
+def _set_range(action: Any, stack: Element, ticks_per_second: int) -> None:
+    """A take can be longer than its keys, or be one stretch of them."""
+    stated = properties_of(stack)
+    start, stop = (stated[name].props[4] if name in stated else 0 for name in (b"LocalStart", b"LocalStop"))
+    if stop > start:
+        frames_per_tick = blender.context.scene.render.fps / ticks_per_second
+        action.use_frame_range, action.frame_range = True, (start * frames_per_tick, stop * frames_per_tick)

@@ -10,7 +10,7 @@ from ..texture_files import TextureFiles
 from .document import Document, Element, child, children, element, name_of, properties_of, swap_children, value_of
 from .exporting import export_fbx
 from .graft import CannotGraftError, Origins, graft, mesh_models
-from .reading import Source, origin_of
+from .reading import Source, beyond_blender, imported_ids, origin_of
 
 _PATH_ELEMENTS = {b"FileName": 0, b"Filename": 0, b"RelativeFilename": 1}  # Absolute, or relative.
 _PATH_PROPERTIES = {b"Path": 0, b"RelPath": 1}
@@ -28,29 +28,32 @@ def write_fbx(path: Path, objects: list[Any], is_part: bool, has_tangents: bool,
     notes = []
     if not (document := source and _grafted(source, objects, export, files)):
         document = export(True)
-        _mark_hidden(document)
+        _mark_as_in_source(document)
         _place_images(document, lambda video: _exported_image(video, files), files)
         if sources:
             notes.append(
                 f'"{files.model.name}" is written anew by Blender, since its meshes no longer match those of one '
                 "source. Pivots are baked, animation is sampled on every frame, and constraints are dropped"
             )
+            notes += beyond_blender(objects)
     document.write(path)
     return notes
 
 
 def _grafted(source: Source, objects: list[Any], export: Callable[[bool], Document], files: TextureFiles) -> Any:
-    """None if meshes were joined, or came from other files."""
+    """None if a mesh came from another file, or cannot be matched."""
     document = Document(source.path)
     models = {obj.name: origin_of(obj) for obj in objects if obj.type == "MESH" and obj.data.polygons}
     ids = {name: origin.fbx_id for name, origin in models.items() if origin}
-    if len(ids) < len(models) or set(ids.values()) != mesh_models(document).keys():
+    if len(ids) < len(models):
         return None
     origins = ((material.name, origin_of(material)) for material in blender.data.materials)
     materials = {name: origin.fbx_id for name, origin in origins if origin and origin.source == source}
+    alive = {origin.fbx_id for obj in blender.data.objects if (origin := origin_of(obj)) and origin.source == source}
+    absorbed = (imported_ids(source) & mesh_models(document).keys()) - alive
     own_ids = set(document.objects)
     try:
-        graft(document, export(False), Origins(ids, materials))
+        graft(document, export(False), Origins(ids, materials, absorbed))
     except CannotGraftError:
         return None
     embedded = {value_of(video, b"Filename") for video in document.of_kind(b"Video") if value_of(video, b"Content")}
@@ -96,10 +99,14 @@ def _place_images(document: Document, place: Callable[[Element], Path | None], f
                 own.props[4] = paths[_PATH_PROPERTIES[name]]
 
 
-def _mark_hidden(document: Document) -> None:
-    """They were shown for the exporter, since Blender does not work out where a hidden object is."""
-    hidden = {obj.name for obj in blender.data.objects if (origin := origin_of(obj)) and origin.is_hidden}
-    for model in (model for model in document.of_kind(b"Model") if name_of(model) in hidden):
-        old = [own for name, own in properties_of(model).items() if name == b"Visibility"]
-        new = element(b"P", b"SSSSD", b"Visibility", b"Visibility", b"", b"A", 0.0)
-        swap_children(child(model, b"Properties70"), old, [new])
+def _mark_as_in_source(document: Document) -> None:
+    """Hidden objects were shown for the exporter, since Blender does not work out where a hidden object is."""
+    origins = {obj.name: origin_of(obj) for obj in blender.data.objects}
+    for model in document.of_kind(b"Model"):
+        if model.props[2] == b"LimbNode" or not (origin := origins.get(name_of(model))):
+            continue
+        model.props[1] = origin.name.encode() + b"\x00\x01Model"
+        if origin.is_hidden:
+            old = [own for name, own in properties_of(model).items() if name == b"Visibility"]
+            new = element(b"P", b"SSSSD", b"Visibility", b"Visibility", b"", b"A", 0.0)
+            swap_children(child(model, b"Properties70"), old, [new])
