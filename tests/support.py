@@ -331,6 +331,16 @@ def files_below(folder="."):
     return {path: path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")}
 
 
+def link_to(folder, name):
+    """Windows lets only some users make links."""
+    try:
+        Path(name).symlink_to(Path(folder).resolve(), target_is_directory=True)
+    except OSError as error:
+        pytest.skip(f"No links here: {error}")
+    if not Path(name).is_dir():
+        pytest.skip("No links here")
+
+
 def save_blend(name="model.blend"):
     bpy.ops.wm.save_as_mainfile(filepath=str(Path(name).resolve()))
     return Path(name).resolve()

@@ -46,14 +46,9 @@ def read_png_header(path: Path | str) -> PngHeader | None:
 
 
 def is_as_written(file: BinaryIO) -> bool:
-    """Whether `write_png` was the last to save this. No image editor ends its data with a chunk of six bytes."""
+    """For version 1 records, which have no digests. No image editor ends its data with a chunk of six bytes."""
     file.seek(max(file.seek(0, os.SEEK_END) - _ENDING_BYTES, 0))
     return file.read().startswith(struct.pack(">I", 6) + b"IDAT" + _EMPTY_LAST_BLOCK)
-
-
-def was_resaved(path: Path) -> bool:
-    with path.open("rb") as file:
-        return not is_as_written(file)
 
 
 def write_png(path: Path, pixels: Pixels) -> None:

@@ -69,7 +69,8 @@ def _in_open_file(output: ArrayOutput) -> Steps[ArrayReport]:
         with output.outbox:
             plan, report = yield from _from_materials(output, space, has_previews=True)
             output.publish()
-            applied = apply_arrays(plan, output.prefix, _previews(plan, output.prefix, folder), space.scratch)
+            previews = _previews(plan, output.prefix, folder)
+            applied = apply_arrays(plan, output.prefix, previews, space.scratch, output.settings.directory)
         output.remember_owner()
         applied.tidy_up(space.scratch)
         return report

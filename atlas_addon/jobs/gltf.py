@@ -30,7 +30,8 @@ from ..formats.outbox import Outbox
 from ..formats.targets import TARGETS
 from ..scene.codecs import draco_library
 from ..scene.images import ImageLibrary
-from .merge import Destination, painted, stage_regions
+from .destination import Destination
+from .merge import painted, stage_regions
 from .planning import Workspace, workspace
 from .progress import Progress, Steps
 

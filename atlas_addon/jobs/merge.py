@@ -1,59 +1,22 @@
 """Merge materials: read, plan, paint, write, apply."""
 
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from contextlib import nullcontext
 from pathlib import Path
-from typing import NamedTuple
 
-from ..core.errors import AtlasError
-from ..core.names import first_free, folded, safe_stem
 from ..core.paint.page import UnreadablePicturesError
-from ..core.planning.atlas_pages import PageImage
 from ..core.planning.plan import Plan, plan_atlas
 from ..core.planning.reporting import report_of
 from ..core.planning.roster import Roster
 from ..core.planning.target import Target
 from ..core.report import Report
 from ..core.settings import MergeSettings
-from ..formats.outbox import Outbox
 from ..formats.targets import is_for_unity, target_for
 from ..formats.unity_textures import stage_import_settings
 from ..scene.apply_atlas import apply_plan
 from ..scene.join_parts import joining_of
-from ..scene.paths import DEFAULT_FOLDER, has_no_place, resolved
+from .destination import Destination, Files, destination_for, files_for, hand_over
 from .planning import Workspace, check_strict, read_scene, with_bakes_done, workspace, write_images
 from .progress import Progress, Steps
-
-
-@dataclass(frozen=True)
-class Destination:
-    """Where images go. If publishing is deferred, the caller publishes them together with its own files."""
-
-    outbox: Outbox
-    subfolder: Path = Path()
-    is_packed: bool = False
-    is_deferred: bool = False
-    owner: str | None = None  # The .blend that will hold the merge, if it is not the open one.
-
-
-class Files(NamedTuple):
-    stem: str
-    names: dict[PageImage, Path]  # Below the outbox's folder.
-
-    def inside(self, folder: Path) -> dict[PageImage, Path]:
-        return {image: folder / name for image, name in self.names.items()}
-
-
-@contextmanager
-def destination_for(directory: str) -> Iterator[Destination]:
-    if has_no_place(directory or DEFAULT_FOLDER):
-        with tempfile.TemporaryDirectory(prefix="atlas-") as folder, Outbox(Path(folder)) as outbox:
-            yield Destination(outbox, is_packed=True)
-        return
-    with Outbox(resolved(directory or DEFAULT_FOLDER)) as outbox:
-        yield Destination(outbox)
 
 
 def analyze(settings: MergeSettings, target: Target | None = None) -> Steps[Report]:
@@ -81,10 +44,8 @@ def merge(
                 report.notes += stage_regions(plan, report, files, place)
             if is_for_unity(settings.target) and not place.is_packed:
                 stage_import_settings(files.names, plan.target, place.outbox)
-            if not place.is_deferred:
-                place.outbox.publish()
-            paths = files.inside(place.outbox.staging if place.is_deferred else place.outbox.folder)
-            applied = apply_plan(plan, joining, files.stem, paths, place.is_packed, place.owner, space.scratch)
+            written, owner = hand_over(files, place, settings.directory)
+            applied = apply_plan(plan, joining, files.stem, written, owner, space.scratch)
         # The scene needs the files now, so whatever happens from here on must not take them back.
         applied.tidy_up(space.scratch)
         return report
@@ -94,7 +55,7 @@ def painted(roster: Roster, destination: Destination, space: Workspace) -> Steps
     while True:
         plan = yield from with_bakes_done(plan_atlas, roster, space)
         check_strict(plan)
-        files = _files_for(plan, destination)
+        files = files_for(plan, destination)
         staged = {image: destination.outbox.stage(name) for image, name in files.names.items()}
         jobs = ((image, page.strokes(image), staged[image]) for page in plan.pages for image in page.images.values())
         try:
@@ -113,23 +74,3 @@ def stage_regions(plan: Plan, report: Report, files: Files, destination: Destina
 
     sheet = sheet_of_regions(files.stem, plan.pages, report.pages, files.names)
     return stage_descriptions(sheet, plan.settings.region_format, destination.outbox, destination.subfolder)
-
-
-def _files_for(plan: Plan, destination: Destination) -> Files:
-    """A stem with which no image takes the name of a file that is there already."""
-    endings = {
-        image: f"{f'_page{number}' * (len(plan.pages) > 1)}_{plan.target.suffixes.get(name, name)}.png"
-        for number, page in enumerate(plan.pages, 1)
-        for name, image in page.images.items()
-    }
-    if destination.is_packed and (plan.settings.region_format or not all(image.is_wired for image in endings)):
-        raise AtlasError(
-            "This merge writes files for the engine, and they have no folder. Save the file, or set a folder"
-        )
-    outbox, folder = destination.outbox, destination.outbox.folder / destination.subfolder
-    taken = (
-        {folded(path.name) for path in folder.iterdir() if path not in outbox.replaceable} if folder.is_dir() else set()
-    )
-    wanted = safe_stem(plan.settings.name or plan.survey.name)
-    stem = first_free(wanted, lambda stem: any(folded(stem + ending) in taken for ending in endings.values()))
-    return Files(stem, {image: destination.subfolder / (stem + ending) for image, ending in endings.items()})

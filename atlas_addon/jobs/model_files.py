@@ -22,9 +22,10 @@ from ..scene import models
 from ..scene.compat import blender
 from ..scene.export_scene import Omissions, prepare_for
 from ..scene.exports import write_model
+from .destination import Destination
 from .earlier_run import EarlierRun
 from .gltf import analyze_documents, merge_documents
-from .merge import Destination, analyze, merge
+from .merge import analyze, merge
 from .progress import Progress, Steps
 
 

@@ -1,131 +1,76 @@
 """Paint an atlas again from its sources as they are now. Layout, UVs and file names stay."""
 
-import shutil
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
 
+import numpy as np
+
+from ..core.color import encode
 from ..core.errors import AtlasError
-from ..core.names import first_free
-from ..core.paint.page import UnreadablePicturesError
-from ..core.planning.repaint import Repaint, repaints, settings_of
+from ..core.paint.page import Stroke, UnreadablePicturesError
+from ..core.pictures import Picture
+from ..core.planning.recipe import Recipe
+from ..core.planning.repaint import Repaint, needs_merge, repaints, settings_of
 from ..core.planning.roster import Roster
 from ..core.planning.target import Target
-from ..formats.outbox import Outbox
-from ..formats.png import was_resaved
-from ..scene import atlas_images
-from ..scene.compat import blender
 from ..scene.image_data import reload_sources
+from ..scene.merged_survey import survey_of_merge
 from ..scene.record import Record, Records
-from ..scene.restore import is_merged
 from ..scene.scope import merged_in_scope
-from .planning import Workspace, read_scene, with_bakes_done, workspace, write_images
-from .progress import Steps
-
-
-class RebuildReport(NamedTuple):
-    images: int
-    kept_edits: list[str]  # Where the atlases that somebody had painted on are now.
-
-    def warnings(self) -> list[str]:
-        return [f'The atlas had been edited by hand. That version is kept as "{name}"' for name in self.kept_edits]
-
-
-class _Repainted(NamedTuple):
-    record: Record
-    outbox: Outbox
-    files: dict[str, tuple[Any, str]]  # By old file name: the image, if Blender has one, and the new name.
-    kept_edits: list[str]
+from .planning import Workspace, with_bakes_done, workspace, write_images
+from .progress import Progress, Steps
+from .rebuilt_files import RebuildReport, RebuiltFile, RebuiltFiles
 
 
 def rebuild(scope: str) -> Steps[RebuildReport]:
     with workspace() as space, ExitStack() as stack:
         records = Records()
-        used = (records.of(material) for obj in merged_in_scope(scope) for material in obj.data.materials)
-        if not (found := [record for record in dict.fromkeys(used) if record and record.details]):
+        used = (record for obj in merged_in_scope(scope, records) for record in records.shown_by(obj))
+        if not (found := {record: record.recipe for record in used if record.recipe}):
             raise AtlasError("Only atlases can be rebuilt. For a texture array, build it again")
-        done = []
-        for record in found:
-            jobs = yield from _jobs(record, records, space)
-            done.append((yield from _repaint(record, jobs, stack)))
-        for one in done:
-            one.outbox.publish()
-        kept_edits = [name for one in done for name in (*one.kept_edits, *_refresh(one))]
-        return RebuildReport(sum(len(one.files) for one in done), kept_edits)
+        files = RebuiltFiles(stack)
+        for record, recipe in found.items():
+            jobs = yield from _jobs(record, recipe, records, space)
+            yield from _paint(files.place(record, jobs), files, space)
+        return files.publish()
 
 
-def _stored_images(record: Record) -> list[dict[str, Any]]:
-    return [stored for page in record.details["pages"] for stored in page["images"]]
-
-
-def _images_of(record: Record) -> list[Any]:
-    return [image for stored in _stored_images(record) if (image := record.datablock(stored["index"]))]
-
-
-def _jobs(record: Record, records: Records, space: Workspace) -> Steps[list[Repaint]]:
+def _jobs(record: Record, recipe: Recipe, records: Records, space: Workspace) -> Steps[list[Repaint]]:
     if record.holder.library:
         raise AtlasError(
             f'The atlas is linked from "{record.holder.library.name}". Rebuild it there, or merge again here'
         )
-    if painted_on := next((image for image in _images_of(record) if image.is_dirty), None):
+    if painted_on := next((image for image, _ in record.loaded_images() if image.is_dirty), None):
         raise AtlasError(f'"{painted_on.name}" has unsaved paint, which rebuilding would lose. Save or reload it')
     reload_sources([datablock for datablock in record.datablocks if datablock and datablock.id_type == "MATERIAL"])
-    objects = [obj for obj in blender.data.objects if is_merged(obj) and record in map(records.of, obj.data.materials)]
-    all_names = set(blender.data.materials.keys())
-    settings = settings_of(record.details, lambda index: getattr(record.datablock(index), "name", ""), all_names)
-    survey = yield from read_scene(settings, space, objects)
-    roster = Roster(
-        survey, settings, Target(rounds_alpha=record.details["rounds_alpha"], **record.details.get("format", {}))
-    )
+    yield Progress(0, "Reading")
+    survey = survey_of_merge(record, recipe, records, space.library, space.scratch)
+    roster = Roster(survey, settings_of(recipe), Target(**recipe["target"]))
     lineup = yield from with_bakes_done(Roster.lineup, roster, space)
     for material, problem in roster.problems.items():
         raise AtlasError(f'"{material.name}" cannot be repainted: {problem}')
     members = [member for family in lineup.families for member in family.members]
-    return list(repaints(record.details, members, lambda material: record.indices.get(material, -1)))
+    return list(repaints(recipe, members, lambda material: record.indices.get(material, -1)))
 
 
-def _repaint(record: Record, jobs: list[Repaint], stack: ExitStack) -> Steps[_Repainted]:
-    on_disk = [Path(image.filepath_from_user()) for image in _images_of(record) if not image.packed_file]
-    folder = on_disk[0].parent if on_disk else Path(stack.enter_context(TemporaryDirectory()))
-    done = _Repainted(record, stack.enter_context(Outbox(folder)), {}, [])
-    is_shared = _is_in_a_copy(record)
-    for job in jobs:
-        image = record.datablock(job.datablock)
-        path = Path(image.filepath_from_user()) if image and not image.packed_file else folder / job.file_name
-        is_edited = path.is_file() and was_resaved(path)
-        if is_shared or path.parent != folder or (is_edited and path.name != job.file_name):
-            path = _free_path(folder, Path(job.file_name).stem)  # That file is not this atlas's to replace.
-        elif is_edited:
-            kept = _free_path(folder, f"{path.stem}_edited")
-            shutil.copyfile(path, done.outbox.stage(kept.name))
-            done.kept_edits.append(str(kept))
-        done.files[job.file_name] = image, path.name
-        done.outbox.replaceable.add(path)
+def _paint(images: list[RebuiltFile], files: RebuiltFiles, space: Workspace) -> Steps[None]:
+    def picture(path: Path, one: RebuiltFile) -> Picture:
+        raw, is_srgb = space.library.open_file(path, "Non-Color"), one.job.image.encoding.is_srgb
+        load = (lambda: encode(raw.load(), False, 16)) if raw.is_float else raw.load
+        return replace(raw, load=load, is_srgb=is_srgb, is_straight=False, is_float=False)
+
+    def strokes(one: RebuiltFile) -> list[Stroke]:
+        return one.job.keeping(picture(one.old, one)) if one.job.unknown and one.shows_layout else one.job.strokes
+
     try:
-        work = ((job.image, job.strokes, done.outbox.stage(done.files[job.file_name][1])) for job in jobs)
-        yield from write_images(work, sum(job.image.width * job.image.height for job in jobs))
+        work = ((one.job.image, strokes(one), files.staged(one.new)) for one in images)
+        yield from write_images(work, sum(one.job.image.width * one.job.image.height for one in images))
     except UnreadablePicturesError as failure:
         raise AtlasError(str(next(iter(failure.problems.values())))) from failure
-    return done
-
-
-def _is_in_a_copy(record: Record) -> bool:
-    """After Save As, the file that this one was copied from still needs the old atlas."""
-    owner, own = Path(record.details["owner"]), Path(blender.data.filepath)
-    return owner.is_file() and not (own.is_file() and owner.samefile(own))
-
-
-def _free_path(folder: Path, stem: str) -> Path:
-    return folder / f"{first_free(stem, lambda stem: (folder / f'{stem}.png').exists())}.png"
-
-
-def _refresh(done: _Repainted) -> list[str]:
-    """Returns the names of the images that keep hand edits."""
-    record, folder = done.record, done.outbox.folder
-    kept = [atlas_images.replace(image, folder / name) for image, name in done.files.values() if image]
-    for stored in _stored_images(record):
-        stored["file"] = done.files.get(stored["file"], (None, stored["file"]))[1]
-    record.details["owner"] = blender.data.filepath
-    record.save()
-    return [image.name for image in kept if image]
+    for one in (one for one in images if one.job.shared and one.shows_layout):
+        old, new = (picture(path, one).load() for path in (one.old, files.staged(one.new)))
+        for outer, name in one.job.shared.items():
+            x, y, width, height = (value // one.job.image.reduction for value in outer)
+            if not np.array_equal(old[y : y + height, x : x + width], new[y : y + height, x : x + width]):
+                raise needs_merge(name, "from a material whose texels it shared")

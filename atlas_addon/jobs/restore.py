@@ -1,13 +1,15 @@
 """Take a merge back, or make it permanent."""
 
+from collections import Counter
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..scene import restore as meshes
 from ..scene.avatars import refresh_outlines
 from ..scene.backups import back_up
 from ..scene.compat import blender
+from ..scene.originals import Kept
 from ..scene.record import Records
 from ..scene.scope import merged_in_scope
 from ..scene.scratch import Scratch, object_mode
@@ -18,37 +20,46 @@ from .progress import Progress, Steps
 @dataclass
 class RestoreReport:
     meshes: int = 0
-    faces_kept: int = 0
+    faces_kept: Counter[tuple[str, Kept]] = field(default_factory=Counter)  # By object and reason.
     faces_still_cut: int = 0
+    kept_edits: list[str] = field(default_factory=list)
+
+    @property
+    def has_kept_uv_edits(self) -> bool:
+        return any(reason in (Kept.MOVED, Kept.UNKNOWN) for _, reason in self.faces_kept)
 
     def warnings(self) -> list[str]:
-        kept = f"{self.faces_kept:,} faces keep the atlas: they are new, or their material has been deleted"
-        cut = f"{self.faces_still_cut:,} faces stay cut, because they have been edited since"
-        return [text for text, count in ((kept, self.faces_kept), (cut, self.faces_still_cut)) if count]
+        found = [f'{count:,} faces of "{name}" {reason.value}' for (name, reason), count in self.faces_kept.items()]
+        if self.faces_still_cut:
+            found.append(f"{self.faces_still_cut:,} faces stay cut, because they have been edited since")
+        return found + [f'What was edited by hand after the merge is kept as "{name}"' for name in self.kept_edits]
 
 
-def _merged_meshes(scope: str) -> dict[Any, list[Any]]:
+def _merged_meshes(scope: str, records: Records) -> dict[Any, list[Any]]:
     """Each with all of its objects, in scope or not: they show the same faces."""
-    found: dict[Any, list[Any]] = {obj.data: [] for obj in merged_in_scope(scope)}
+    found: dict[Any, list[Any]] = {obj.data: [] for obj in merged_in_scope(scope, records)}
     for obj in blender.data.objects:
         if obj.data in found:
             found[obj.data].append(obj)
     return found
 
 
-def restore(scope: str) -> Steps[RestoreReport]:
+def restore(scope: str, discard_uv_edits: bool = False) -> Steps[RestoreReport]:
     yield Progress(0, "Restoring")
-    report, records, origins = RestoreReport(), Records(), []
+    report, records, origins, materials = RestoreReport(), Records(), [], set()
     with object_mode(blender.context):
-        merged = _merged_meshes(scope)
-        materials = {material for mesh in merged for material in mesh.materials}
+        merged = _merged_meshes(scope, records)
         with Scratch() as scratch, ExitStack() as undo:
             undo.callback(refresh_outlines)
             for mesh, objects in merged.items():
                 back_up(mesh, objects, scratch, undo)
-                restored = meshes.restore_mesh(mesh, objects, read_slots(objects[0]), records)
+                variants: dict[Any, list[Any]] = {}
+                for obj in objects:
+                    variants.setdefault(read_slots(obj), []).append(obj)
+                materials |= {material for slots in variants for slot in slots for material in slot[:2]}
+                restored = meshes.restore_mesh(mesh, variants, records, discard_uv_edits)
                 report.meshes += 1
-                report.faces_kept += restored.original.faces_kept
+                report.faces_kept.update({(objects[0].name, why): n for why, n in restored.original.kept.items()})
                 report.faces_still_cut += restored.faces_still_cut
                 origins.append((objects, restored.original.copied_from))
             refresh_outlines()
@@ -56,11 +67,11 @@ def restore(scope: str) -> Steps[RestoreReport]:
         blender.data.batch_remove(
             [spare for objects, origin in origins if (spare := meshes.share_again(objects, origin))]
         )
-        meshes.remove_unused(materials)
+        report.kept_edits = meshes.remove_unused(materials)
     return report
 
 
 def make_permanent(scope: str) -> Steps[int]:
     yield Progress(0, "Dropping restore data")
     with object_mode(blender.context):
-        return meshes.make_permanent(_merged_meshes(scope))
+        return meshes.make_permanent(_merged_meshes(scope, Records()))

@@ -9,7 +9,7 @@ from ..core.errors import AtlasError
 from ..scene.compat import blender
 from ..scene.models import open_model
 from ..scene.record import Records
-from ..scene.restore import is_merged, restore_mesh
+from ..scene.restore import restore_mesh
 from ..scene.scope import objects_in_scope
 from ..scene.scratch import Scratch, check_not_edited, object_mode
 from ..scene.slots import read_slots
@@ -35,9 +35,9 @@ def render_before(objects: list[Any], quality: Quality, as_restored: bool = Fals
     views, pictures, owners = views_of(objects, quality.views), [], []
     with Scratch() as scratch:
         studio, records = Studio(objects, scratch, quality.size_px), Records()
-        for copy in filter(is_merged, studio.copies if as_restored else ()):
+        for copy in filter(records.is_merged, studio.copies if as_restored else ()):
             copy.data = scratch.keep(copy.data.copy())
-            restore_mesh(copy.data, [copy], read_slots(copy), records)
+            restore_mesh(copy.data, {read_slots(copy): [copy]}, records, discard_uv_edits=True)
         for picture in studio.pictures(views, quality.samples):
             pictures.append(picture)
             yield Progress(0.4 * len(pictures) / len(views), "Rendering before")
@@ -62,7 +62,7 @@ def verify_scene(scope: str) -> Steps[Verdict]:
     with object_mode(blender.context):
         objects = drawn(objects_in_scope(blender.context, scope))
         check_not_edited(objects)
-        if not any(map(is_merged, objects)):
+        if not any(map(Records().is_merged, objects)):
             raise AtlasError(
                 "Nothing visible here was merged by Atlas. Select merged objects, or set the scope to Scene"
             )

@@ -4,8 +4,6 @@ from collections import Counter
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..core.errors import AtlasError
 from ..core.names import without_copy_number
 from ..core.planning.edits import AtlasMaterial, MeshEdit
@@ -14,7 +12,8 @@ from .compat import blender
 from .cuts import make_cuts
 from .join import Join, finish_joins
 from .mesh_arrays import read_attribute, render_layer_name, write_attribute
-from .record import SLOT_ATTRIBUTE, UV_ATTRIBUTE, ChangedLayer, Record, Records, forget
+from .old_uvs import store_old_uvs
+from .record import SLOT_ATTRIBUTE, ChangedLayer, Record, Records, forget
 from .restore import remove_unused, restore_mesh
 from .scratch import Scratch
 from .slots import Slot, read_slots, write_slots
@@ -42,7 +41,6 @@ def edit_meshes(
     edits: list[MeshEdit],
     materials: dict[AtlasMaterial, Any],
     record: Record,
-    name: str,
     scratch: Scratch,
     undo: ExitStack,
 ) -> None:
@@ -59,17 +57,17 @@ def edit_meshes(
     for edit in edits:
         users = edit.mesh.handle
         mesh = users.objects[0].data
-        if users.was_merged or edit.cut:
+        if edit.cut or SLOT_ATTRIBUTE in mesh.attributes:
             back_up(mesh, users.objects, scratch, undo, will_be_cut=bool(edit.cut))
         else:
             undo.callback(_journal_of(edit).put_back, mesh, users.objects)
         if users.was_merged:
-            restore_mesh(mesh, users.objects, read_slots(users.objects[0]), records)
-        elif SLOT_ATTRIBUTE in mesh.attributes:  # Left over from a merge whose materials are gone.
+            restore_mesh(mesh, {read_slots(users.objects[0]): users.objects}, records)
+        if SLOT_ATTRIBUTE in mesh.attributes:  # Faces that did not go back are now merged as they look.
             forget(mesh)
         if edit.cut:
             make_cuts(mesh, edit.cut)
-        first_number = record.add_mesh(name, users.slots, _write_uvs(edit, mesh), origins.get(edit))
+        first_number = record.add_mesh(users.slots, _write_uvs(edit, mesh), origins.get(edit))
         write_attribute(mesh, SLOT_ATTRIBUTE, edit.old_face_slots + first_number, "INT", "FACE")
         mesh.update_tag()
     # Blender searches all objects for each slot that is set. That is far quicker while they stay in the cache.
@@ -109,10 +107,8 @@ def _write_uvs(edit: MeshEdit, mesh: Any) -> list[ChangedLayer]:
             name = added.name
             added.active_render = added.active_render or render_layer_name(mesh) == name
         assert name
-        old = np.zeros((len(uvs), 3), np.float32)
-        if not was_added:
-            old[:, 0], old[:, 1] = (read_attribute(mesh, name) if edit.cut else edit.mesh.geometry.uvs(layer)).T
-        write_attribute(mesh, UV_ATTRIBUTE.format(number), old, "FLOAT_VECTOR", "CORNER")
+        old = None if was_added else read_attribute(mesh, name) if edit.cut else edit.mesh.geometry.uvs(layer)
+        store_old_uvs(mesh, number, old, uvs)
         write_attribute(mesh, name, uvs)
         changed.append(ChangedLayer(name, mesh.uv_layers.find(name), was_added))
     return changed

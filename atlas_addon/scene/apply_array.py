@@ -6,13 +6,14 @@ from typing import Any
 
 from ..core.slices.catalog import ArrayMap, TextureArray
 from ..core.slices.from_materials import ArrayPlan
+from ..formats.outbox import digest_of
 from . import atlas_images
 from .apply import Applied, edit_meshes
 from .array_material import build_array_material
 from .compat import blender
 from .image_data import images_in
-from .record import Record
-from .restore import is_merged
+from .paths import as_stored
+from .record import Record, Records
 from .scratch import Scratch
 from .survey import merged_materials
 
@@ -23,10 +24,14 @@ def objects_showing(files: set[Path]) -> list[Any]:
     """The objects whose array materials read these files. Rebuilding without them would take their slices away."""
     images = {i for i in blender.data.images if i.filepath and Path(i.filepath_from_user()).resolve() in files}
     materials = {material for material in blender.data.materials if images and images & images_in([material.node_tree])}
-    return [obj for obj in blender.data.objects if is_merged(obj) and materials.intersection(obj.data.materials)]
+    merged = filter(Records().is_merged, blender.data.objects)
+    return [obj for obj in merged if materials.intersection(obj.data.materials)]
 
 
-def apply_arrays(plan: ArrayPlan, name: str, previews: Previews, scratch: Scratch) -> Applied:
+def apply_arrays(
+    plan: ArrayPlan, name: str, previews: Previews, scratch: Scratch, typed_folder: str | None = None
+) -> Applied:
+    """Without `typed_folder` the previews are only staged, and the caller gives them their paths."""
     replaced = merged_materials(edit.mesh for edit in plan.edits)
     with ExitStack() as undo:
         images: dict[Path, Any] = {}
@@ -41,7 +46,10 @@ def apply_arrays(plan: ArrayPlan, name: str, previews: Previews, scratch: Scratc
             own_name = name if len(plan.readers) == 1 else f"{name}_{number}"
             materials[wanted] = build_array_material(own_name, wanted.family, reader, by_spec, undo)
         record = Record()
-        edit_meshes(plan.edits, materials, record, name, scratch, undo)
+        for path, image in images.items():
+            record.add_image(image, path.name, digest_of(path))
+            image.filepath_raw = str(path) if typed_folder is None else as_stored(path, typed_folder)
+        edit_meshes(plan.edits, materials, record, scratch, undo)
         record.attach(materials.values(), undo)
         undo.pop_all()
     return Applied(replaced, [*materials.values(), *images.values()], [])

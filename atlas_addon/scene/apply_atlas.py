@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core.joining import Joining
 from ..core.planning.atlas_pages import PageImage
@@ -13,44 +13,48 @@ from ..core.shading.look import is_avatar
 from . import atlas_images, avatars, stand_ins
 from .apply import Applied, edit_meshes
 from .atlas_material import build_material
-from .compat import blender
 from .join import join_meshes
 from .record import Record
 from .scratch import Scratch
 from .survey import merged_materials
 
 
+class AtlasFile(NamedTuple):
+    path: Path
+    stored_path: str | None  # As the image is to have it. None packs it.
+    digest: str
+    identity: str
+
+
 def apply_plan(
-    plan: Plan,
-    joining: Joining,
-    name: str,
-    paths: dict[PageImage, Path],
-    is_packed: bool,
-    owner: str | None,
-    scratch: Scratch,
+    plan: Plan, joining: Joining, name: str, files: dict[PageImage, AtlasFile], owner: str, scratch: Scratch
 ) -> Applied:
-    """`owner` is the .blend that will hold the merge, if that is not the open one."""
     if not plan.families:
         return Applied(set(), [], [])
-    replaced, record = merged_materials(edit.mesh for edit in plan.edits), Record()
+    replaced, record = merged_materials(edit.mesh for edit in plan.edits), Record(owner=owner)
     with ExitStack() as undo:
         undo.callback(avatars.refresh_outlines)
-        images = {
-            image: atlas_images.load(path, image.encoding.is_srgb, image.is_straight, undo, is_packed)
-            for image, path in paths.items()
-            if image.is_wired
-        }
+        images = {image: _load(image, file, undo) for image, file in files.items() if image.is_wired}
         materials = _build_materials(plan, name, images, undo)
-        edit_meshes(plan.edits, materials, record, name, scratch, undo)
+        edit_meshes(plan.edits, materials, record, scratch, undo)
         joins = join_meshes(joining, record, undo)
-        files = {image: (record.index_of(images.get(image)), path.name) for image, path in paths.items()}
-        record.details = recipe_of(plan, record.index_of, files)
-        record.details["owner"] = blender.data.filepath if owner is None else owner
-        record.attach(materials.values(), undo)
+        for image, file in files.items():
+            record.add_image(images.get(image), file.path.name, file.digest, file.identity)
+        record.recipe = recipe_of(plan, record.index_of, {image: number for number, image in enumerate(files)})
         avatars.refresh_outlines()
+        record.attach(materials.values(), undo)
         stand_ins.give_to_pinned(materials)
         undo.pop_all()
     return Applied(replaced, [*images.values(), *materials.values()], joins)
+
+
+def _load(image: PageImage, file: AtlasFile, undo: ExitStack) -> Any:
+    loaded = atlas_images.load(file.path, image.encoding.is_srgb, image.is_straight, undo)
+    if file.stored_path is None:
+        atlas_images.pack(loaded, file.path, file.path.name, file.digest)
+    else:
+        loaded.filepath_raw = file.stored_path
+    return loaded
 
 
 def _build_materials(plan: Plan, name: str, images: dict[PageImage, Any], undo: ExitStack) -> dict[AtlasMaterial, Any]:

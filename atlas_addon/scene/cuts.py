@@ -1,24 +1,28 @@
 """Make cuts in a mesh, and take them out again. Hidden attributes remember what each face was."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import bmesh
 import numpy as np
 
-from ..core.arrays import Bools, Floats, Ints, components, next_in_loop, pair_keys, starts_of
+from ..core.arrays import Bools, Floats, Ints
 from ..core.geometry.cutting import Cut
-from ..core.geometry.faces import Selection, per_corner
-from .compat import clear_custom_normals
+from ..core.geometry.faces import per_corner
+from ..core.geometry.rejoining import CutFaces, Marks
+from .compat import blender, clear_custom_normals
 from .faces import as_bmesh, rewrite_faces
-from .mesh_arrays import corner_normals, face_starts, read_attribute, remove_attribute, write_attribute
+from .mesh_arrays import can_be_read, corner_normals, face_starts, fetch, read_attribute, write_attribute
 
-_FACE = ".atlas_cut_face"  # Of a cut face's parts: its old index plus 1, and their corner count.
-_PLACE = ".atlas_cut_place"  # Of a corner on the old outline: how far around it is, from 1. Otherwise 0.
-_REST = ".atlas_cut_rest"  # Where each vertex was.
-_IS_ADDED = ".atlas_cut_vertex"
+# The fields of Marks.
+_FACE, _PLACE, _IS_ADDED, _REST = ".atlas_cut_face", ".atlas_cut_place", ".atlas_cut_vertex", ".atlas_cut_rest"
+_OLD_CORNERS, _WEIGHTS = ".atlas_cut_corners", ".atlas_cut_weights"  # What each corner was blended from.
 _IS_SHARPENED = ".atlas_cut_sharp"  # Edges that setting normals made sharp.
 _NORMALS_ADDED = ".atlas_cut_normals"  # Present if the mesh had no custom normals.
-_CUT_ATTRIBUTES = (_FACE, _PLACE, _REST, _IS_ADDED, _IS_SHARPENED, _NORMALS_ADDED)
+_NORMAL_ATTRIBUTES = ("custom_normal", "sharp_edge")  # Cutting sets these itself.
+_HIDDEN_WORK = (".uv_seam", ".atlas_slot")  # Other hidden attributes hold structure and selections.
+_BYTE_STEP = 0.01  # The widest step between sRGB bytes, in linear light.
 
 
 def _sharp_edges(mesh: Any) -> Bools:
@@ -34,9 +38,12 @@ def make_cuts(mesh: Any, cut: Cut) -> None:
     has_changed = corner_counts != np.diff(old_starts)
     tags = np.column_stack([sources + 1, corner_counts[sources]]) * has_changed[sources, None]
     write_attribute(mesh, _FACE, tags, "INT32_2D", "FACE")
-    places = 1 + cut.edge_corners - per_corner(old_starts[sources], cut.starts) + cut.edge_progress
+    first_corners = per_corner(old_starts[sources], cut.starts)
+    places = 1 + cut.edge_corners - first_corners + cut.edge_progress
     write_attribute(mesh, _PLACE, np.where(cut.edge_corners >= 0, places, 0), "FLOAT", "CORNER")
-    note_rest_positions(mesh)
+    write_attribute(mesh, _OLD_CORNERS, cut.corner_sources - first_corners[:, None], "FLOAT_VECTOR", "CORNER")
+    write_attribute(mesh, _WEIGHTS, cut.corner_weights, "FLOAT_VECTOR", "CORNER")
+    write_attribute(mesh, _REST, read_attribute(mesh, "position"), "FLOAT_VECTOR", "POINT")
     write_attribute(mesh, _IS_ADDED, np.arange(len(mesh.vertices)) >= vertex_count, "BOOLEAN", "POINT")
     if had_normals:
         clear_custom_normals(mesh)
@@ -53,27 +60,20 @@ def is_cut(mesh: Any) -> bool:
     return _FACE in mesh.attributes
 
 
-def note_rest_positions(mesh: Any) -> None:
-    if is_cut(mesh):
-        write_attribute(mesh, _REST, read_attribute(mesh, "position"), "FLOAT_VECTOR", "POINT")
-
-
 def _set_normals(mesh: Any, normals: Floats) -> None:
     mesh.normals_split_custom_set(normals.tolist())
 
 
 def remove_cuts(mesh: Any) -> int:
-    """Rejoin the cut faces that are as they were left. Returns how many stay cut."""
-    tags = read_attribute(mesh, _FACE)
-    if tags is None:
+    """Rejoin the cut faces that hold no work of their own. Returns how many stay cut."""
+    if not is_cut(mesh) or not mesh.polygons:
         return 0
-    starts, verts = face_starts(mesh), read_attribute(mesh, ".corner_vert")
-    group, is_intact = _intact_groups(mesh, tags, starts, verts)
-    staying = len(np.unique(group[(tags[:, 0] > 0) & ~is_intact]))
-    keeps_normals = mesh.has_custom_normals and (staying or _NORMALS_ADDED not in mesh.attributes)
-    if is_intact.any():
-        rejoined, face_count, corner_count = _rejoined(mesh, starts, verts, group, is_intact)
-        normals = rewrite_faces(mesh, rejoined)[:corner_count]
+    faces, split_count = _checked_faces(mesh), 0
+    keeps_normals = mesh.has_custom_normals and (faces.staying_count or _NORMALS_ADDED not in mesh.attributes)
+    if faces.is_intact.any():
+        write_attribute(mesh, _FACE, read_attribute(mesh, _FACE) * ~faces.is_intact[:, None])
+        cut, face_count, corner_count, split_count = faces.rejoined()
+        normals = rewrite_faces(mesh, cut)[:corner_count]
         with as_bmesh(mesh) as editable:
             editable.faces.ensure_lookup_table()
             bmesh.ops.delete(editable, geom=editable.faces[face_count:], context="FACES")
@@ -85,51 +85,61 @@ def remove_cuts(mesh: Any) -> int:
             write_attribute(mesh, "sharp_edge", _sharp_edges(mesh) & ~sharpened, "BOOLEAN", "EDGE")
     if keeps_normals:
         _set_normals(mesh, normals)
-    for name in _CUT_ATTRIBUTES:
-        remove_attribute(mesh, name)
-    return staying
+    return faces.staying_count + split_count
 
 
-def _intact_groups(mesh: Any, tags: Ints, starts: Ints, verts: Ints) -> tuple[Ints, Bools]:
-    """Which old face each face is a part of, and whether that face can be put together again."""
-    face_of_corner = per_corner(np.arange(len(tags)), starts)
-    # Parts must also touch, since duplicating or joining meshes repeats the numbers.
-    edges, owners = pair_keys(verts, verts[next_in_loop(starts)]), tags[face_of_corner, 0]
-    order = np.lexsort((edges, owners))
-    touches = (np.diff(edges[order]) == 0) & (np.diff(owners[order]) == 0) & (owners[order][1:] > 0)
-    group = components(len(tags), face_of_corner[order][:-1][touches], face_of_corner[order][1:][touches])
+def _checked_faces(mesh: Any) -> CutFaces:
+    verts = read_attribute(mesh, ".corner_vert")
+    marks = Marks(*(read_attribute(mesh, name) for name in (_FACE, _PLACE, _IS_ADDED, _REST)))
+    faces = CutFaces(face_starts(mesh), verts, marks)
+    if not len(faces.corners):
+        return faces
+    weights = read_attribute(mesh, _WEIGHTS)
+    if weights is not None and weights[faces.corners].any(axis=1).all():
+        faces.set_blends(read_attribute(mesh, _OLD_CORNERS)[faces.corners].astype(np.intp), weights[faces.corners])
+    else:  # Record version 1 stored no blends.
+        faces.set_blends(*faces.blends_by_position(_triangles(marks.rest[verts[faces.old_corners]], faces.old_starts)))
+    for name, attribute in mesh.attributes.items():
+        if can_be_read(attribute) and name not in _NORMAL_ATTRIBUTES and (name[:1] != "." or name in _HIDDEN_WORK):
+            _check_attribute(mesh, name, faces)
+    for block in mesh.shape_keys.key_blocks if mesh.shape_keys else ():
+        faces.check_vertices(fetch(block.data, "co", np.float32, 3))
+    for group_weights in _vertex_weights(mesh, np.unique(verts[faces.corners])):
+        faces.check_vertices(group_weights)
+    return faces
 
-    has_moved = np.abs(read_attribute(mesh, "position") - read_attribute(mesh, _REST)).max(axis=1) > 0
-    slots = read_attribute(mesh, "material_index")
-    is_edited = np.logical_or.reduceat(has_moved[verts], starts[:-1])
-    is_edited |= np.bincount(group, np.diff(starts))[group] != tags[:, 1]
-    if slots is not None:
-        is_edited |= slots != slots[np.unique(group, return_index=True)[1]][group]
-    return group, (tags[:, 0] > 0) & (np.bincount(group, is_edited)[group] == 0)
+
+def _check_attribute(mesh: Any, name: str, faces: CutFaces) -> None:
+    values, attribute = read_attribute(mesh, name), mesh.attributes[name]
+    if attribute.domain == "FACE":
+        faces.check_faces(values)
+    elif attribute.domain == "EDGE":
+        faces.check_inner_edges(values[read_attribute(mesh, ".corner_edge")[faces.inner_corners]])
+    else:
+        check = faces.check_vertices if attribute.domain == "POINT" else faces.check_corners
+        check(values, _BYTE_STEP if attribute.data_type == "BYTE_COLOR" else 0.0)
 
 
-def _rejoined(mesh: Any, starts: Ints, verts: Ints, group: Ints, is_intact: Bools) -> tuple[Cut, int, int]:
-    """The restored faces, followed by the parts that they replace. Also the restored faces' and corners' numbers."""
-    face_of_corner = per_corner(np.arange(len(group)), starts)
-    in_intact, places = is_intact[face_of_corner], read_attribute(mesh, _PLACE)
-    is_needed = ~read_attribute(mesh, _IS_ADDED)
-    is_needed[verts[~in_intact]] = True  # A neighbor that stays cut still uses it.
-    leaders = np.where(is_intact, np.unique(group, return_index=True)[1][group], np.arange(len(group)))
-    corners = np.flatnonzero(~in_intact | ((places > 0) & is_needed[verts]))
-    owners = leaders[face_of_corner[corners]]
-    corners = corners[np.lexsort((np.where(in_intact[corners], places[corners], 0), owners))]
-    faces, counts = np.unique(owners, return_counts=True)
+def _vertex_weights(mesh: Any, wanted: Ints) -> Iterator[Floats]:
+    """Each vertex group's weights at the wanted vertices. They have no bulk access."""
+    by_group: dict[int, dict[int, float]] = {}
+    editable = bmesh.new()
+    editable.from_mesh(mesh)
+    editable.verts.ensure_lookup_table()
+    for vertex in wanted.tolist() if (layer := editable.verts.layers.deform.active) else ():
+        for group, weight in editable.verts[vertex][layer].items():
+            by_group.setdefault(group, {})[vertex] = weight
+    editable.free()
+    for own in by_group.values():
+        weights = np.zeros(len(mesh.vertices), np.float32)
+        weights[list(own)] = list(own.values())
+        yield weights
 
-    parts = np.flatnonzero(is_intact)
-    part_corners = np.arange(len(verts))[Selection.of(starts, parts).corners]
-    sources = np.append(corners, part_corners)
-    cut = Cut(
-        starts_of(np.append(counts, np.diff(starts)[parts])),
-        verts[sources],
-        np.append(faces, parts),
-        sources[:, None],
-        np.ones((len(sources), 1)),
-        sources,
-        np.zeros(len(sources)),
-    )
-    return cut, len(faces), len(corners)
+
+def _triangles(points: Floats, starts: Ints) -> Ints:
+    """As Blender draws the faces that have these corners."""
+    mesh, starts = blender.data.meshes.new("Atlas scratch"), np.unique(starts)
+    mesh.from_pydata(points.tolist(), [], [range(first, end) for first, end in pairwise(starts.tolist())])
+    triangles: Ints = fetch(mesh.loop_triangles, "loops", np.int32, 3)
+    blender.data.meshes.remove(mesh)
+    return triangles

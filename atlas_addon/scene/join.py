@@ -7,7 +7,6 @@ import numpy as np
 
 from ..core.joining import Joining, Part
 from .compat import blender
-from .cuts import note_rest_positions
 from .join_parts import NAMED_UV_MAP
 from .mesh_arrays import read_attribute, render_layer_name, write_attribute
 from .record import Record
@@ -88,7 +87,6 @@ def _join(group: list[Part], record: Record, bench: _Bench, undo: ExitStack) -> 
         key.value = values.get(key.name, 0)
     if layer:
         joined.uv_layers[layer].active_render = True
-    note_rest_positions(joined)
     return join
 
 

@@ -1,117 +1,222 @@
 """Work out what a merged mesh was, keeping whatever has been done to it since. Nothing is changed here."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum, IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Bools, Floats, Ints
 from ..core.geometry.faces import per_corner
+from .image_data import images_in
 from .mesh_arrays import face_slots, face_starts, read_attribute
-from .record import SLOT_ATTRIBUTE, UV_ATTRIBUTE, MeshRecord, Record, Records
+from .node_types import nodes_within
+from .old_uvs import OldUvs, layers_of, read_old_uvs
+from .record import SLOT_ATTRIBUTE, MeshRecord, Record, Records
 from .slots import Slot
+
+# One slot as each of a mesh's variants has it. Objects with a material of their own in some slot are another variant.
+Column = tuple[Slot, ...]
+_UV_NODES = ("TEX_IMAGE", "TEX_COORD", "UVMAP")
+
+
+class Kept(Enum):
+    """Why faces do not get their original back."""
+
+    NEW = "keep the atlas: they are new"
+    DELETED = "keep the atlas: their material has been deleted"
+    MOVED = "keep the atlas: their UVs have been edited on it. Restore with Discard UV Edits to drop those edits"
+    IN_USE = "keep their UVs, which their present material reads. Give them an original material to get the old ones"
+    UNKNOWN = "keep their UVs, which may have been edited. Restore with Discard UV Edits to get the old ones"
+
+
+class _State(IntEnum):
+    """Of a face's UVs."""
+
+    UNCHANGED = 0  # By the merge, and since.
+    AS_MERGED = 1
+    UNCHECKED = 2
+    MOVED = 3
 
 
 @dataclass
 class Original:
     """Cuts are still there."""
 
-    slots: list[Slot]
+    variants: list[tuple[Slot, ...]]  # The slots of each.
     face_slots: Ints
     uvs: dict[str, Floats]  # Of the UV maps that the merge changed.
     added_layers: list[str]  # UV maps that the merge added, and that nothing needs any more.
     copied_from: Any  # The mesh that this one shared its data with, if any.
-    faces_kept: int  # On the atlas: added since the merge, or their original material is gone.
+    kept: Counter[Kept]
+    is_pending: Bools  # The faces whose restore data has not been used.
+    left_materials: list[Any]  # The merged materials that faces leave, each perhaps several times, and None.
+    left_by_face: Ints  # Into those.
 
 
-class _Source(NamedTuple):
+@dataclass(eq=False)
+class _Source:
     """A mesh that faces came from. After a join there are several."""
 
     record: Record
     mesh: MeshRecord
     slots: list[Slot]
+    layers: list[tuple[int, str]]
 
 
 class _Fate(NamedTuple):
-    """What becomes of the faces that have one slot now and had one slot before."""
+    """What becomes of the faces that have one slot now, had one slot before, and whose UVs are in one state."""
 
-    slot: Slot
+    column: Column
+    source: _Source | None = None  # If they get their old UVs back.
     old_index: int = -1
-    uv_source: MeshRecord | None = None  # If they get their old UVs back.
+    kept: Kept | None = None
+    leaves: Any = None
 
 
-def original_of(mesh: Any, slots: Sequence[Slot], records: Records) -> Original:
-    numbers, indices = read_attribute(mesh, SLOT_ATTRIBUTE).astype(np.int64), face_slots(mesh, len(slots))
+def original_of(
+    mesh: Any, variants: Sequence[Sequence[Slot]], records: Records, discard_uv_edits: bool = False
+) -> Original:
+    columns: list[Column] = list(zip(*variants)) or [(Slot(None),) * len(variants)]
+    numbers, indices = read_attribute(mesh, SLOT_ATTRIBUTE).astype(np.int64), face_slots(mesh, len(columns))
     if indices is not None:
         numbers |= indices.astype(np.int64) << 32
-    pairs, pair_of_face = np.unique(numbers, return_inverse=True)
-    now_and_before = [(slots[pair >> 32], pair & 0xFFFFFFFF) for pair in pairs.tolist()]
-    sources = _sources([number for _, number in now_and_before], slots, records)
-    fates = [_fate(slot, number, sources, records) for slot, number in now_and_before]
+    unique, pair_of_face = np.unique(numbers, return_inverse=True)
+    pairs = [(columns[pair >> 32], pair & 0xFFFFFFFF) for pair in unique.tolist()]
+    sources, starts = _sources(mesh, pairs, columns, records), face_starts(mesh)
+    layers = {key for source in sources if source for key in source.layers}
+    stored = {key: found for key in sorted(layers) if (found := read_old_uvs(mesh, *key))}
 
-    new_slots = [slot for source in sources for slot in source.slots]
-    if len(sources) > 1:
-        new_slots = list(dict.fromkeys(new_slots))
-    later = [slot for slot in slots if not records.of(slot.material)] + [fate.slot for fate in fates]
-    new_slots += [slot for slot in dict.fromkeys(later) if slot not in new_slots]
-    position = {slot: index for index, slot in reversed(list(enumerate(new_slots)))}
-    targets = [f.old_index if len(sources) == 1 and f.old_index >= 0 else position[f.slot] for f in fates]
-    is_kept = np.array([bool(records.of(fate.slot.material)) for fate in fates])[pair_of_face]
-
-    uvs, added = _old_uvs(mesh, sources, fates, pair_of_face)
+    states = _states(stored, sources, pair_of_face, starts)
+    kinds, fate_of_face = np.unique(pair_of_face * len(_State) + states, return_inverse=True)
+    fates = [
+        _fate(pairs[pair][0], pairs[pair][1], sources[pair], _State(state), records, discard_uv_edits)
+        for pair, state in (divmod(kind, len(_State)) for kind in kinds.tolist())
+    ]
+    used = list(dict.fromkeys(fate.source for fate in fates if fate.source))
+    new_columns, targets = _columns(columns, used, fates, records)
+    kept: Counter[Kept] = Counter()
+    for fate, count in zip(fates, np.bincount(fate_of_face).tolist()):
+        kept.update({fate.kept: count} if fate.kept else {})
+    uvs = _uvs(stored, fates, fate_of_face, starts)
     return Original(
-        slots=new_slots,
-        face_slots=np.array(targets, np.int32)[pair_of_face],
+        variants=list(zip(*new_columns)),
+        face_slots=np.array(targets, np.int32)[fate_of_face],
         uvs=uvs,
-        added_layers=[name for name in added if name in uvs and not is_kept.any() and not uvs[name].any()],
-        copied_from=sources[0].record.datablock(sources[0].mesh.origin) if sources else None,
-        faces_kept=int(np.count_nonzero(is_kept)),
+        added_layers=[] if kept else [name for name in _added_layers(used) if name in uvs and not uvs[name].any()],
+        copied_from=used[0].record.datablock(used[0].mesh.copied_from) if used else None,
+        kept=kept,
+        is_pending=np.array([fate.kept not in (None, Kept.NEW) for fate in fates], bool)[fate_of_face],
+        left_materials=[fate.leaves for fate in fates],
+        left_by_face=fate_of_face,
     )
 
 
-def _sources(numbers: list[int], slots: Sequence[Slot], records: Records) -> list[_Source]:
-    own_records = [record for slot in slots if (record := records.of(slot.material))]
-    found = {
-        mesh.first_number: (record, mesh)
-        for number in numbers
-        for record in reversed(own_records)
-        if (mesh := record.mesh_of(number))
-    }
-    return [_Source(record, mesh, record.slots_of(mesh)) for record, mesh in found.values()]
-
-
-def _fate(slot: Slot, number: int, sources: list[_Source], records: Records) -> _Fate:
-    for record, mesh, old_slots in sources:
-        if 0 <= (index := number - mesh.first_number) < len(old_slots):
-            old = old_slots[index]
-            if records.of(slot.material) is record and old.material:
-                return _Fate(old, index, mesh)
-            if old.material == slot.material:
-                return _Fate(old, index)
-    return _Fate(slot)
-
-
-def _old_uvs(
-    mesh: Any, sources: list[_Source], fates: list[_Fate], fate_of_face: Ints
-) -> tuple[dict[str, Floats], list[str]]:
-    """Also the UV maps that every source got only from the merge."""
+def _sources(mesh: Any, pairs: list[tuple[Column, int]], columns: list[Column], records: Records) -> list[Any]:
+    """For each pair its _Source, or None. Copies of one merge have equal numbers, so a face's own material decides."""
     names = mesh.uv_layers.keys()
-    owners: dict[tuple[int, str], set[int]] = {}  # For each stored UV attribute and UV map, the sources' numbers.
+    found: dict[tuple[Record, int], _Source] = {}
+
+    def records_in(own: Sequence[Column]) -> list[Record]:
+        materials = (material for column in own for slot in column for material in (slot.material, slot.on_mesh))
+        return [record for record in dict.fromkeys(map(records.of, materials)) if record]
+
+    def source_of(column: Column, number: int) -> _Source | None:
+        record = next((r for r in (*records_in([column]), *of_mesh) if r.mesh_of(number)), None)
+        if not (record := record or records.holding(number)) or not (own := record.mesh_of(number)):
+            return None
+        if (key := (record, own.first_number)) not in found:
+            found[key] = _Source(record, own, record.slots_of(own), layers_of(own, names))
+        return found[key]
+
+    of_mesh = records_in(columns)
+    return [source_of(column, number) for column, number in pairs]
+
+
+def _states(stored: dict[tuple[int, str], OldUvs], sources: list[Any], pair_of_face: Ints, starts: Ints) -> Ints:
+    states = np.zeros(len(pair_of_face), np.int64)
+    for key, (old, now, is_moved, is_unchecked) in stored.items() if len(states) else ():
+        differs = (old[:, 0] != now[:, 0]) | (old[:, 1] != now[:, 1])
+        of_corners = np.where(is_moved, _State.MOVED, differs * np.where(is_unchecked, _State.UNCHECKED, 1))
+        is_owned = np.array([bool(source and key in source.layers) for source in sources])
+        states = np.maximum(states, np.maximum.reduceat(of_corners, starts[:-1]) * is_owned[pair_of_face])
+    return states
+
+
+def _fate(
+    column: Column, number: int, source: _Source | None, state: _State, records: Records, discard_uv_edits: bool
+) -> _Fate:
+    if source is None:
+        return _Fate(column, kept=Kept.NEW if any(records.of(slot.material) for slot in column) else None)
+    record, index = source.record, number - source.mesh.first_number
+    old, shown = source.slots[index], [slot.material for slot in column]
+    merged = next((material for material in shown if records.of(material) is record), None)
+    others = [m for m in shown if m and records.of(m) is not record and m not in record.indices]
+    if merged:
+        if not old.material:
+            return _Fate(column, kept=Kept.DELETED)
+        if state == _State.MOVED and not discard_uv_edits:
+            return _Fate(column, kept=Kept.MOVED)
+        if others and images_in([m.node_tree for m in others]) & {image for image, _ in record.loaded_images()}:
+            return _Fate(column, kept=Kept.IN_USE)
+    elif state == _State.MOVED:  # The user has unwrapped them for the material that they have.
+        return _Fate(column)
+    elif state and any(node.type in _UV_NODES for node in nodes_within(m.node_tree for m in others)):
+        return _Fate(column, kept=Kept.IN_USE)
+    elif state == _State.UNCHECKED and set(shown) == {old.material} and not discard_uv_edits:
+        return _Fate(column, kept=Kept.UNKNOWN)
+    return _Fate(tuple(_restored(slot, old, record, records) for slot in column), source, index, leaves=merged)
+
+
+def _restored(slot: Slot, old: Slot, record: Record, records: Records) -> Slot:
+    is_merged = records.of(slot.on_mesh) is record
+    if not slot.is_object_linked:
+        return old if is_merged else slot
+    on_object = old.material if records.of(slot.on_object) is record else slot.on_object
+    return Slot(old.on_mesh if is_merged else slot.on_mesh, on_object, True)
+
+
+def _columns(
+    present: list[Column], sources: list[_Source], fates: list[_Fate], records: Records
+) -> tuple[list[Column], list[int]]:
+    """The old slots in their old order, then those that came later. Also the slot of each fate."""
+    count = len(present[0])
+    columns = [(slot,) * count for source in sources for slot in source.slots] if sources else list(present)
+    places: dict[int, int] = {}
+    if len(sources) == 1:
+        taken: dict[int, Column] = {}
+        for number, (column, _, index, _, _) in enumerate(fates):
+            is_at_home = index >= 0 and column[0].on_mesh == sources[0].slots[index].on_mesh
+            if is_at_home and taken.setdefault(index, column) == column:
+                columns[index], places[number] = column, index
+    elif sources:
+        columns = list(dict.fromkeys(columns))
+    unmerged = [c for c in present if not any(records.of(slot.material) or records.of(slot.on_mesh) for slot in c)]
+    position = {column: index for index, column in reversed(list(enumerate(columns)))}
+    for column in (*unmerged, *(fate.column for fate in fates)):
+        if column not in position:
+            position[column] = len(columns)
+            columns.append(column)
+    return columns, [places.get(number, position[fate.column]) for number, fate in enumerate(fates)]
+
+
+def _uvs(stored: dict[tuple[int, str], OldUvs], fates: list[_Fate], fate_of_face: Ints, starts: Ints) -> dict[str, Any]:
+    uvs: dict[str, Floats] = {}
+    for key, (old, now, _, _) in stored.items():
+        is_restored, name = np.array([bool(fate.source and key in fate.source.layers) for fate in fates]), key[1]
+        if is_restored.all():
+            uvs[name] = old
+        elif is_restored.any():
+            uvs[name] = np.where(per_corner(is_restored[fate_of_face], starts)[:, None], old, uvs.get(name, now))
+    return uvs
+
+
+def _added_layers(sources: list[_Source]) -> list[str]:
+    """The UV maps that every source got only from the merge."""
     is_added: dict[str, bool] = {}
     for source in sources:
-        for number, (name, position, was_added) in enumerate(source.mesh.layers):
-            name = name if name in names or position >= len(names) else names[position]
-            is_added[name] = is_added.get(name, True) and was_added
-            owners.setdefault((number, name), set()).add(source.mesh.first_number)
-    uvs: dict[str, Floats] = {}
-    for (number, name), own in owners.items():
-        if (old := read_attribute(mesh, UV_ATTRIBUTE.format(number))) is None:
-            continue
-        is_restored: Bools = np.array([bool(f.uv_source and f.uv_source.first_number in own) for f in fates])
-        if is_restored.all():
-            uvs[name] = np.ascontiguousarray(old[:, :2])
-            continue
-        now = uvs[name] if name in uvs else read_attribute(mesh, name) if name in names else np.float32(0)
-        uvs[name] = np.where(per_corner(is_restored[fate_of_face], face_starts(mesh))[:, None], old[:, :2], now)
-    return uvs, [name for name, added in is_added.items() if added]
+        for (_, name), layer in zip(source.layers, source.mesh.layers):
+            is_added[name] = is_added.get(name, True) and layer.was_added
+    return [name for name, added in is_added.items() if added]

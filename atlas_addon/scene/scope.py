@@ -5,7 +5,7 @@ from typing import Any
 
 from ..core.errors import AtlasError
 from .compat import blender
-from .restore import is_merged
+from .record import Records
 from .scratch import check_not_edited
 
 _NOTHING_IN = {
@@ -41,10 +41,10 @@ def with_instanced(objects: list[Any]) -> list[Any]:
     return found
 
 
-def merged_in_scope(scope: str) -> list[Any]:
+def merged_in_scope(scope: str, records: Records) -> list[Any]:
     objects = objects_in_scope(blender.context, scope)
     check_not_edited(objects)
-    if not (found := [obj for obj in objects if is_merged(obj) and is_editable(obj)]):
+    if not (found := [obj for obj in objects if records.is_merged(obj) and is_editable(obj)]):
         raise AtlasError("Nothing here was merged by Atlas. Select merged objects, or set the scope to Scene")
     return found
 

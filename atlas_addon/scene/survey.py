@@ -1,10 +1,11 @@
 """Read objects for planning. Meshes that were merged before are read as their originals."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
+from ..core.arrays import Ints
 from ..core.errors import AtlasError, CannotMergeError
 from ..core.planning.survey import LeftOut, Mesh, Survey
 from ..core.report import listed
@@ -16,14 +17,15 @@ from .images import ImageLibrary
 from .materials import MaterialReader
 from .mesh_arrays import MeshGeometry, face_slots, face_starts
 from .modifiers import limits_of, uv_slide
-from .originals import original_of
+from .originals import Kept, Original, original_of
 from .record import Records
-from .restore import is_merged, restore_mesh
+from .restore import restore_mesh
 from .scope import first_collections, is_editable, model_name
 from .scratch import Scratch, check_not_edited
 from .slots import Slot, read_slots
 
 MAX_FACES = 50_000_000
+_LINKED = CannotMergeError("It is linked from a library", "Make it local, or merge in its own file")
 
 
 @dataclass(eq=False)
@@ -32,7 +34,8 @@ class MeshUsers:
 
     objects: list[Any]
     slots: tuple[Slot, ...]  # As they are before any merge.
-    was_merged: bool
+    merged_materials: Set[Any] = frozenset()  # Those of an earlier merge that it has now.
+    was_merged: bool = False
 
 
 def take_survey(objects: list[Any], library: ImageLibrary, scratch: Scratch, by_collection: bool = False) -> Survey:
@@ -51,24 +54,28 @@ def take_survey(objects: list[Any], library: ImageLibrary, scratch: Scratch, by_
         elif obj.type in ("CURVE", "FONT", "SURFACE", "META", "CURVES") and any(s.material for s in obj.material_slots):
             survey.left_out.append(LeftOut("OBJECT", obj.name, "It is not a mesh", "Convert it to one"))
     collections = first_collections() if by_collection else {}
-    dependents = Dependents()
+    dependents, edits_of = Dependents(), cache(records.edits_of)
     for (_, slots, editable), own in groups.items():
-        handle = MeshUsers(own, slots, editable and is_merged(own[0]))
-        surveyed = _read_mesh(handle, reader, records, scratch)
-        if not editable:
-            surveyed.problem = CannotMergeError(
-                "It is linked from a library", "Make it local, or merge in its own file"
-            )
-        surveyed.problem = surveyed.problem or dependents.problem(surveyed)
+        handle, problem = MeshUsers(own, slots), None if editable else _LINKED
+        if editable and records.is_merged(own[0]):
+            geometry, indices, original = _as_original(handle, records, scratch)
+            if not (problem := _later_edits(original, edits_of)):
+                handle = MeshUsers(
+                    own, original.variants[0], {m for slot in slots for m in slot[:2] if records.of(m)}, True
+                )
+        if not handle.was_merged:
+            geometry, indices = MeshGeometry(own[0].data, own), face_slots(own[0].data, len(slots))
+        surveyed = read_mesh(handle, geometry, indices, reader)
+        surveyed.problem = problem or surveyed.problem or dependents.problem(surveyed)
         surveyed.collection = collections.get(own[0], "")
         survey.meshes.append(surveyed)
     library.open_files()
-    survey.notes += _notes(survey.meshes, reader)
+    survey.notes += _notes(survey.meshes, reader, records)
     return survey
 
 
-def _notes(meshes: list[Mesh], reader: MaterialReader) -> Iterator[str]:
-    for image in edited_among(merged_materials(meshes)):
+def _notes(meshes: list[Mesh], reader: MaterialReader, records: Records) -> Iterator[str]:
+    for image in edited_among(merged_materials(meshes), records):
         yield f'"{image.name}" was edited by hand. That image is kept, but a new merge starts from the originals'
     if reader.with_aovs:
         yield f"A merged material has no AOV outputs. These have some: {listed(reader.with_aovs)}"
@@ -76,26 +83,43 @@ def _notes(meshes: list[Mesh], reader: MaterialReader) -> Iterator[str]:
 
 def merged_materials(meshes: Iterable[Mesh]) -> set[Any]:
     """The present materials of those meshes that were merged before."""
-    users = (mesh.handle for mesh in meshes)
-    return {material for own in users if own.was_merged for material in own.objects[0].data.materials}
+    return {material for mesh in meshes for material in mesh.handle.merged_materials}
 
 
-def _read_mesh(handle: MeshUsers, reader: MaterialReader, records: Records, scratch: Scratch) -> Mesh:
-    first, limits = handle.objects[0], limits_of(handle.objects)
-    mesh, original = first.data, None
-    if handle.was_merged and is_cut(mesh):
+def _later_edits(original: Original, edits_of: Callable[[Any], list[str]]) -> CannotMergeError | None:
+    """A merge starts from the originals, which have none of these."""
+    for material in filter(None, original.left_materials):
+        if edits := edits_of(material):
+            return CannotMergeError(
+                f'Its merged material "{material.name}" has been edited ({listed(edits)}), and that would be lost',
+                "Make Permanent to merge it as it is now, or Restore to start from the originals",
+            )
+    if count := original.kept[Kept.MOVED] + original.kept[Kept.UNKNOWN]:
+        return CannotMergeError(
+            f"The UVs of {count:,} of its faces have been edited since it was merged, and that would be lost",
+            "Make Permanent to merge it as it is now, or Restore with Discard UV Edits",
+        )
+    return None
+
+
+def _as_original(handle: MeshUsers, records: Records, scratch: Scratch) -> tuple[MeshGeometry, Ints | None, Original]:
+    mesh = handle.objects[0].data
+    if is_cut(mesh):
         mesh = scratch.keep(mesh.copy())
-        handle.slots = tuple(restore_mesh(mesh, [], handle.slots, records).original.slots)
-    elif handle.was_merged:
-        original = original_of(mesh, handle.slots, records)
-        handle.slots = tuple(original.slots)
-    geometry = MeshGeometry(mesh, handle.objects, *((original.uvs, original.added_layers) if original else ()))
+        original = restore_mesh(mesh, {handle.slots: []}, records).original
+        return MeshGeometry(mesh, handle.objects), face_slots(mesh, len(original.variants[0])), original
+    original = original_of(mesh, [handle.slots], records)
+    return MeshGeometry(mesh, handle.objects, original.uvs, original.added_layers), original.face_slots, original
+
+
+def read_mesh(handle: MeshUsers, geometry: MeshGeometry, slots: Ints | None, reader: MaterialReader) -> Mesh:
+    limits = limits_of(handle.objects)
     surveyed = Mesh(
-        first.name_full,
+        handle.objects[0].name_full,
         handle,
         geometry,
-        face_starts(mesh),
-        original.face_slots if original else face_slots(mesh, len(handle.slots)),
+        face_starts(geometry.mesh),
+        slots,
         [None] * len(handle.slots),
         geometry.render_layer,
         geometry.layers,

@@ -99,7 +99,12 @@ class ATLAS_OT_analyze(SceneOperator):
         self.tell(result.headline(), result.warnings())
 
 
-@_with_scope
+_DISCARD_UV_EDITS = _blender.props.BoolProperty(
+    name="Discard UV Edits", description="Also restore faces whose UVs were edited on the atlas", options={"SKIP_SAVE"}
+)
+
+
+@with_options(MergeSettings, only=("scope",), discard_uv_edits=_DISCARD_UV_EDITS)
 class ATLAS_OT_restore(SceneOperator):
     bl_idname = "atlas.restore"
     bl_label = "Restore"
@@ -109,10 +114,11 @@ class ATLAS_OT_restore(SceneOperator):
     def steps(self, context: Any) -> Steps[Any]:
         from ..jobs.restore import restore
 
-        return restore(self.scope_of(context))
+        return restore(self.scope_of(context), self.discard_uv_edits)
 
     def finish(self, context: Any, result: Any) -> None:
         results.show_report(None)
+        shown.has_kept_uv_edits = result.has_kept_uv_edits
         self.tell(f"Restored {result.meshes} mesh(es)", result.warnings())
 
 

@@ -149,6 +149,8 @@ class ATLAS_PT_after(SubPanel):
             paragraph(column, context, line)
         column.operator("atlas.rebuild", icon="FILE_REFRESH")
         column.operator("atlas.restore", icon="LOOP_BACK")
+        if shown.has_kept_uv_edits:
+            column.operator("atlas.restore", text="Restore and Discard UV Edits", icon="TRASH").discard_uv_edits = True
         column.operator("atlas.make_permanent", icon="LOCKED")
 
 

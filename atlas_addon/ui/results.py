@@ -1,6 +1,7 @@
 """What the sidebar shows of the last job. Drawing reads only this, and never the scene."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -23,6 +24,7 @@ class Results:
     is_stale: bool = False
     scope: Any = None  # What the plan was made for.
     verdict: str = ""
+    has_kept_uv_edits: bool = False  # The last Restore did.
     array_lines: list[str] = field(default_factory=list)  # The report of the last texture array.
     previews: Any = None
 
@@ -43,6 +45,7 @@ def scope_stamp(context: Any) -> Any:
 
 def show_report(report: "Report | None", is_plan: bool = False) -> None:
     shown.report, shown.is_plan, shown.is_stale, shown.verdict = report, is_plan, False, ""
+    shown.has_kept_uv_edits = False
     shown.materials = {material.name: material for material in report.materials} if report else {}
 
 
@@ -74,6 +77,7 @@ def note_undo(*_: Any) -> None:
         shown.is_stale = True
     else:
         show_report(None)
+    recover_atlases()
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
@@ -94,6 +98,27 @@ def forget(*_: Any) -> None:
         shown.previews = None
 
 
+def _has_records() -> bool:
+    """Asked first, since it needs no import."""
+    return any(text.get("atlas_record") for text in bpy.data.texts)
+
+
+@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
+def recover_atlases(*_: Any) -> None:
+    if _has_records():
+        from ..scene.atlas_files import recover_replaced
+
+        recover_replaced()
+
+
+@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
+def note_save(path: str, *_: Any) -> None:
+    if path and _has_records():
+        from ..scene.atlas_files import note_saved
+
+        note_saved(Path(path))
+
+
 HANDLERS = {
     "depsgraph_update_post": note_changes,
     "undo_pre": stop_job,
@@ -101,4 +126,6 @@ HANDLERS = {
     "undo_post": note_undo,
     "redo_post": note_undo,
     "load_pre": forget,
+    "load_post": recover_atlases,
+    "save_post": note_save,
 }

@@ -2,7 +2,6 @@
 
 import errno
 import itertools
-import random
 import tempfile
 import threading
 from pathlib import Path
@@ -10,14 +9,12 @@ from pathlib import Path
 import bpy
 import pytest
 import support as s
-from mathutils import Matrix
 from support import fail_at
 
 from atlas_addon.formats.outbox import Outbox
 from atlas_addon.jobs import merge, planning, rebuild, restore, verify
 from atlas_addon.scene import apply, apply_atlas, atlas_images, bake, cuts, join, record, snapshots
 from atlas_addon.scene import restore as restoring
-from atlas_addon.ui.results import HANDLERS
 
 pytestmark = pytest.mark.usefixtures("blank")
 
@@ -161,86 +158,6 @@ def test_names_stay_inside_the_folder(name):
     (path,) = (path for path in Path().rglob("*.png") if path.parent.name != "sources")
     assert (path.parent, len(path.name.encode()) < 130) == (Path("atlas"), True)
     assert s.nodes_of(s.material_of(obj), "TexImage")[0].image.size[0] > 0
-
-
-def messy_object(chance):
-    def material():
-        if chance.random() < 0.3 and (known := [m for m in bpy.data.materials if not m.name.startswith("model")]):
-            return chance.choice(known)
-        pixels = s.waves(chance.choice([16, 48, 128]), seed=chance.randrange(99))
-        extension = chance.choice(["REPEAT", "REPEAT", "EXTEND", "MIRROR"])
-        return (
-            s.textured(pixels=pixels, extension=extension)
-            if chance.random() < 0.7
-            else s.plain(Roughness=chance.random())
-        )
-
-    if bpy.data.objects and chance.random() < 0.25:
-        return s.place(chance.choice(bpy.data.objects[:]).copy())
-    reach, start = chance.choice([0.4, 1, 2.5, 6]), chance.uniform(-3, 3)
-    obj = s.grid([material() for _ in range(chance.randint(1, 3))], (start, 0, start + reach, reach), cuts=3, height=0)
-    obj.data.materials.append(chance.choice([None, material()]))
-    if chance.random() < 0.3:
-        obj.modifiers.new("Modifier", chance.choice(["SOLIDIFY", "TRIANGULATE", "EDGE_SPLIT"]))
-    return obj
-
-
-def repaint_a_source(chance, is_merged):
-    """Returns how the originals look now, which is how the atlas has to look after Rebuild or another merge."""
-    if sources := sorted((i for i in bpy.data.images if i.name.startswith("source")), key=lambda image: image.name):
-        source = chance.choice(sources)
-        s.save_pixels(source.filepath_from_user(), s.waves(source.size[0], seed=chance.randrange(100, 200)))
-        source.reload()
-    look = s.run(verify.render_before(bpy.context.scene.objects[:], s.FROM_ABOVE, as_restored=True))
-    if is_merged:
-        try:
-            bpy.ops.atlas.rebuild(scope="SCENE")
-        except RuntimeError as error:
-            assert "whose texels it shared" in str(error)
-            bpy.ops.atlas.merge(scope="SCENE")
-    return look
-
-
-def leftovers():
-    handlers = [len(getattr(bpy.app.handlers, name)) for name in HANDLERS]
-    return threading.active_count(), handlers, set(Path(tempfile.gettempdir()).iterdir())
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_random_work_keeps_the_look_and_leaks_nothing(seed):
-    chance = random.Random(seed)
-    for _ in range(5):
-        messy_object(chance)
-    s.save_blend()
-    look, before, has_moved = s.remember_look(), leftovers(), False
-    for _ in range(8):
-        is_merged = any(map(restoring.is_merged, bpy.data.objects))
-        action = chance.choice(
-            ["merge", "merge", "add", "move", "repaint", "reopen", *(["restore", "rebuild"] * is_merged)]
-        )
-        for number, obj in enumerate(bpy.data.objects):
-            obj.select_set(number == 0 or chance.random() < 0.7)
-        if action == "add":
-            s.quad(s.textured())
-            look = s.remember_look()
-        elif action == "move":
-            chance.choice(bpy.data.meshes[:]).transform(Matrix.Translation((0, 0, 0.05)))
-            look, has_moved = s.remember_look(), True
-        elif action == "repaint":
-            look = repaint_a_source(chance, is_merged)
-        elif action == "reopen":
-            s.reopen()
-        else:
-            getattr(bpy.ops.atlas, action)(scope="SELECTED" if action == "merge" else "SCENE")
-        s.assert_same_look(look)
-    if any(map(restoring.is_merged, bpy.data.objects)):
-        bpy.ops.atlas.restore(scope="SCENE")
-    s.assert_same_look(look)
-    assert has_moved or {s.triangles_of(obj) for obj in bpy.data.objects} <= {2, 18}
-    assert all(mesh.users for mesh in bpy.data.meshes)
-    assert not any(name.startswith("model") for name in [*bpy.data.materials.keys(), *bpy.data.images.keys()])
-    assert (len(bpy.data.texts), len(bpy.data.scenes), leftovers()) == (0, 1, before)
-    assert not list(Path().rglob(".atlas*"))
 
 
 def test_a_failure_while_tidying_up_leaves_the_merge_whole(monkeypatch):

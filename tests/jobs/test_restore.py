@@ -1,4 +1,4 @@
-"""Restore, Make Permanent, Rebuild and merging again."""
+"""Restore, Make Permanent and merging again."""
 
 import shutil
 from pathlib import Path
@@ -8,30 +8,13 @@ import bmesh
 import numpy as np
 import pytest
 import support as s
+from work_support import edit, restore, workshop
 
-from atlas_addon.scene.faces import as_bmesh
 from atlas_addon.scene.mesh_arrays import corner_normals, read_attribute
 from atlas_addon.scene.record import FORMAT_VERSION
 
 pytestmark = pytest.mark.usefixtures("blank")
 STORED = Path(__file__).parent / "stored"
-
-
-def restore():
-    assert bpy.ops.atlas.restore(scope="SCENE") == {"FINISHED"}
-
-
-def workshop():
-    """Several slots, an unused one, no UVs, and a floor that has to be cut."""
-    mixed = s.grid([s.textured("Wood"), s.plain("Paint")])
-    mixed.data.materials.append(s.textured("Spare"))
-    floor = s.grid(s.textured("Floor", s.waves(256)), (-1.2, 0.3, 4.1, 3.9), cuts=3)
-    return mixed, floor, s.cube(s.plain("Stone", (0.5, 0.4, 0.1)))
-
-
-def edit(obj, change):
-    with as_bmesh(obj.data) as editable:
-        change(editable)
 
 
 def test_restore_brings_everything_back_after_purging_and_reopening():
@@ -147,7 +130,7 @@ def test_make_permanent_drops_the_data():
     assert not any(attribute.name.startswith(".atlas") for mesh in bpy.data.meshes for attribute in mesh.attributes)
     s.assert_same_look(before)
     with pytest.raises(RuntimeError, match="Nothing here was merged"):
-        restore()
+        bpy.ops.atlas.restore(scope="SCENE")
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
@@ -162,8 +145,11 @@ def test_files_of_every_format_version_open_whole(version):
         filepath=shutil.copy(STORED / f"merged_v{version}.blend", Path("stored.blend").resolve()).as_posix()
     )
     assert bpy.context.scene.atlas.page_shape == "TIGHT"
+    assert not s.analyze().left_out
     bpy.ops.atlas.rebuild(scope="SCENE")
-    restore()
+    s.reopen()
+    bpy.ops.atlas.rebuild(scope="SCENE")
+    assert restore() == ""
     assert {
         obj.name: ([slot.name for slot in obj.material_slots], [s.uvs_of(obj).tolist() for _ in obj.data.uv_layers])
         for obj in bpy.data.objects
@@ -176,7 +162,7 @@ def test_data_from_a_newer_version_is_refused():
     (record,) = bpy.data.texts
     record["atlas_record"] = record["atlas_record"].replace(f'"version": {FORMAT_VERSION}', '"version": 99')
     with pytest.raises(RuntimeError, match="newer version"):
-        restore()
+        bpy.ops.atlas.restore(scope="SCENE")
 
 
 def test_merging_again_works_from_the_originals():
@@ -194,62 +180,6 @@ def test_merging_again_works_from_the_originals():
     assert (s.material_of(first).name, s.triangles_of(bpy.data.objects["Floor"])) == ("First", 18)
 
 
-def source_of(name):
-    return Path(s.nodes_of(bpy.data.materials[name], "TexImage")[0].image.filepath)
-
-
-@pytest.mark.parametrize("is_packed", [False, True])
-@pytest.mark.parametrize("side", [64, 128])
-def test_rebuild_repaints_and_keeps_layout_uvs_and_names(is_packed, side):
-    mixed, _, stone = workshop()
-    s.merge(**{"directory": ""} if is_packed else {})
-    state, files = s.scene_state(), set(Path().rglob("*"))
-    s.texel(mixed, "basecolor")  # Loads the old atlas, as the viewport would.
-    s.save_pixels(source_of("Wood"), s.waves(side, seed=77))
-    s.nodes_of(bpy.data.materials["Stone"], "BsdfPrincipled")[0].inputs["Base Color"].default_value = (1, 0, 0, 1)
-    assert bpy.ops.atlas.rebuild(scope="SCENE") == {"FINISHED"}
-    assert (s.scene_state(), set(Path().rglob("*"))) == (state, files)
-    assert s.texel(stone, "basecolor")[:3] == [255, 0, 0]
-    rebuilt = s.remember_look()
-    restore()
-    s.assert_same_look(rebuilt)
-
-
-def test_rebuild_without_changes_gives_the_same_bytes_also_for_bakes():
-    workshop()
-    shader = s.Shader("Clouds")
-    s.cube(shader.set(Base_Color=shader.node("TexNoise", {"Scale": 2.0, "Detail": 0.0}, out="Color")))
-    s.merge()
-    files = s.files_below("atlas")
-    bpy.ops.atlas.rebuild(scope="SCENE")
-    assert s.files_below("atlas") == files
-
-
-def test_rebuild_refuses_changes_that_the_atlas_cannot_hold():
-    workshop()
-    s.merge()
-    files = s.files_below("atlas")
-    s.nodes_of(bpy.data.materials["Stone"], "BsdfPrincipled")[0].inputs["Metallic"].default_value = 1
-    with pytest.raises(RuntimeError, match="Merge again"):
-        bpy.ops.atlas.rebuild(scope="SCENE")
-    assert s.files_below("atlas") == files
-
-
-def test_two_files_in_one_folder_never_overwrite_each_others_atlas():
-    workshop()
-    s.save_blend("first.blend")
-    s.merge(directory="", name="Shared")
-    s.save_blend("first.blend")
-    original = s.files_below("textures")
-    s.save_blend("copy.blend")
-    s.save_pixels(source_of("Wood"), s.waves(64, seed=77))
-    bpy.ops.atlas.rebuild(scope="SCENE")
-    assert len(s.files_below("textures")) == 2
-    s.merge(directory="", name="shared")
-    assert len(s.files_below("textures")) == 3
-    assert s.files_below("textures").items() >= original.items()
-
-
 def test_verify_finds_a_damaged_material():
     mixed, _, _ = workshop()
     s.merge()
@@ -264,40 +194,6 @@ def test_verify_finds_a_damaged_material():
     bpy.ops.atlas.verify(scope="SCENE")
     assert "Atlas Verify" in bpy.data.images
     assert list(s.run(verify_scene("SCENE")).differing) == ["Wood"]
-
-
-def paint_on(image):
-    image.pixels.foreach_set(np.tile(np.float32([1, 0, 1, 1]), image.size[0] * image.size[1]))
-    image.pack() if image.packed_file else image.save()
-
-
-@pytest.mark.parametrize("is_packed", [False, True])
-@pytest.mark.parametrize("job", ["rebuild", "restore", "merge"])
-def test_paint_on_an_atlas_is_never_lost(job, is_packed):
-    mixed, _, _ = workshop()
-    where = {"directory": ""} if is_packed else {}
-    s.merge(**where)
-    original = s.texel(mixed, "basecolor")
-    paint_on(s.maps_of(s.material_of(mixed))["basecolor"])
-    if job == "merge":
-        assert "edited by hand" in s.merge(**where).text()
-    else:
-        getattr(bpy.ops.atlas, job)(scope="SCENE")
-    if job != "restore":
-        assert s.texel(mixed, "basecolor") == original
-    s.save_blend(), s.reopen()
-    kept = [*bpy.data.images, *(bpy.data.images.load(str(path.resolve())) for path in Path().glob("atlas/*.png"))]
-    assert (1, 0, 1, 1) in [image.pixels[:4] for image in kept]
-
-
-def test_rebuild_never_writes_to_a_file_that_the_atlas_image_was_pointed_at():
-    mixed, _, _ = workshop()
-    s.merge()
-    other = s.save_pixels("atlas/mine.png", s.waves(16))
-    s.maps_of(s.material_of(mixed))["basecolor"].filepath = str(other)
-    files = s.files_below("atlas")
-    bpy.ops.atlas.rebuild(scope="SCENE")
-    assert s.files_below("atlas").items() > files.items()
 
 
 def test_an_atlas_that_is_linked_from_a_library_is_not_changed():

@@ -5,38 +5,68 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..errors import AtlasError
+from ..geometry.faces import face_bounds
 from ..paint.light import Encoding
 from ..paint.page import Stroke
 from ..paint.sampling import Window
-from ..settings import MaterialSettings, MergeSettings
-from ..shading.frames import Frame
+from ..pictures import RENDER_LAYER, Picture, Sampler
+from ..settings import MergeSettings
+from ..shading.frames import Frame, transformed
 from ..shading.look import UNLINKED_ALPHA, InputKey
-from ..shading.terms import Terms
+from ..shading.terms import Terms, Texel
 from .atlas_pages import PageImage
 from .channels import Channel, channel_terms
 from .families import is_alike
 from .members import Member
 from .ranges import range_of, unmultiplied
-from .recipe import Data, IndexOf, mapping_of, member_key, shader_facts
+from .recipe import (
+    IndexOf,
+    Recipe,
+    StoredImage,
+    StoredMapping,
+    StoredMember,
+    StoredPage,
+    StoredRegion,
+    baked_faces_of,
+    mapping_of,
+    shader_facts,
+)
+
+_TILE_SLACK = 1e-4
 
 
 class Repaint(NamedTuple):
+    number: int  # Among the record's images.
     image: PageImage
     strokes: list[Stroke]
-    datablock: int  # Its index in the record, or -1.
-    file_name: str
+    unknown: list[Window]  # Regions of materials that no merged face has any more. Something else may show them.
+    shared: dict[Window, str]  # Repainted regions that such a material has too, and who repaints them.
+
+    def keeping(self, old: Picture) -> list[Stroke]:
+        """With the unknown regions copied from the image as it was."""
+        image, sampler = self.image, Sampler(old, RENDER_LAYER, wraps=("EXTEND", "EXTEND"), interpolation="Closest")
+        frame = Frame(image.width * image.reduction, image.height * image.reduction, (0, 0), (True, True), True)
+        terms = tuple(Texel(sampler, channel) for channel in range(image.channels))
+        return self.strokes + [Stroke(terms, frame, outer, outer, outer) for outer in self.unknown]
 
 
-def _plain(value: Any) -> Any:
-    """As it comes back from JSON."""
-    return json.loads(json.dumps(value))
+def settings_of(recipe: Recipe) -> MergeSettings:
+    """Settings that read the materials as they were read then. A mesh's collection stands for its group."""
+    return MergeSettings(
+        atlas_per="COLLECTION", bake_density=recipe["bake_density"], single_material=recipe["single_material"]
+    )
 
 
-def settings_of(recipe: Data, name_of: Callable[[int], str], all_names: set[str]) -> MergeSettings:
-    """Settings that read just the materials that were merged, as they were read then."""
-    merged = {name_of(int(key.split()[0])) for key, _, _ in recipe["members"]}
-    return MergeSettings(**recipe["settings"], materials=dict.fromkeys(all_names - merged, MaterialSettings(False)))
+def groups_by_image(recipe: Recipe) -> dict[int, int]:
+    """A group is known by its images, since the objects and collections that it was named for can be renamed."""
+    return {
+        image["number"]: recipe["members"][page["regions"][0]["members"][0]]["group"]
+        for page in recipe["pages"]
+        for image in page["images"]
+    }
 
 
 class _Source(NamedTuple):
@@ -48,62 +78,138 @@ class _Source(NamedTuple):
     frames: dict[int, Frame]  # By UV set.
 
 
-def _needs_merge(name: str, what: str) -> AtlasError:
+def needs_merge(name: str, what: str) -> AtlasError:
     return AtlasError(
         f'"{name}" has changed {what}, which the atlas cannot hold as it is laid out. Merge again instead'
     )
 
 
-def _source(member: Member, number: int, family: Data, mappings: list[Any]) -> _Source:
-    look, stored = member.look, {InputKey(*key): (tuple(terms), uv_set) for key, terms, uv_set in family["inputs"]}
-    facts = shader_facts(look.shell, look.traits)
-    is_other_shader = any(family["facts"].get(name, fact) != fact for name, fact in facts.items())
-    if is_other_shader or look.is_cut_out > family["is_cut_out"]:
-        raise _needs_merge(member.name, "its shader or its kind of transparency")
-    inputs, frames = {key: terms for key, (terms, _) in stored.items()} | look.inputs, {}
-    for layer, textured in member.textured.items():
-        uv_set = next((uv_set for uv_set, mapping in mappings if mapping == _plain(mapping_of(member, layer))), None)
-        if uv_set is None or any(stored.get(key, (0, None))[1] != uv_set for key in textured.inputs):
-            raise _needs_merge(member.name, "which textures it has, or how they are mapped")
-        inputs |= textured.inputs
-        frames[uv_set] = textured.frame
-    for key, (shared, uv_set) in stored.items():
-        if uv_set is None and not is_alike(inputs[key], shared):
-            raise _needs_merge(member.name, f"its {key.socket}")
-    return _Source(member.name, number, inputs, frames)
-
-
-def repaints(recipe: Data, members: list[Member], index_of: IndexOf) -> Iterator[Repaint]:
-    """The stored layout, filled from the members as they are now. Regions that no face shows any more are dropped."""
-    current = {member_key(member, index_of): member for member in members}
-    if unknown := current.keys() - {key for key, _, _ in recipe["members"]}:
-        raise _needs_merge(current[min(unknown)].name, "the UV maps or the group that it is used with")
-    sources = [
-        _source(current[key], number, recipe["families"][number], mappings) if key in current else None
-        for key, number, mappings in recipe["members"]
-    ]
+def repaints(recipe: Recipe, members: list[Member], index_of: IndexOf) -> Iterator[Repaint]:
+    """The stored layout, filled from the members as they are now."""
+    current = {_key_of(member, index_of): member for member in members}
+    keys = [_stored_key(stored) for stored in recipe["members"]]
+    if unknown := current.keys() - set(keys):
+        raise needs_merge(current[min(unknown)].name, "the UV maps or the group that it is used with")
+    regions: dict[tuple[int, int], list[StoredRegion]] = {}
     for page in recipe["pages"]:
-        for stored in page["images"]:
-            name, width, height, count, encoding, reduction = stored["shape"]
-            image = PageImage(name, width, height, count, Encoding(*encoding), reduction, {})
-            channels = {
-                family: [Channel(key and InputKey(*key), *rest) for key, *rest in own]
-                for family, own in stored["channels"]
-            }
-            strokes: list[Stroke] = []
-            for numbers, *places in page["regions"]:
-                users = [source for number in numbers if (source := sources[number]) and source.family in channels]
-                found = {_stroke(user, channels[user.family], count, page["uv_set"], *places): user for user in users}
-                if len(found) > 1:
-                    raise _needs_merge(list(found.values())[-1].name, "from a material whose texels it shared")
-                strokes += found
-            if strokes:
-                yield Repaint(image, strokes, stored["index"], stored["file"])
+        for region in page["regions"]:
+            for number in region["members"]:
+                regions.setdefault((number, page["uv_set"]), []).append(region)
+    sources = [
+        _source(current[key], recipe, stored, lambda uv_set, n=number: regions[n, uv_set]) if key in current else None
+        for number, (key, stored) in enumerate(zip(keys, recipe["members"]))
+    ]
+    jobs = (_repaint(recipe, page, image, sources) for page in recipe["pages"] for image in page["images"])
+    return (job for job in jobs if job.strokes)
 
 
-def _stroke(source: _Source, channels: list[Channel], count: int, uv_set: int, old_size: Any, *windows: Any) -> Stroke:
-    inputs, frame = dict(source.inputs), source.frames.get(uv_set)
-    window, inner, outer = (Window(*numbers) for numbers in windows)
+def _key_of(member: Member, index_of: IndexOf) -> str:
+    surface = member.surface
+    render_layer, others = surface.names
+    return json.dumps([index_of(surface.material.handle), render_layer, sorted(others), surface.tile, surface.group])
+
+
+def _stored_key(stored: StoredMember) -> str:
+    return json.dumps(
+        [
+            stored["material"],
+            stored["render_layer"],
+            stored["other_layers"],
+            stored["tile"],
+            group_name(stored["group"]),
+        ]
+    )
+
+
+def group_name(number: int) -> str:
+    """The first has no name, like the only group of a single material."""
+    return str(number or "")
+
+
+def _source(
+    member: Member, recipe: Recipe, stored: StoredMember, regions_of: Callable[..., list[StoredRegion]]
+) -> _Source:
+    look, family = member.look, recipe["families"][stored["family"]]
+    shared = {InputKey(*one["key"]): (tuple(one["default"]), one["uv_set"]) for one in family["inputs"]}
+    is_other_shader = any(
+        family["facts"].get(n, fact) != fact for n, fact in shader_facts(look.shell, look.traits).items()
+    )
+    if is_other_shader or look.is_cut_out > family["is_cut_out"]:
+        raise needs_merge(member.name, "its shader or its kind of transparency")
+    if baked_faces_of(member) < stored["baked_faces"] and member.bake and not member.bake.is_flat:
+        raise needs_merge(member.name, "the faces that it is baked on")
+    inputs, frames = {key: terms for key, (terms, _) in shared.items()} | look.inputs, {}
+    for layer, textured in member.textured.items():
+        mapping = next((one for one in stored["mappings"] if _is_mapped_alike(member, layer, one)), None)
+        if mapping is None or any(shared.get(key, (0, None))[1] != mapping["uv_set"] for key in textured.inputs):
+            raise needs_merge(member.name, "which textures it has, or how they are mapped")
+        if not _wraps_alike(member, mapping, regions_of(mapping["uv_set"])):
+            raise needs_merge(member.name, "how its textures repeat")
+        inputs |= textured.inputs
+        frames[mapping["uv_set"]] = textured.frame
+    for key, (terms, uv_set) in shared.items():
+        if uv_set is None and not is_alike(inputs[key], terms):
+            raise needs_merge(member.name, f"its {key.socket}")
+    return _Source(member.name, stored["family"], inputs, frames)
+
+
+def _is_mapped_alike(member: Member, layer: str, stored: StoredMapping) -> bool:
+    return mapping_of(member, layer, stored["uv_set"]) | {"wrapping": stored["wrapping"]} == stored
+
+
+def _wraps_alike(member: Member, stored: StoredMapping, regions: list[StoredRegion]) -> bool:
+    """Faces beyond the first tile were moved by whole periods, or squashed against a clamped edge."""
+    layer = stored["layer"]
+    if member.own_uvs is not None or mapping_of(member, layer, stored["uv_set"]) == stored:
+        return True
+    frame, to_tile, _ = member.textured[layer]
+    patches = member.surface.patches
+    bounds = [face_bounds(transformed(to_tile, patch.uvs(layer)), patch.selection.starts) for patch in patches]
+    low, high = (np.hstack(ends) for ends in zip(*bounds))
+    if low.min() >= -_TILE_SLACK and high.max() <= 1 + _TILE_SLACK:
+        return True
+    if stored["wrapping"]:
+        return False
+    # Version 1 does not say how they wrapped. At least the texels that each face needs now must have been stored.
+    centers, is_stored = (low + high) / 2, np.zeros(low.shape[1], bool)
+    periods, clamps = np.array(frame.periods)[:, None], np.array(frame.clamps)[:, None]
+    for region in regions:
+        texel = 1 / np.array(region["frame_size"])[:, None]
+        start, size = np.reshape(region["window"], (2, 2, 1)) * texel
+        offsets = np.where(clamps, centers.clip(-texel, 1 + texel), centers) - start
+        offsets = np.where(periods, (offsets + _TILE_SLACK) % periods.clip(1), offsets + _TILE_SLACK)
+        is_stored |= ((offsets >= 0) & (offsets <= size + 2 * _TILE_SLACK)).all(axis=0)
+    return bool(is_stored.all())
+
+
+def _repaint(recipe: Recipe, page: StoredPage, stored: StoredImage, sources: list[_Source | None]) -> Repaint:
+    size, encoding = (stored["width"], stored["height"], stored["channel_count"]), Encoding(**stored["encoding"])
+    job = Repaint(stored["number"], PageImage(stored["name"], *size, encoding, stored["reduction"], {}), [], [], {})
+    channels = {content["family"]: [_channel(**one) for one in content["channels"]] for content in stored["contents"]}
+    for region in page["regions"]:
+        users = [sources[number] for number in region["members"] if recipe["members"][number]["family"] in channels]
+        found = {
+            _stroke(user, channels[user.family], job.image.channels, page["uv_set"], region): user.name
+            for user in users
+            if user
+        }
+        if len(found) > 1:
+            raise needs_merge(list(found.values())[-1], "from a material whose texels it shared")
+        job.strokes.extend(found)
+        if None in users and found:
+            job.shared[Window(*region["outer"])] = next(iter(found.values()))
+        elif users and not found:
+            job.unknown.append(Window(*region["outer"]))
+    return job
+
+
+def _channel(key: Any, **fields: Any) -> Channel:
+    return Channel(key and InputKey(*key), **fields)
+
+
+def _stroke(source: _Source, channels: list[Channel], count: int, uv_set: int, region: StoredRegion) -> Stroke:
+    inputs, frame, old_size = dict(source.inputs), source.frames.get(uv_set), region["frame_size"]
+    window, inner, outer = Window(*region["window"]), Window(*region["inner"]), Window(*region["outer"])
     if frame and window.width * window.height > 16 * math.prod(old_size):
         frame = frame._replace(width=old_size[0], height=old_size[1])  # Many repeats stay as coarse as they were.
     elif frame and list(frame.size) != old_size:
@@ -114,5 +220,5 @@ def _stroke(source: _Source, channels: list[Channel], count: int, uv_set: int, o
         if key and component == 0 and scale > 0:
             low, high = range_of(key, inputs[key], frame, [Window(*map(round, window))])
             if low < offset - 1e-3 or high > (offset + scale) * 1.001:
-                raise _needs_merge(source.name, f"the range of its {key.socket}")
+                raise needs_merge(source.name, f"the range of its {key.socket}")
     return Stroke(channel_terms(inputs, channels, count), frame, window, inner, outer)
