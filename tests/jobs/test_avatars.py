@@ -174,5 +174,5 @@ def test_real_mmd_materials_merge_and_morphed_ones_stay_apart(mmd_tools):
     s.merge_alike(materials=3, left_out=["Mmd2", "Mmd3"])
     merged = FnMaterial(s.material_of(objects[0]))
     textures = merged.get_texture(), merged.get_toon_texture(), merged.get_sphere_texture()
-    assert [Path(t.image.filepath).name for t in textures] == ["Atlas_basecolor.png", "toon.png", "sphere.png"]
+    assert [bpy.path.basename(t.image.filepath) for t in textures] == ["Atlas_basecolor.png", "toon.png", "sphere.png"]
     assert merged.material.mmd_material.diffuse_color[:] == (1, 1, 1)
