@@ -18,17 +18,17 @@ from ..core.planning.survey import Survey
 from ..core.planning.target import EngineMap, Target
 from ..core.report import Report
 from ..core.settings import MergeSettings
-from ..formats.gltf.accessors import check_accessors
-from ..formats.gltf.document import Bytes, Document, as_gltf_fault, read_document, unreadable_compression
+from ..formats.gltf.combining import combined_document, obstacle_to_combining
+from ..formats.gltf.document import Bytes, Document
 from ..formats.gltf.draco import DRACO, Draco, compressed_primitives
 from ..formats.gltf.editing import edit_documents
-from ..formats.gltf.references import check_references
+from ..formats.gltf.reading import as_gltf_fault, read_document, unreadable_compression
 from ..formats.gltf.staging import DocumentStager
 from ..formats.gltf.survey import survey_meshes
 from ..formats.gltf.textures import Pictures, suffix_of
 from ..formats.outbox import Outbox
 from ..formats.targets import TARGETS
-from ..scene.codecs import draco_library
+from ..scene.codecs import draco_library, meshopt_library
 from ..scene.images import ImageLibrary
 from .destination import Destination
 from .merge import painted, stage_regions
@@ -43,22 +43,30 @@ class _Sources(NamedTuple):
     draco: Draco | None
 
 
-def _opened(paths: Sequence[Path]) -> _Sources:
+class CannotCombineError(Exception):
+    """The inputs cannot become one document. Nothing has been staged."""
+
+
+def _opened(paths: Sequence[Path], as_one: bool) -> _Sources:
     documents, draco = [], None
     for path in paths:
         with as_gltf_fault(path):
-            documents.append(document := read_document(path))
-            check_references(document)
-            check_accessors(document)
+            documents.append(document := read_document(path, meshopt_library))
             if compressed_primitives(document):
                 if not (library := draco_library()):
                     raise unreadable_compression(document, DRACO)
                 (draco := draco or Draco(library)).decode_all(document)
+        if path.suffix.lower() == ".vrm":
+            document.notes.append(f'"{path.name}" was read as the glTF that it is. Its VRM data is kept')
+    if as_one and len(documents) > 1:
+        if obstacle := obstacle_to_combining(documents):
+            raise CannotCombineError(f"One file cannot hold {obstacle} together with other models")
+        documents = [combined_document(documents)]
     return _Sources(documents, draco)
 
 
-def analyze_documents(inputs: Sequence[Path], settings: MergeSettings) -> Steps[Report]:
-    sources = _opened(inputs)
+def analyze_documents(inputs: Sequence[Path], outputs: Sequence[Path], settings: MergeSettings) -> Steps[Report]:
+    sources = _opened(inputs, len(outputs) == 1)
     with _roster(sources, settings) as (roster, space), space.library.cache.keeping_all():
         yield Progress(0.05, "Planning")
         report = report_of(plan := plan_atlas(roster), {})
@@ -70,7 +78,7 @@ def merge_documents(
     inputs: Sequence[Path], outputs: Sequence[Path], settings: MergeSettings, outbox: Outbox, destination: Destination
 ) -> Steps[Report]:
     """The models are staged in `outbox`, for the caller to publish."""
-    sources = _opened(inputs)
+    sources = _opened(inputs, len(outputs) == 1)
     for own in (outbox, destination.outbox):
         own.protect(path for document in sources.documents for path in document.files)
     with _roster(sources, settings) as (roster, space):
@@ -105,8 +113,7 @@ def _roster(sources: _Sources, settings: MergeSettings) -> Iterator[tuple[Roster
         for document in sources.documents:
             with as_gltf_fault(document.path):
                 survey.meshes += survey_meshes(document, pictures, names)
-            if document.path.suffix.lower() == ".vrm":
-                survey.notes.append(f'"{document.path.name}" was read as the glTF that it is. Its VRM data is kept')
+            survey.notes += document.notes
         known = {material.name for mesh in survey.meshes for material in mesh.slots if material}
         if unknown := [name for name in settings.materials if name not in known]:
             survey.notes.append(f'There is no material named "{unknown[0]}", so its settings had no effect')

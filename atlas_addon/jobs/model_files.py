@@ -24,7 +24,7 @@ from ..scene.export_scene import Omissions, prepare_for
 from ..scene.exports import write_model
 from .destination import Destination
 from .earlier_run import EarlierRun
-from .gltf import analyze_documents, merge_documents
+from .gltf import CannotCombineError, analyze_documents, merge_documents
 from .merge import analyze, merge
 from .progress import Progress, Steps
 
@@ -51,8 +51,12 @@ def is_up_to_date(source: Path, output: Path, settings: MergeSettings) -> bool:
 def analyze_files(inputs: Sequence[Path], outputs: Sequence[Path], settings: MergeSettings) -> Steps[Report]:
     """Without outputs, each input is taken to keep its format."""
     yield Progress(0, "Opening")
-    if is_written_back(inputs, outputs or inputs):
-        return (yield from analyze_documents(inputs, settings))
+    paths = outputs or inputs
+    jobs = analyze_documents(inputs, paths, settings), _analyze_in_blender(inputs, outputs, settings)
+    return (yield from _by_format(inputs, paths, settings, *jobs))
+
+
+def _analyze_in_blender(inputs: Sequence[Path], outputs: Sequence[Path], settings: MergeSettings) -> Steps[Report]:
     suffix = outputs[0].suffix if outputs else ""
     opened = open_inputs(inputs, suffix, len(outputs) > 1)
     report = yield from analyze(settings, target_for(settings.target, suffix))
@@ -79,9 +83,26 @@ def open_inputs(inputs: Sequence[Path], suffix: str, as_kit: bool = False, is_st
     return Opened(pieces, omissions._replace(notes=notes + omissions.notes))
 
 
-def is_written_back(inputs: Sequence[Path], outputs: Sequence[Path]) -> bool:
-    """Whether each output is its input's own glTF document, and not an export of Blender's scene."""
-    return 0 < len(inputs) == len(outputs) and all(path.suffix.lower() in GLTF_SUFFIXES for path in (*inputs, *outputs))
+def _by_format(
+    inputs: Sequence[Path],
+    outputs: Sequence[Path],
+    settings: MergeSettings,
+    in_gltf: Steps[Report],
+    in_blender: Steps[Report],
+) -> Steps[Report]:
+    """From glTF to glTF the documents themselves are edited. All else is an export of Blender's scene."""
+    if not inputs or any(path.suffix.lower() not in GLTF_SUFFIXES for path in (*inputs, *outputs)):
+        return (yield from in_blender)
+    try:
+        return (yield from in_gltf)
+    except CannotCombineError as obstacle:
+        remedy = "Give a folder as the output to keep everything"
+        if settings.strict:
+            raise AtlasError(f"Strict is on. {obstacle}. {remedy}") from obstacle
+        note = f"{obstacle}, so they went through Blender, which drops that and resamples clips. {remedy}"
+    report = yield from in_blender
+    report.notes.append(note)
+    return report
 
 
 def merge_files(
@@ -100,8 +121,8 @@ def merge_files(
             destination = Destination(stack.enter_context(Outbox(folder, outbox.replaceable)), owner=owner)
         named = replace(settings, name=settings.name or (first.stem if len(outputs) == 1 else first.parent.name))
         yield Progress(0, "Opening")
-        stage = merge_documents if is_written_back(inputs, outputs) else _merge_in_blender
-        report = yield from stage(inputs, outputs, named, outbox, destination)
+        jobs = (job(inputs, outputs, named, outbox, destination) for job in (merge_documents, _merge_in_blender))
+        report = yield from _by_format(inputs, outputs, settings, *jobs)
         earlier.publish(outbox, _recipe(settings, sorted(outbox.protected)), destination.outbox.published)
         return report
 

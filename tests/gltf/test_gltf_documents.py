@@ -10,6 +10,7 @@ from gltf.building import khr, material, model, sheet, tangents, texture, write
 from gltf.viewing import Model, assert_same_surfaces, assert_valid, merge, merged
 
 from atlas_addon.core.errors import AtlasError
+from atlas_addon.jobs import gltf
 from atlas_addon.jobs.model_files import analyze_files
 from atlas_addon.jobs.progress import run
 
@@ -100,7 +101,7 @@ def test_nothing_unused_is_left_in_the_file():
     _, after, _ = merged(write(model(material(), material(1), is_one_mesh=True)))
     counts = [len(after.json[kind]) for kind in ("materials", "textures", "images", "accessors", "bufferViews")]
     assert counts == [1, 1, 1, 4, 5]
-    assert len(after.buffers[0]) < sum(view["byteLength"] + 4 for view in after.json["bufferViews"])
+    assert len(after.buffers[0]) < sum(view["byteLength"] + 8 for view in after.json["bufferViews"])
 
 
 def test_an_unknown_extension_still_finds_what_it_points_at():
@@ -114,9 +115,17 @@ def test_an_unknown_extension_still_finds_what_it_points_at():
     assert_valid("out/merged.glb")
 
 
+def test_a_number_whose_key_says_nothing_may_be_any_index():
+    document = model(*map(material, range(4)), is_one_mesh=True) | {"extensions": {"ACME_things": {"favorite": 1}}}
+    before, after, _ = merged(write(document))
+    for kind in ("texture", "material", "accessor"):
+        assert after.resolved({kind: 1}) == before.resolved({kind: 1})
+    assert (after.image(1), after.view(1), len(after.json["images"])) == (before.image(1), before.view(1), 3)
+
+
 def test_unknown_extensions_of_materials_and_primitives():
     same = {"ACME_surface": {"sound": "wood", "friction": 0.5}}
-    mapped = material(2, extensions={"ACME_fur": {"lengthTexture": texture(7)}})
+    mapped = material(2, extensions={"ACME_fur": {"length": texture(7)}})
     outlined = sheet(6.0) | {"extensions": {"ACME_outline": {"indices": np.uint16([0, 1])}}}
     materials = material(extensions=same), material(1, extensions=same), mapped, material(3)
     source = write(model(*materials, primitives=[sheet(), sheet(2.0), sheet(4.0), outlined]))
@@ -224,6 +233,37 @@ def test_a_kit_of_glb_files_stores_its_atlas_once():
     assert_valid(*outputs)
 
 
+def test_several_files_become_one_with_their_rigs_clips_and_credits():
+    documents = [random_document(np.random.default_rng(seed)) for seed in (1, 2)]
+    for number, document in enumerate(documents):
+        del document["extensions"]["ACME_things"]
+        document["asset"]["copyright"] = f"Maker {number}"
+        document["materials"][4] = material(pbr={"baseColorTexture": texture(number, file="wood.png")})
+    sources = [write(document, f"{number}/model.gltf") for number, document in enumerate(documents)]
+    merge(sources, ["all.glb"])
+    (first, second), whole = map(Model, sources), Model("all.glb")
+    offset, clips = len(first.json["nodes"]), second.resolved(second.json["animations"])
+    for clip in clips:
+        clip["channels"][0]["target"]["node"] += offset
+    assert whole.resolved(whole.json["animations"]) == first.resolved(first.json["animations"]) + clips
+    assert whole.json["skins"][1]["joints"] == [joint + offset for joint in second.json["skins"][0]["joints"]]
+    assert whole.json["nodes"][-1] == {"camera": 1, "extensions": {"KHR_lights_punctual": {"light": 1}}}
+    assert whole.json["scenes"][0]["nodes"][-1] == second.json["scenes"][0]["nodes"][-1] + offset
+    assert whole.resolved(whole.json["materials"][3]) == second.resolved(second.json["materials"][4])
+    assert (whole.json["asset"]["copyright"], whole.material_names[6:]) == ("Maker 0; Maker 1", ["all"])
+    assert_same_surfaces(first, whole)
+    assert_valid("all.glb")
+
+
+def test_files_that_cannot_become_one_document_go_through_blender_unless_strict():
+    odd = model(material()) | {"extensions": {"ACME_things": {"node": 0}}}
+    sources = [write(odd, "a.glb"), write(model(material(1)), "b.glb")]
+    with pytest.raises(AtlasError, match=r'cannot hold the ACME_things of "a\.glb"'):
+        merge(sources, ["all.glb"], strict=True)
+    assert "went through Blender" in merge(sources, ["all.glb"]).notes[-1]
+    assert len(Model("all.glb").json["meshes"]) == 2
+
+
 def test_a_kit_that_blender_exports_stores_its_atlas_once_too():
     s.quad(s.textured()), s.quad(s.plain())
     sources = [Path(name).resolve() for name in ("a.blend", "b.blend")]
@@ -281,12 +321,12 @@ def changed(path, value):
         (changed("accessors.0.count", 10**12), "the limit is"),
         (changed("accessors.0.count", 10), "accessor 0 reaches past"),
         (changed("accessors.0.count", 8), "differ in length"),
-        (changed("bufferViews.0.byteLength", 10**7), "buffer view 0 reaches past"),
+        (changed("bufferViews.0.byteLength", 10**7), "a buffer view reaches past"),
         (changed("meshes.0.primitives.0", {}), "'attributes', is missing"),
         (changed("meshes.0.primitives.0.attributes.POSITION", 2), "POSITION is a VEC2"),
         (changed("materials.0.emissiveFactor", "bright"), "cannot be read as glTF"),
         (changed("extensionsRequired", ["KHR_texture_basisu"]), "compressed with KHR_texture_basisu"),
-        (changed("bufferViews.0.extensions", {"EXT_meshopt_compression": {"buffer": 0}}), "with EXT_meshopt"),
+        (changed("bufferViews.0.extensions", {"ACME_squeeze": {"buffer": 0}}), "compressed with ACME_squeeze"),
     ],
 )
 def test_a_broken_file_is_named_with_its_fault(edit, words):
@@ -294,6 +334,17 @@ def test_a_broken_file_is_named_with_its_fault(edit, words):
     with pytest.raises(AtlasError, match=f"model.glb.*{words}"):
         merged(source)
     assert not Path("out").exists()
+
+
+def test_meshopt_is_read_from_its_fallback_or_refused(monkeypatch):
+    monkeypatch.setattr(gltf, "meshopt_library", lambda: None)
+    name = "EXT_meshopt_compression"
+    compress = changed("bufferViews.0.extensions", {name: {"buffer": 0, "byteLength": 4}})
+    document = model(material(), material(1))
+    _, after, report = merged(write(document | {"extensionsUsed": [name]}, edit=compress))
+    assert (name in json.dumps(after.json), "without its meshopt" in report.notes[0]) == (False, True)
+    with pytest.raises(AtlasError, match=f"compressed with {name}, which this Blender cannot read"):
+        merged(write(document | {"extensionsRequired": [name]}, edit=compress))
 
 
 def test_a_file_that_is_cut_short_or_lacks_its_buffer():

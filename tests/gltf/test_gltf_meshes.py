@@ -149,6 +149,12 @@ def test_strips_and_fans_merge_and_lines_and_points_stay(uvs, modes):
     assert after.resolved(after.primitives[-2:]) == before.resolved(before.primitives[-2:])
 
 
+def test_a_primitive_whose_uvs_are_morphed_stays():
+    scrolling = sheet() | {"targets": [{"POSITION": np.ones((9, 3)), "TEXCOORD_0": np.ones((9, 2))}]}
+    source = write(model(*map(material, range(3)), primitives=[scrolling, sheet(2.0), sheet(4.0)]))
+    merged(source, materials=2, left_out=["Node 0"])
+
+
 def test_faces_with_bad_uvs_keep_their_material():
     broken = sheet()
     broken["attributes"]["TEXCOORD_0"][0] = 20_000

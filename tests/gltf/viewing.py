@@ -250,6 +250,7 @@ def merged(source, output="out/merged.glb", materials=1, left_out=(), **settings
     before, after = Model(source), Model(output)
     assert [entry.name for entry in report.left_out] == list(left_out)
     assert len({primitive.get("material") for primitive in after.primitives} - {None}) == materials
+    assert report.after.materials == materials
     assert_same_surfaces(before, after)
     return before, after, report
 

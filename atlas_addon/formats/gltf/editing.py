@@ -29,18 +29,21 @@ class AtlasImage(NamedTuple):
 def edit_documents(
     documents: list[Document], plan: Plan, stem: str, draco: Draco | None, report: Report
 ) -> dict[Document, list[AtlasImage]]:
-    """The report gets the documents' real draw calls: one for each primitive of each node."""
+    """The report gets the documents' own counts, which take in lines, points and primitives that stay apart."""
     edits: dict[Document, list[MeshEdit]] = {document: [] for document in documents}
     for edit in plan.edits:
         edits[edit.mesh.handle.document].append(edit)
     names, images = _names(plan, stem), dict[Document, list[AtlasImage]]()
     report.before.draw_calls = sum(map(_draw_calls, documents))
+    report.before.materials = sum(len(_used_materials(document)) for document in documents)
+    report.after.materials = len(names)
     for document, own in edits.items():
         writer = MaterialWriter(document, plan.maps)
         materials = {material: writer.add(material, names[material]) for material in _materials_of(own)}
         replaced: set[Item] = {("materials", old.handle[1]) for edit in own for old in edit.mesh.slots if old}
         for edit in own:
             rewrite_mesh(edit, materials, draco)
+        report.after.materials += len(_used_materials(document).difference(materials.values()))
         if plan.settings.join:
             if draco:
                 draco.decode_all(document)
@@ -72,6 +75,10 @@ def _names(plan: Plan, stem: str) -> dict[AtlasMaterial, str]:
         names[material] = name = first_free(wanted, taken.__contains__)
         taken.add(name)
     return names
+
+
+def _used_materials(document: Document) -> set[int]:
+    return {own["material"] for mesh in document.all("meshes") for own in mesh["primitives"] if "material" in own}
 
 
 def _draw_calls(document: Document) -> int:

@@ -13,8 +13,9 @@ from .accessors import Column, read_column
 from .document import Document, Json
 from .draco import DRACO, Draco
 from .geometry import read_primitive
+from .mentions import mentions
 from .nodes import parents_of, scenes_of, top_down, world_matrices
-from .references import Item, animation_pointers, mentioned_items, mentions
+from .references import Item, animation_pointers
 from .shapes import Shape, add_primitive, combined, unit
 from .slots import VOLUME
 
@@ -47,15 +48,16 @@ def _moving_nodes(document: Document) -> set[int]:
     targets = (channel["target"] for clip in document.all("animations") for channel in clip["channels"])
     found = {target["node"] for target in targets if "node" in target and target["path"] != "weights"}
     found.update(joint for skin in document.all("skins") for joint in skin["joints"])
-    named = [
-        item for mention in mentions(document.json) if mention.is_certain for item in mentioned_items(document, mention)
-    ]
-    found.update(
-        index for kind, index in (*named, *(item for _, item in animation_pointers(document))) if kind == "nodes"
-    )
+    found.update(_mentioned(document, "nodes"))
+    found.update(index for _, (kind, index) in animation_pointers(document) if kind == "nodes")
     if any(name.startswith("VRM") for name in document.json.get("extensions", {})):  # Springs may move any bone.
         found.update(parents_of(document).values())
     return found
+
+
+def _mentioned(document: Document, kind: str) -> set[int]:
+    found = (mention for mention in mentions(document.json) if mention.speaks_of(kind))
+    return {index for mention in found for own, index in mention.items(document) if own == kind}
 
 
 def _annotation_lists(document: Document) -> Iterator[list[Json]]:
@@ -123,7 +125,7 @@ def _rig(document: Document, node: Json) -> tuple[Any, ...] | None:
 def join_nodes(document: Document, joining: Joining, draco: Draco | None) -> set[Item]:
     """Returns the meshes that may be of no use now."""
     nodes, matrices = document.all("nodes"), world_matrices(document)
-    users = Counter(node.get("mesh") for node in nodes)
+    users = Counter([*(node.get("mesh") for node in nodes), *_mentioned(document, "meshes")])
     absorbed = {part.handle for group in joining.groups for part in group[1:]}
     old_meshes = {nodes[part.handle]["mesh"] for group in joining.groups for part in group}
     for group in joining.groups:

@@ -16,9 +16,9 @@ from ...core.shading.look import ALPHA, COLOR, NORMAL, OCCLUSION, InputKey, Look
 from ...core.shading.lowering import FLAT_NORMAL
 from ...core.shading.node_terms import normalized
 from ...core.shading.roles import limited
-from ...core.shading.terms import Terms, Texel, bounds, less, samplers_of
+from ...core.shading.terms import Terms, Texel, bounds, clamp, less, samplers_of
 from .document import Document, InvalidGltfError, Json
-from .references import mentions
+from .mentions import mentions
 from .slots import (
     ANISOTROPY,
     BASE_COLOR,
@@ -121,16 +121,11 @@ class MaterialSplitter:
 
     def _terms(self, slot: Slot) -> Terms:
         home = self._homes.get(slot.home, {})
-        is_alpha = slot.channels == "a" and isinstance(home.get(slot.factor), list)
-        if (
-            self._mode == "OPAQUE"
-            and not home.get("_BlendMode")
-            and slot.factor in RGBA_FACTORS
-            and slot.channels == "a"
-        ):
+        is_alpha = slot.channels == "a" and slot.factor in RGBA_FACTORS
+        if is_alpha and self._mode == "OPAQUE" and not home.get("_BlendMode"):
             return (1.0,)
         stored = np.atleast_1d(np.array(home.get(slot.factor, slot.default), float))
-        factors = np.broadcast_to(stored[3:] if is_alpha else stored[:3], len(slot.channels)).tolist()
+        factors = np.broadcast_to(stored[-1:] if is_alpha else stored[:3], len(slot.channels)).tolist()
         if slot.key == EMISSION:
             factors = [part * self._homes.get(STRENGTH, {}).get("emissiveStrength", 1) for part in factors]
         if not all(map(math.isfinite, factors)):
@@ -156,7 +151,7 @@ class MaterialSplitter:
         if (plain := _stand_in_value(slot, sampler, channels)) is not None:
             return plain
         self._min_filters.append(self._textures.settings(info).get("minFilter", TRILINEAR))
-        return tuple(Texel(sampler, channel) for channel in channels)
+        return tuple(clamp(Texel(sampler, channel)) for channel in channels)  # Blender reads 16 bits as floats.
 
     def _traits(self, inputs: dict[InputKey, Terms]) -> dict[Any, Any]:
         traits: dict[Any, Any] = {kept_trait(home): self._kept(home) for home in _HOME_WORDS}
@@ -170,7 +165,7 @@ class MaterialSplitter:
             traits["ignoring_vertex_alpha"] = self._mode == "OPAQUE"
         if self._min_filters:
             traits["mipmaps"] = any(own not in (NEAREST, LINEAR) for own in self._min_filters)
-        peak = max(1.0, *(min(bounds(term)[1], 1e9) for term in inputs.get(EMISSION, (0.0,))))
+        peak = max(1.0, *(bounds(term)[1] for term in inputs.get(EMISSION, (0.0,))))
         traits["brightness"] = max(1, math.ceil(math.log(peak, _EMISSION_RANGE)))
         # A mesh with no tangents and no other normal map cannot have one in its clearcoat.
         traits["clearcoat_normal_map"] = bool(samplers_of(inputs.get(COAT_NORMAL, ())))
@@ -203,7 +198,7 @@ class MaterialSplitter:
 
     def _check(self, inputs: dict[InputKey, Terms]) -> None:
         for mention in mentions(self._material):
-            if mention.is_certain and {"textures", "uvs"}.intersection(mention.kinds):
+            if mention.speaks_of("textures", "uvs"):
                 self.problem = unknown_extension(f"It has a texture in {mention.source}")
         if any(self._homes.get(home, {}).get(speed) for home in (MTOON, VRM0) for speed in _UV_SPEEDS):
             self.problem = CannotMergeError("Its MToon UV animation moves its textures", "Set the speeds to 0")

@@ -9,7 +9,8 @@ import numpy as np
 from ..png import PngWriter
 from .accessors import byte_range
 from .document import Document, Json
-from .references import Item, Reference, animation_pointers, mentioned_items, mentions, references
+from .mentions import mentions
+from .references import Item, Reference, animation_pointers, move_pointer, references
 from .vrm0 import DEFAULT_PROPERTIES, material_properties
 
 # These exist only for what refers to them. A material or a mesh may be there to be found by its name.
@@ -21,7 +22,7 @@ def prune(document: Document, replaced: Collection[Item]) -> None:
 
     Whatever an unknown extension may point at stays, at its index. An empty stand-in fills each gap before it.
     """
-    pinned = {item for mention in set(mentions(document.json)) for item in mentioned_items(document, mention)}
+    pinned = {item for mention in set(mentions(document.json)) for item in mention.items(document)}
     links, pointers = list(references(document)), list(animation_pointers(document))
     used = _used(document, links, pinned | {item for _, item in pointers}, replaced)
     links = [link for link in links if link.owner is None or link.owner in used]
@@ -35,7 +36,7 @@ def prune(document: Document, replaced: Collection[Item]) -> None:
     for link in links:
         link.holder[link.key] = moves.get(link.item, link.item[1])
     for holder, (kind, index) in pointers:
-        holder["pointer"] = holder["pointer"].replace(f"/{index}", f"/{moves.get((kind, index), index)}", 1)
+        move_pointer(holder, moves.get((kind, index), index))
     _fill_stand_ins(document, [(kind, new) for (kind, old), new in moves.items() if (kind, old) not in used])
 
 

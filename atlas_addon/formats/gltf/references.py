@@ -1,4 +1,4 @@
-"""Every place that holds an index: for certain where the format is known, and possibly in other extensions."""
+"""Every place that holds an index, in glTF itself and in the extensions that Atlas knows."""
 
 import re
 from collections.abc import Iterator
@@ -16,9 +16,10 @@ _TEXTURE_FORMATS = (
 _PLACES = {
     "nodes": (
         "scenes.*.nodes.*", "nodes.*.children.*", "skins.*.joints.*", "skins.*.skeleton",
-        "animations.*.channels.*.target.node",
+        "animations.*.channels.*.target.node", "nodes.*.extensions.MSFT_lod.ids.*",
     ),
     "skins": ("nodes.*.skin",),
+    "cameras": ("nodes.*.camera",),
     "meshes": (
         "nodes.*.mesh", "extensions.VRM.firstPerson.meshAnnotations.*.mesh",
         "extensions.VRM.blendShapeMaster.blendShapeGroups.*.binds.*.mesh",
@@ -49,27 +50,14 @@ _PLACES = {
     ),
 }  # fmt: skip
 # Extensions whose indices are all listed above, or lead only to things that are never renumbered.
-_KNOWN = {
+KNOWN_EXTENSIONS = {
     *EXTENSIONS, *_TEXTURE_FORMATS, "KHR_texture_transform", "KHR_materials_variants", "KHR_draco_mesh_compression",
     "EXT_mesh_gpu_instancing", "KHR_lights_punctual", "KHR_xmp", "KHR_xmp_json_ld", "MSFT_lod", "VRMC_vrm",
     "VRMC_springBone", "VRMC_springBone_extended_collider", "VRMC_node_constraint", "OMI_physics_body",
-    "OMI_physics_joint", "OMI_physics_gravity",
+    "OMI_physics_joint", "OMI_physics_gravity", "KHR_animation_pointer",
 }  # fmt: skip
-# What a key says that its number points at. The first match counts.
-_HINTS = {
-    r"physicsmaterial|count$|version$|factor$|scale$|offset$": (),
-    r"texcoord": ("uvs",),
-    r"bufferview": ("bufferViews",),
-    r"accessor|indices|attributes": ("accessors",),
-    r"texture|image|maps?$": ("textures", "images"),
-    r"material": ("materials",),
-    r"sampler": ("samplers",),
-    r"primitive": ("primitives",),
-    r"mesh(es)?$": ("meshes",),
-    r"nodes?$|joints?$|bones?$": ("nodes",),
-}
-_ANY_KIND = (*_PLACES, "primitives")
-_POINTER = re.compile(r"/(\w+)/(\d+|\{)")
+KINDS = tuple(_PLACES)
+POINTER = re.compile(r"/(\w+)/(\d+|\{)")
 
 Item = tuple[str, int]  # A top-level list, and a place in it.
 
@@ -123,57 +111,9 @@ def animation_pointers(document: Document) -> Iterator[tuple[Json, Item]]:
     """Each KHR_animation_pointer object, and what it points into."""
     place = "animations.*.channels.*.target.extensions.KHR_animation_pointer.pointer"
     for holder, key, _ in _walk(document.json, place.split("."), ()):
-        if (found := _POINTER.match(holder[key])) and found[2].isdigit():
+        if (found := POINTER.match(holder[key])) and found[2].isdigit():
             yield holder, (found[1], int(found[2]))
 
 
-class Mention(NamedTuple):
-    """A number in an unknown extension or in extras, which may be an index."""
-
-    kinds: tuple[str, ...]
-    number: int | None  # None if it is worked out while the model is shown, and so may be any.
-    source: str  # The extension's name, or "extras".
-
-    @property
-    def is_certain(self) -> bool:
-        """Whether its key names what it points at."""
-        return self.kinds != _ANY_KIND
-
-
-def mentions(value: Any) -> Iterator[Mention]:
-    """Those anywhere in a part of the JSON. Extras hold all sorts of numbers, so there the key has to name a kind."""
-    for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-        if key == "extras":
-            yield from (mention for mention in _numbers(inner, "", key) if mention.is_certain and mention.kinds)
-        elif key == "extensions" and isinstance(inner, dict):
-            for name, extension in inner.items():
-                if name in _KNOWN or name == "KHR_animation_pointer":
-                    yield from mentions([extension])
-                else:
-                    yield from (mention for mention in _numbers(extension, "", name) if mention.kinds)
-        elif isinstance(inner, dict | list):
-            yield from mentions(inner)
-
-
-def _numbers(value: Any, key: str, source: str) -> Iterator[Mention]:
-    if isinstance(value, dict):
-        for inner, item in value.items():
-            says_nothing = inner in ("index", "id", "ids") or key == "attributes"
-            yield from _numbers(item, key if says_nothing else inner, source)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _numbers(item, key, source)
-    elif type(value) is int and value >= 0:
-        hinted = (kinds for words, kinds in _HINTS.items() if re.search(words, key, re.IGNORECASE))
-        yield Mention(next(hinted, _ANY_KIND), value, source)
-    elif isinstance(value, str) and (pointer := _POINTER.match(value)):
-        yield Mention((pointer[1],), int(pointer[2]) if pointer[2].isdigit() else None, source)
-
-
-def mentioned_items(document: Document, found: Mention) -> list[Item]:
-    return [
-        (kind, index)
-        for kind in found.kinds
-        for every in [range(len(document.all(kind)))]
-        for index in (every if found.number is None else [found.number] * (found.number in every))
-    ]
+def move_pointer(holder: Json, index: int) -> None:
+    holder["pointer"] = POINTER.sub(rf"/\1/{index}", holder["pointer"], count=1)

@@ -6,8 +6,9 @@ from pathlib import Path
 from ...core.names import safe_stem
 from ..outbox import Outbox, digests_of
 from ..side_files import TEXTURES
-from .document import Bytes, Document, Json, read_document
+from .document import Bytes, Document, Json
 from .pruning import prune
+from .reading import read_document
 from .textures import mime_type, suffix_of
 from .writing import embed, is_binary, link, write_document
 

@@ -15,8 +15,9 @@ from .accessors import read_column
 from .document import Document, Json
 from .geometry import MeshGeometry, Primitive, read_primitive
 from .looks import MaterialSplitter, Usage, reads_srgb
+from .mentions import mentions
 from .nodes import copies_of, scenes_of, world_matrices
-from .references import animation_pointers, mentioned_items, mentions, references
+from .references import animation_pointers, references
 from .slots import EXTENSIONS, PBR, SLOTS, VRM0
 from .textures import Pictures, Textures, unknown_extension
 from .vrm0 import animated_material_names, as_extension, material_properties
@@ -80,12 +81,14 @@ def _by_problem(mesh: Json, primitives: list[Primitive]) -> list[tuple[CannotMer
     of_mesh = [
         mention
         for mention in mentions({"extensions": mesh.get("extensions", {})})
-        if mention.is_certain and {"accessors", "primitives", "uvs", "textures"}.intersection(mention.kinds)
+        if mention.speaks_of("accessors", "primitives", "uvs", "textures")
     ]
     for primitive in (own for own in primitives if len(own.triangles)):
         extensions, problem = primitive.json.get("extensions", {}), None
         if "KHR_materials_variants" in extensions:
             problem = CannotMergeError("Its material variants all read the same UVs", "Export one variant to merge it")
+        elif any(name.startswith("TEXCOORD_") for target in primitive.json.get("targets", []) for name in target):
+            problem = CannotMergeError("Its morph targets move its UVs", "Remove those to merge it")
         elif found := of_mesh or list(mentions({"extensions": extensions})):
             problem = unknown_extension(f"Its vertices or UVs may be in use by {found[0].source}")
         groups.setdefault(str(problem), (problem, []))[1].append(primitive)
@@ -94,9 +97,9 @@ def _by_problem(mesh: Json, primitives: list[Primitive]) -> list[tuple[CannotMer
 
 def _held_materials(document: Document) -> Iterator[tuple[int, CannotMergeError]]:
     """Materials that something changes or replaces while the model is shown."""
-    for mention in set(mentions(document.json)):
-        if mention.kinds == ("materials",) and mention.source != "extras":
-            for _, index in mentioned_items(document, mention):
+    for mention in dict.fromkeys(mentions(document.json)):
+        if mention.speaks_of("materials") and mention.source != "extras":
+            for _, index in mention._replace(kinds=("materials",)).items(document):
                 yield index, unknown_extension(f"It is named by {mention.source}")
     animated = CannotMergeError("An animation or an expression changes it", "Remove that to merge it")
     yield from ((index, animated) for _, (kind, index) in animation_pointers(document) if kind == "materials")

@@ -12,6 +12,7 @@ from .document import BINARY_CHUNK, GLB_MAGIC, JSON_CHUNK, Bytes, Document, Json
 from .textures import mime_type
 
 _MAX_GLB_BYTES = 2**32 - 1
+_ALIGNMENT = 8  # glTF itself needs 4, and extensions that store 64-bit numbers need this.
 
 
 def is_binary(path: Path) -> bool:
@@ -25,7 +26,8 @@ def embed(document: Document, image: Json, data: Bytes) -> None:
 
 def link(image: Json, path: Path, output: Path) -> None:
     image.pop("bufferView", None)
-    image["uri"] = quote(Path(os.path.relpath(path, output.parent)).as_posix())
+    is_reachable = path.anchor == output.anchor  # No relative path leads to another drive.
+    image["uri"] = quote(Path(os.path.relpath(path, output.parent)).as_posix()) if is_reachable else path.as_uri()
 
 
 def write_document(document: Document, outbox: Outbox, name: str) -> None:
@@ -35,7 +37,7 @@ def write_document(document: Document, outbox: Outbox, name: str) -> None:
     size = 0
     for view, data in zip(document.all("bufferViews"), document.views):
         view |= {"buffer": 0, "byteOffset": size, "byteLength": len(data)}
-        parts += [data, padding := bytes(-len(data) % 4)]
+        parts += [data, padding := bytes(-len(data) % _ALIGNMENT)]
         size += len(data) + len(padding)
     first = document.json.pop("buffers", None) or [{}]
     buffer = {key: value for key, value in first[0].items() if key in ("name", "extras")} | {"byteLength": size}
