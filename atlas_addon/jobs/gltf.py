@@ -27,7 +27,8 @@ from ..formats.gltf.staging import DocumentStager
 from ..formats.gltf.survey import survey_meshes
 from ..formats.gltf.textures import Pictures, suffix_of
 from ..formats.outbox import Outbox
-from ..formats.targets import TARGETS
+from ..formats.targets import TARGETS, is_for_unity
+from ..formats.unity_textures import stage_import_settings
 from ..scene.codecs import draco_library, meshopt_library
 from ..scene.images import ImageLibrary
 from .destination import Destination
@@ -92,6 +93,8 @@ def merge_documents(
         report = report_of(plan, {image: str(path) if needs_files else path.name for image, path in final.items()})
     if settings.region_format:
         report.notes += stage_regions(plan, report, files, destination)
+    if is_for_unity(settings.target):
+        stage_import_settings(files.names, plan.target, destination.outbox)
     yield Progress(0.95, "Applying")
     images = edit_documents(sources.documents, plan, files.stem, sources.draco, report)
     for number, (document, output) in enumerate(zip(sources.documents, outputs)):

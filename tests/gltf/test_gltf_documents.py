@@ -120,7 +120,7 @@ def test_a_number_whose_key_says_nothing_may_be_any_index():
     before, after, _ = merged(write(document))
     for kind in ("texture", "material", "accessor"):
         assert after.resolved({kind: 1}) == before.resolved({kind: 1})
-    assert (after.image(1), after.view(1), len(after.json["images"])) == (before.image(1), before.view(1), 3)
+    assert (after.image(1), after.view(1), len(after.json["images"])) == (before.image(1), before.view(1), 2)
 
 
 def test_unknown_extensions_of_materials_and_primitives():
@@ -148,6 +148,7 @@ def test_pointers_variants_and_instances_follow_the_new_indices():
     document["nodes"][0]["extensions"] = {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": np.eye(3)}}}
     before, after, _ = merged(write(document), materials=3, left_out=["C", "Node 3"])
     assert after.material_names == ["C", "D", "E", "merged"]
+    assert after.json["nodes"] == before.json["nodes"]
     assert "/materials/0/pbrMetallicRoughness/roughnessFactor" in json.dumps(after.json["animations"])
     for own in (lambda one: one.primitives[2:], lambda one: one.json["nodes"]):
         assert after.resolved(own(after)) == before.resolved(own(before))

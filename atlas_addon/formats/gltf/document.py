@@ -9,6 +9,7 @@ from urllib.parse import unquote, unquote_to_bytes
 
 Json = dict[str, Any]
 Bytes = bytes | memoryview
+Item = tuple[str, int]  # A top-level list, and a place in it.
 
 GLTF_SUFFIXES = (".glb", ".gltf", ".vrm")
 GLB_MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"
@@ -25,6 +26,7 @@ class Document:
     views: list[Bytes] = field(default_factory=list)
     files: set[Path] = field(default_factory=set)  # The side files that it names.
     notes: list[str] = field(default_factory=list)  # For the report.
+    added: set[Item] = field(default_factory=set)  # Nothing of the source's can point at these.
     # Accessors that were stored compressed, by index.
     decoded: dict[int, Any] = field(default_factory=dict)
 
@@ -34,7 +36,8 @@ class Document:
 
     def add(self, kind: str, item: Json) -> int:
         self.json.setdefault(kind, []).append(item)
-        return len(self.json[kind]) - 1
+        self.added.add((kind, index := len(self.json[kind]) - 1))
+        return index
 
     def add_view(self, data: Bytes, **properties: int) -> int:
         self.views.append(data)

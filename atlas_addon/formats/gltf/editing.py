@@ -8,13 +8,12 @@ from ...core.planning.atlas_pages import PageImage
 from ...core.planning.edits import AtlasMaterial, MeshEdit
 from ...core.planning.plan import Plan
 from ...core.report import Report
-from .document import Document, Json
+from .document import Document, Item, Json
 from .draco import Draco
 from .joins import join_nodes, plan_node_joins
 from .materials import MaterialWriter, alpha_mode_of
 from .primitives import rewrite_mesh
 from .pruning import prune
-from .references import Item
 
 _KINDS = {"MASK": "_Cutout", "BLEND": "_Blend"}
 

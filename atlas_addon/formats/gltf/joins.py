@@ -10,12 +10,12 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.joining import Joining, Node, Part, has_layout, plan_joins
 from .accessors import Column, read_column
-from .document import Document, Json
+from .document import Document, Item, Json
 from .draco import DRACO, Draco
 from .geometry import read_primitive
 from .mentions import mentions
 from .nodes import parents_of, scenes_of, top_down, world_matrices
-from .references import Item, animation_pointers
+from .references import animation_pointers
 from .shapes import Shape, add_primitive, combined, unit
 from .slots import VOLUME
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from .document import Document
-from .references import KINDS, KNOWN_EXTENSIONS, POINTER, Item
+from .document import Document, Item
+from .references import KINDS, KNOWN_EXTENSIONS, POINTER
 
 # What a word in a key speaks of. The first match counts.
 _WORDS = {

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..png import PngWriter
 from .accessors import byte_range
-from .document import Document, Json
+from .document import Document, Item, Json
 from .mentions import mentions
-from .references import Item, Reference, animation_pointers, move_pointer, references
+from .references import Reference, animation_pointers, move_pointer, references
 from .vrm0 import DEFAULT_PROPERTIES, material_properties
 
 # These exist only for what refers to them. A material or a mesh may be there to be found by its name.
@@ -20,17 +20,19 @@ _SERVING = ("textures", "images", "samplers", "accessors", "bufferViews")
 def prune(document: Document, replaced: Collection[Item]) -> None:
     """`replaced` are the materials and meshes that may go too.
 
-    Whatever an unknown extension may point at stays, at its index. An empty stand-in fills each gap before it.
+    Whatever an unknown extension may point at stays at its index, and so does what a node points at.
+    New items fill the gaps before those, and empty stand-ins the rest.
     """
     pinned = {item for mention in set(mentions(document.json)) for item in mention.items(document)}
     links, pointers = list(references(document)), list(animation_pointers(document))
+    pinned |= {link.item for link in links if link.kind == "accessors" and link.place.startswith("nodes.")}
+    pinned -= document.added
     used = _used(document, links, pinned | {item for _, item in pointers}, replaced)
     links = [link for link in links if link.owner is None or link.owner in used]
     _trim_views(document, links, pinned)
     moves: dict[Item, int] = {}
     for kind in ("meshes", "materials", *_SERVING):
-        last_pinned = max((index for own, index in pinned if own == kind), default=-1)
-        order = [i for i in range(len(document.all(kind))) if (kind, i) in used or i < last_pinned]
+        order = _order(document, kind, used, pinned)
         moves |= {(kind, old): new for new, old in enumerate(order)}
         _keep(document, kind, order, used)
     for link in links:
@@ -38,6 +40,7 @@ def prune(document: Document, replaced: Collection[Item]) -> None:
     for holder, (kind, index) in pointers:
         move_pointer(holder, moves.get((kind, index), index))
     _fill_stand_ins(document, [(kind, new) for (kind, old), new in moves.items() if (kind, old) not in used])
+    document.added.clear()
 
 
 def _used(document: Document, links: list[Reference], held: set[Item], replaced: Collection[Item]) -> set[Item]:
@@ -52,6 +55,16 @@ def _used(document: Document, links: list[Reference], held: set[Item], replaced:
         queue += (new := set(owned[item]) - used)
         used |= new
     return used
+
+
+def _order(document: Document, kind: str, used: set[Item], pinned: set[Item]) -> list[int]:
+    """The old index of what each place gets. One that is not in use marks a stand-in."""
+    last_pinned = max((index for own, index in pinned if own == kind), default=-1)
+    kept = [index for index in range(len(document.all(kind))) if (kind, index) in used or index < last_pinned]
+    gaps = (index for index in kept if (kind, index) not in used)
+    fillers = dict(zip(gaps, (index for index in kept if (kind, index) in document.added)))
+    moved = set(fillers.values())
+    return [fillers.get(index, index) for index in kept if index not in moved]
 
 
 def _keep(document: Document, kind: str, order: list[int], used: set[Item]) -> None:

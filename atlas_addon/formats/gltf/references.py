@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .document import Document, InvalidGltfError, Json
+from .document import Document, InvalidGltfError, Item, Json
 from .slots import EXTENSIONS
 
 _PRIMITIVE, _BINDS = "meshes.*.primitives.*", "extensions.VRMC_vrm.expressions.*.*"
@@ -58,8 +58,6 @@ KNOWN_EXTENSIONS = {
 }  # fmt: skip
 KINDS = tuple(_PLACES)
 POINTER = re.compile(r"/(\w+)/(\d+|\{)")
-
-Item = tuple[str, int]  # A top-level list, and a place in it.
 
 
 class Reference(NamedTuple):
