@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from ..core.joining_names import meaning_of, users_own
 from ..core.report import Report, listed
 from .avatars import is_outline_modifier
-from .compat import blender, custom_properties
+from .compat import animated_paths, blender, custom_properties
 from .fbx.reading import beyond_blender, origin_of, take_default_poses
 from .real_meshes import make_real
 from .scope import with_instanced
-from .takes import gather_takes, owners_among, stash_spare_actions, takes_of
+from .takes import follows_others, gather_takes, owners_among, stash_spare_actions, takes_of
 
 _SURFACE_TYPES = ("MESH", "CURVE", "FONT", "SURFACE", "META")
 _UNWRITABLE_TYPES = ("CURVES", "POINTCLOUD", "VOLUME", "GPENCIL", "GREASEPENCIL")
@@ -49,6 +49,9 @@ def prepare_for(suffix: str) -> Omissions:
 
     notes = {
         "Hidden objects are not written. Show them, or write a .blend": filter(_is_worth_naming, hidden),
+        "Only the active scene is written, and not these": (
+            scene for scene in blender.data.scenes if scene != context.scene and scene.objects
+        ),
         "MToon outlines are not written, since the engine's toon shader draws them": _remove_outlines(drawn),
         "Actions that fit no rig are not written. Push each onto an NLA track of its object": stash_spare_actions(
             blender.data.actions, [*drawn, *carriers]
@@ -88,7 +91,7 @@ def _is_shown(obj: Any, suffix: str) -> bool:
 def _is_worth_naming(obj: Any) -> bool:
     """Bone shapes and cutters have no material, and MMD's rigid bodies are no part of the look."""
     has_look = any(slot.material for slot in obj.material_slots) and getattr(obj, "mmd_type", "NONE") == "NONE"
-    return has_look or bool(meaning_of(obj.name))
+    return has_look or obj.type in ("LIGHT", "CAMERA") or bool(meaning_of(obj.name))
 
 
 def _carriers_of(objects: list[Any]) -> set[Any]:
@@ -148,8 +151,15 @@ def _beyond_format(objects: list[Any], suffix: str) -> dict[str, Any]:
         "Simulations and caches are written as they are on the current frame. Bake them to shape keys": [
             obj for obj in objects if any(own.type in _SIMULATIONS and own.show_viewport for own in obj.modifiers)
         ],
+        "The animation of a light's color or power is not written. Write a .blend": [
+            obj for obj in objects if obj.type == "LIGHT" and any(animated_paths(obj.data))
+        ],
     }
     if suffix in (".glb", ".gltf"):
+        is_animated = bool(takes_of(owners_among(objects)))
+        losses["Motion that comes only from constraints or drivers is not written. Bake it to an action"] = [
+            obj for obj in objects if is_animated and follows_others(obj) and not takes_of([obj])
+        ]
         losses["glTF has no area lights. Use spot lights"] = [
             obj for obj in objects if obj.type == "LIGHT" and obj.data.type == "AREA"
         ]

@@ -16,6 +16,7 @@ from .image_data import images_in
 from .node_types import nodes_within
 from .scope import with_instanced
 from .scratch import Scratch
+from .takes import takes_of
 from .texture_files import TextureFiles
 
 
@@ -30,34 +31,40 @@ def write_model(outbox: Outbox, name: str, objects: list[Any] | None = None) -> 
     for obj in blender.context.view_layer.objects if chosen else ():
         obj.select_set(obj in chosen)
     written = with_instanced(objects or list(blender.context.scene.objects))
-    trees = [slot.material.node_tree for obj in written for slot in obj.material_slots if slot.material]
     if suffix == ".blend":
         _write_blend(path, final, objects)
     elif suffix == ".obj":
         files = TextureFiles(outbox, final)
-        for image in sorted(images_in(trees), key=lambda image: image.name):
+        for image in sorted(images_in(_node_trees(written)), key=lambda image: image.name):
             files.copy_of_image(image)
         _write_obj(outbox, final, is_part)
     elif suffix == ".fbx":
         with written_whole(final, path):
-            notes = write_fbx(path, written, is_part, _has_normal_maps(trees), TextureFiles(outbox, final))
+            notes = write_fbx(path, written, is_part, _has_normal_maps(written), TextureFiles(outbox, final))
     elif suffix == ".glb":
-        _export_gltf(path, final, is_part, _has_normal_maps(trees))
+        _export_gltf(path, final, is_part, written)
     else:
         with TemporaryDirectory(dir=outbox.staging.parent) as folder:  # The exporter picks its own file names.
-            _export_gltf(Path(folder, name), final, is_part, _has_normal_maps(trees))
+            _export_gltf(Path(folder, name), final, is_part, written)
             stage_gltf(Path(folder, name), outbox)
     if not path.is_file():
         raise AtlasError(f'"{final}" cannot be written. Check that the disk has room')
     return notes
 
 
-def _has_normal_maps(trees: list[Any]) -> bool:
+def _node_trees(objects: list[Any]) -> list[Any]:
+    return [slot.material.node_tree for obj in objects for slot in obj.material_slots if slot.material]
+
+
+def _has_normal_maps(objects: list[Any]) -> bool:
     """Without tangents in the file, each engine makes up its own, and the bumps differ from Blender's."""
-    return any(node.type == "NORMAL_MAP" and node.inputs["Color"].is_linked for node in nodes_within(trees))
+    return any(
+        node.type == "NORMAL_MAP" and node.inputs["Color"].is_linked for node in nodes_within(_node_trees(objects))
+    )
 
 
-def _export_gltf(path: Path, final: Path, is_part: bool, has_tangents: bool) -> None:
+def _export_gltf(path: Path, final: Path, is_part: bool, objects: list[Any]) -> None:
+    rigs = [obj for obj in objects if obj.type == "ARMATURE"]
     export = blender.ops.export_scene.gltf
     with written_whole(final, path):
         export(
@@ -65,13 +72,14 @@ def _export_gltf(path: Path, final: Path, is_part: bool, has_tangents: bool) -> 
             export_format="GLB" if path.suffix.lower() == ".glb" else "GLTF_SEPARATE",
             export_texture_dir=TEXTURES.name,
             export_apply=True,
-            export_tangents=has_tangents,
+            export_tangents=_has_normal_maps(objects),
             export_attributes=True,
             export_all_influences=True,
             export_cameras=True,
             export_lights=True,
             export_extras=True,
             export_current_frame=True,
+            export_rest_position_armature=bool(takes_of(rigs)),  # Without clips, the pose is all that anyone sees.
             export_anim_single_armature=False,  # Spare actions have their tracks already.
             use_active_scene=True,
             use_visible=True,
@@ -137,4 +145,6 @@ def _save_blend(path: Path, scene_name: str, objects: list[Any] | None) -> None:
         )
         for obj in objects:
             scene.collection.objects.link(obj)
+        for obj in (obj for obj in objects if obj.hide_get()):
+            obj.hide_set(True, view_layer=scene.view_layers[0])
         blender.data.libraries.write(str(path), {scene})

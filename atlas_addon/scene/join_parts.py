@@ -13,6 +13,7 @@ from ..core.planning.edits import AtlasMaterial, MeshEdit
 from ..core.planning.plan import Plan
 from ..core.planning.survey import Material
 from .avatars import is_outline_modifier
+from .avatars.mtoon import is_mtoon
 from .compat import blender, custom_properties
 from .node_types import nodes_within
 from .scope import first_collections
@@ -179,7 +180,9 @@ def _uses_shape(user: Any, obj: Any) -> bool:
 
 
 def _shading_of(material: Material) -> _Shading:
-    nodes = list(nodes_within([material.handle.node_tree], _is_users_own))
+    # A toon shader's own nodes only stand in for the engine's, which has no use for the object's coordinates.
+    tree = material.handle.node_tree
+    nodes = list(nodes_within([tree], _is_users_own)) if tree and not is_mtoon(material.handle) else []
     return _Shading(
         follows_object=any(map(_follows_object, nodes)),
         is_blended=material.handle.surface_render_method == "BLENDED" or any(map(_lets_light_through, nodes)),
@@ -187,7 +190,7 @@ def _shading_of(material: Material) -> _Shading:
 
 
 def _is_users_own(group_node: Any) -> bool:
-    return not group_node.name.startswith(("Mtoon1", "mmd_"))
+    return not group_node.name.startswith("mmd_")
 
 
 def _follows_object(node: Any) -> bool:

@@ -47,6 +47,16 @@ def takes_of(owners: Iterable[Any]) -> dict[str, list[Clip]]:
     return takes
 
 
+def follows_others(owner: Any) -> bool:
+    """Whether it can move in a take that has no keys for it."""
+    has_drivers = owner.animation_data and owner.animation_data.drivers
+    if owner.id_type != "OBJECT":
+        return bool(has_drivers)
+    bones = owner.pose.bones if owner.pose else ()
+    targets = (getattr(constraint, "target", None) for bone in bones for constraint in bone.constraints)
+    return bool(has_drivers or owner.constraints or any(target not in (None, owner) for target in targets))
+
+
 def stash(owner: Any, name: str, action: Any, slot: Any) -> None:
     track = owner.animation_data_create().nla_tracks.new()
     track.name, track.mute = name, True

@@ -241,6 +241,29 @@ def test_an_fbx_mesh_that_is_off_its_pivot_does_not_move_its_children():
     assert nodes["Parent"]["translation"][0] == pytest.approx(5)
 
 
+def test_a_maya_joint_does_not_take_its_parents_scale():
+    rig = rigged(s.quad(s.textured()))
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones["Arm"].parent = rig.data.edit_bones["Hip"]
+    bpy.ops.object.mode_set(mode="OBJECT")
+    rig.pose.bones["Hip"].scale = (2, 2, 2)
+    source = Document(export_fbx(bake_anim=False))
+    properties_of(fbx_models(source)["Arm"])[b"InheritType"].props[4] = 2
+    source.write(source.path)
+    merged("model.fbx", "out.glb")
+    nodes = gltf("out.glb")[1]
+    assert np.multiply(nodes["Hip"]["scale"], nodes["Arm"]["scale"]) == pytest.approx([1, 1, 1], abs=1e-4)
+
+
+def test_a_skin_stays_on_its_own_object_where_a_mesh_is_shared():
+    body = s.quad(s.textured("Body"))
+    s.place(body.copy()).name = "Statue"
+    rigged(body)
+    merged(s.save_blend(), "out.fbx")
+    nodes = in_three("out.fbx")["nodes"]
+    assert (nodes["Body"]["type"], nodes["Statue"]["type"]) == ("SkinnedMesh", "Mesh")
+
+
 def test_an_fbx_take_is_one_gltf_clip_and_a_gltf_clip_keeps_its_rate_in_fbx():
     merged(door_fbx(), "door.glb")
     document = gltf("door.glb")[0]
@@ -313,6 +336,18 @@ def test_instances_curves_and_text_are_written_and_merged(suffix):
         document = Document(Path("out.fbx"))
         assert [len(document.of_kind(kind)) for kind in (b"Model", b"Geometry", b"Material")] == [7, 4, 1]
     assert_alike("model.blend", f"out{suffix}")
+
+
+def test_particles_and_children_on_vertices_become_instances():
+    weed, post = s.cube(s.plain("Weed", (0.1, 0.8, 0.1))), s.cube(s.plain("Post"))
+    weed.hide_set(True)
+    particles = s.quad(s.textured("Lawn")).modifiers.new("Weeds", "PARTICLE_SYSTEM").particle_system.settings
+    particles.type, particles.render_type, particles.instance_object, particles.count = "HAIR", "OBJECT", weed, 5
+    post.parent = s.quad(s.textured("Fence"))
+    post.parent.instance_type = "VERTS"
+    assert merged(s.save_blend(), "out.glb", "--strict")["after"]["materials"] == 1
+    document, nodes = gltf("out.glb")
+    assert (len(nodes["Lawn"]["children"]), len(nodes["Fence"]["children"]), len(document["meshes"])) == (5, 4, 4)
 
 
 @pytest.mark.parametrize("suffix", [".glb", ".fbx", ".obj"])

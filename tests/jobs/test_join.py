@@ -41,8 +41,9 @@ def join(**values):
 
 
 def reason_for(name, report):
-    (note,) = (note for note in report.notes if note.startswith("Not joined") and f'"{name}"' in note.split(". ")[0])
-    return note
+    (reason,) = (reason for reason, names in report.not_joined.items() if name in names)
+    assert reason in report.text()
+    return reason
 
 
 def test_names_that_engines_read_stay_apart():

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..compat import blender, fbx_smoothing
-from ..takes import Clip, owners_among, play, pose_of, set_pose, takes_of
+from ..takes import Clip, follows_others, owners_among, play, pose_of, set_pose, takes_of
 from .addon import module, replaced
 from .reading import Source
 
@@ -17,6 +17,10 @@ _SIMPLIFY = 0.05
 
 def export_fbx(path: Path, source: Source | None, is_part: bool, has_tangents: bool, has_takes: bool) -> None:
     """The units and axes are the source's, if there is one. The unit is stated in the file, so no scale changes."""
+    # The exporter puts the skin on the mesh, and so on every object that shares it.
+    for obj in blender.context.scene.objects:
+        if obj.type == "MESH" and obj.data.users > 1 and obj.find_armature():
+            obj.data = obj.data.copy()
     up, forward = source.axes if source else ("Y", "-Z")
     meters = source.meters_per_unit if source else 1.0
     units = blender.context.scene.unit_settings
@@ -47,9 +51,11 @@ def export_fbx(path: Path, source: Source | None, is_part: bool, has_tangents: b
 
 def _bake_takes(scene_data: Any) -> tuple[list[Any], set[Any], float, float]:
     """The exporter's own way makes a take of every action on every object, and names it after both."""
-    wrappers = {wrapper.bdata: wrapper for wrapper in scene_data.objects if wrapper.is_object}
+    wrappers: dict[Any, list[Any]] = {}  # An object has one more for each instance of its collection.
+    for wrapper in (wrapper for wrapper in scene_data.objects if not wrapper.is_bone):
+        wrappers.setdefault(wrapper.bdata, []).append(wrapper)
     owners = owners_among(wrappers)
-    followers = set(filter(_follows_others, owners))
+    followers = set(filter(follows_others, owners))
     stacks = []
     for clips in takes_of(owners).values():
         moving = followers | {clip.owner for clip in clips}
@@ -63,22 +69,13 @@ def _bake_takes(scene_data: Any) -> tuple[list[Any], set[Any], float, float]:
         )
         start = math.floor(min(clip.action.frame_range[0] for clip in clips) + 1e-3)
         end = math.ceil(max(clip.action.frame_range[1] for clip in clips) - 1e-3)
-        objects = {wrappers[owner] for owner in moving if owner in wrappers}
+        objects = {wrapper for owner in moving for wrapper in wrappers.get(owner, ())}
         with _playing(clips):
             bake = module("export_fbx_bin").fbx_animations_do
             if stack := bake(own_data, clips[0].track, start, end, True, objects=objects, force_keep=True):
                 stacks.append(stack)
     animated = {(key, name) for stack in stacks for key, (_, nodes) in stack[1].items() for name in nodes}
     return stacks, animated, 0, max((stack[5] for stack in stacks), default=0)
-
-
-def _follows_others(owner: Any) -> bool:
-    has_drivers = owner.animation_data and owner.animation_data.drivers
-    if owner.id_type != "OBJECT":
-        return bool(has_drivers)
-    bones = owner.pose.bones if owner.pose else ()
-    targets = (getattr(constraint, "target", None) for bone in bones for constraint in bone.constraints)
-    return bool(has_drivers or owner.constraints or any(target not in (None, owner) for target in targets))
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from .document import Element, name_of, properties_of
 
 _BINARY_MAGIC = b"Kaydara FBX Binary"
 _OLDEST_VERSION = 7100  # That the add-on reads.
+_WITHOUT_PARENTS_SCALE = 2  # Maya's Segment Scale Compensate, which the add-on ignores.
 
 
 class Source(NamedTuple):
@@ -108,10 +109,12 @@ class _Import:
 
     def blen_read_custom_properties(self, element: Element, datablock: Any, settings: Any) -> None:
         self._addon["blen_read_custom_properties"](element, datablock, settings)
+        stated = {name: own.props[4:] for name, own in properties_of(element).items()}
+        if isinstance(datablock, blender.types.PoseBone) and stated.get(b"InheritType") == [_WITHOUT_PARENTS_SCALE]:
+            datablock.bone.inherit_scale = "NONE"
         if not isinstance(datablock, blender.types.Object | blender.types.Material):
             return
         self._source = Source(self._path, settings.to_axes, settings.global_scale)
-        stated = {name: own.props[4:] for name, own in properties_of(element).items()}
         is_hidden = stated.get(b"Visibility") == [0]
         _ORIGINS[datablock.session_uid] = Origin(self._source, element.props[0], name_of(element), is_hidden)
         if element.props[2] == b"LodGroup":
