@@ -1,6 +1,6 @@
 """Decode plain 8-bit files with OpenImageIO, which releases the GIL and so can run on threads."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -48,9 +48,10 @@ def read_header(path: Path | str) -> Header | None:
 
 
 def decode(path: Path | str, shown_as: str) -> Pixels:
-    reader = _open(path)
-    pixels: Pixels | None = reader and reader.read_image("uint8")
-    if (reader and reader.geterror()) or pixels is None:
+    if not (reader := _open(path)):
         raise UnreadableImageError(shown_as)
-    reader.close()
+    with closing(reader):  # Windows cannot delete a file that is still open.
+        pixels: Pixels | None = reader.read_image("uint8")
+        if reader.geterror() or pixels is None:
+            raise UnreadableImageError(shown_as)
     return pixels[::-1]
