@@ -202,6 +202,13 @@ def test_vrm_0_gets_shader_settings_for_the_merged_material():
     assert (new, list(report.pages[0].files)) == (old, ["basecolor", "vrm_shade"])
 
 
+def test_a_vrm_is_written_only_from_gltf():
+    s.quad(s.plain())
+    s.save_blend()
+    with pytest.raises(AtlasError, match="can only be written from"):
+        merge([Path("model.blend").resolve()], ["avatar.vrm"])
+
+
 def test_glb_to_gltf_and_back_keeps_the_images_that_were_not_merged():
     odd = material(pbr={"baseColorTexture": texture(7, file="maps/木 100%.png")}, doubleSided=True)
     inside = material(8, extras={"kind": "other"})

@@ -86,9 +86,9 @@ def _walk(holder: Any, steps: list[str], trail: tuple[Any, ...]) -> Iterator[tup
             yield from _walk(holder[key], steps[1:], (*trail, key))
 
 
-def references(document: Document) -> Iterator[Reference]:
-    for kind, places in _PLACES.items():
-        for place in places:
+def references(document: Document, kinds: tuple[str, ...] = KINDS) -> Iterator[Reference]:
+    for kind in kinds:
+        for place in _PLACES[kind]:
             for holder, key, trail in _walk(document.json, place.split("."), ()):
                 owner = None if trail[0] == "extensions" else (trail[0], trail[1])
                 if place.startswith(_VRM0_MATERIALS):

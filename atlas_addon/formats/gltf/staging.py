@@ -26,6 +26,7 @@ class DocumentStager:
 
     def stage(self, document: Document, output: Path, atlas: list[tuple[Json, Path, Path]]) -> None:
         """`atlas` has each new image with where its file is now, and where it will be."""
+        had_views = [image for image in document.all("images") if "bufferView" in image]
         new = {id(image): paths for image, *paths in atlas}
         for number, image in enumerate(document.all("images")):
             if id(image) not in new:
@@ -37,7 +38,8 @@ class DocumentStager:
                 embed(document, image, staged.read_bytes())
             else:
                 link(image, final, output)
-        prune(document, ())
+        if any("bufferView" not in image for image in had_views):
+            prune(document, ())
         write_document(document, self._outbox, output.name)
 
     def share_with(self, atlas: Outbox) -> None:

@@ -103,7 +103,7 @@ def _held_materials(document: Document) -> Iterator[tuple[int, CannotMergeError]
                 yield index, unknown_extension(f"It is named by {mention.source}")
     animated = CannotMergeError("An animation or an expression changes it", "Remove that to merge it")
     yield from ((index, animated) for _, (kind, index) in animation_pointers(document) if kind == "materials")
-    yield from ((link.item[1], animated) for link in references(document) if "Binds" in link.place)
+    yield from ((link.item[1], animated) for link in references(document, ("materials",)) if "Binds" in link.place)
     names = animated_material_names(document)
     is_mislisted = not material_properties(document) and document.json.get("extensions", {}).get(VRM0, {}).get(
         "materialProperties"
