@@ -8,14 +8,13 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-from ..core.names import MODEL_SUFFIXES, folded, without_copy_number
+from ..core.names import MODEL_SUFFIXES, folded
+from ..formats.blend_search import may_show
 from ..formats.outbox import RECEIPT_VERSION, Outbox, Receipt, digests_of, still_as_written
 from ..formats.real_paths import is_same_file
 from ..formats.side_files import side_files_of
-from ..scene.models import image_names_in
 
 _PART_SUFFIXES = (".bin", ".mtl")  # Such a file belongs to one model, while a kit shares its images.
-_NAME_BYTES = 56  # Blender 4 cuts an image's name at 63 bytes, and sooner to add a number.
 
 
 class EarlierRun:
@@ -75,7 +74,7 @@ class EarlierRun:
                 yield path
 
     def _used_by_others(self, files: set[Path]) -> set[Path]:
-        listed, names = set[str](), set[bytes]()
+        listed, named = set[str](), set[Path]()
         for model in self._other_models() if files else ():
             with suppress(FileNotFoundError):  # Another process may be at work in this folder.
                 receipt, changed_at = Receipt(model), model.stat().st_mtime_ns
@@ -83,17 +82,18 @@ class EarlierRun:
                 if has_own_receipt:
                     listed.update(folded(str(path)) for path in receipt.files)
                 if not has_own_receipt or changed_at > receipt.path.stat().st_mtime_ns:
-                    names |= _names_in(model, changed_at)
-        return {path for path in files if folded(str(path)) in listed or {_key(path.name), _key(path.stem)} & names}
+                    named.update(file for file in files if _names(model, changed_at, file))
+        return named | {file for file in files if folded(str(file)) in listed}
 
 
-def _key(name: str) -> bytes:
-    return folded(name).encode(errors="replace")[:_NAME_BYTES]
+def _names(model: Path, changed_at: int, file: Path) -> bool:
+    """For a model without a true receipt, such as a copy."""
+    if model.suffix.lower() == ".blend":
+        return file.suffix == ".png" and may_show(model, file.resolve())
+    return folded(file.name) in _side_file_names(model, changed_at)
 
 
 @cache
-def _names_in(model: Path, changed_at: int) -> set[bytes]:
-    """The files that a model without a true receipt names, such as a copy. A batch asks once for each output."""
-    if model.suffix.lower() == ".blend":
-        return {_key(without_copy_number(name)) for name in image_names_in(model)}
-    return {_key(path.name) for path in side_files_of(model)}
+def _side_file_names(model: Path, changed_at: int) -> set[str]:
+    """A batch asks again for each of its outputs."""
+    return {folded(path.name) for path in side_files_of(model)}

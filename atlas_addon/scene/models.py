@@ -1,7 +1,7 @@
 """Open model files."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -103,10 +103,3 @@ def image_files() -> set[Path]:
         Path(image.filepath_from_user()) for image in blender.data.images if image.source == "FILE" and image.filepath
     )
     return {path for path in paths if path.is_file()}
-
-
-def image_names_in(path: Path) -> list[str]:
-    """Those of another .blend file, of which nothing is loaded."""
-    with suppress(OSError), blender.data.temp_data() as data, data.libraries.load(str(path)) as (source, _):
-        return list(source.images)
-    return []
