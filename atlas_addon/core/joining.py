@@ -171,7 +171,7 @@ def _group_in(cell: list[Part], reasons: dict[Part, str]) -> list[Part]:
     group, traits, uv_maps = [leader], dict(leader.traits), set(leader.extra_uv_maps)
     for part in (part for part in cell if part is not leader):
         if part.is_referred_to:
-            reasons[part] = "Something refers to it, such as a child, a driver or an expression"
+            reasons[part] = "Something refers to it, such as a child, a driver, a clip or an expression"
         elif clash := next((name for name, value in part.traits.items() if traits.get(name, value) != value), ""):
             reasons[part] = f"It differs from the others in {clash}"
         elif len(uv_maps.union(part.extra_uv_maps)) >= MAX_UV_LAYERS:

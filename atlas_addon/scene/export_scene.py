@@ -14,6 +14,7 @@ from .takes import follows_others, gather_takes, owners_among, stash_spare_actio
 
 _SURFACE_TYPES = ("MESH", "CURVE", "FONT", "SURFACE", "META")
 _UNWRITABLE_TYPES = ("CURVES", "POINTCLOUD", "VOLUME", "GPENCIL", "GREASEPENCIL")
+_UNWRITABLE = "Hair, points, volumes and Grease Pencil are not written. Convert them to meshes, or write a .blend"
 _SIMULATIONS = {
     "BUILD", "CLOTH", "DYNAMIC_PAINT", "EXPLODE", "FLUID", "MESH_CACHE", "MESH_SEQUENCE_CACHE", "SOFT_BODY", "WAVE",
 }  # fmt: skip
@@ -66,6 +67,8 @@ def prepare_for(suffix: str) -> Omissions:
     losses["Modifiers are not applied, since they would drop shape keys. Apply them, or write a .blend"] = make_real(
         drawn
     )
+    # Points that only placed instances have no users any more.
+    losses[_UNWRITABLE] += [obj for obj in drawn if obj.type in _UNWRITABLE_TYPES and obj.users]
     _take_out(hidden - carriers)
     for obj in (obj for obj in carriers if obj.type == "MESH"):
         obj.modifiers.clear()
@@ -143,10 +146,8 @@ def _beyond_obj(objects: list[Any]) -> dict[str, Any]:
 
 def _beyond_format(objects: list[Any], suffix: str) -> dict[str, Any]:
     losses = {
-        "Hair, points, volumes and Grease Pencil are not written. Convert them to meshes, or write a .blend": [
-            obj
-            for obj in objects
-            if obj.type in _UNWRITABLE_TYPES or any(own.settings.render_type == "PATH" for own in obj.particle_systems)
+        _UNWRITABLE: [
+            obj for obj in objects if any(own.settings.render_type == "PATH" for own in obj.particle_systems)
         ],
         "Simulations and caches are written as they are on the current frame. Bake them to shape keys": [
             obj for obj in objects if any(own.type in _SIMULATIONS and own.show_viewport for own in obj.modifiers)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import AtlasError
-from .compat import blender
+from .compat import blender, custom_properties
 from .mesh_arrays import fetch, read_attribute, write_attribute
 from .modifiers import limits_of
 from .scratch import Scratch, inside
@@ -18,6 +18,7 @@ from .takes import stash, takes_of
 MAX_INSTANCES = 100_000
 
 _CURVE_TYPES = ("CURVE", "FONT", "SURFACE")
+_PLACEMENT = ("parent", "parent_type", "parent_bone", "matrix_parent_inverse", "rotation_mode", "matrix_basis")
 _KEY_SETTINGS = ("slider_min", "slider_max", "slider_min", "value", "mute", "vertex_group", "interpolation")
 # A shape key that pulls welded vertices apart changes their number. A hundredth of it seldom does, and is scaled up.
 _KEY_STRENGTHS = (1.0, 0.01)
@@ -27,11 +28,6 @@ def make_real(objects: list[Any]) -> list[str]:
     """Returns the objects whose modifiers had to give way to their shape keys."""
     instancers = [obj for obj in objects if _may_instance(obj)]
     real_instancers = _realize_instances(instancers, objects) if instancers else set()
-    for obj in (obj for obj in real_instancers if obj.type in _CURVE_TYPES):
-        obj.modifiers.clear()  # Its own surface came as one of the instances.
-        obj.data = blender.data.curves.new(obj.data.name, obj.type)
-        if obj.type == "FONT":
-            obj.data.body = ""
     _convert_curves([obj for obj in objects if obj.type in _CURVE_TYPES and obj not in real_instancers])
     # Other modifiers are left to the exporter, since the merge has less to do on the simpler mesh.
     pending = [
@@ -44,6 +40,8 @@ def make_real(objects: list[Any]) -> list[str]:
     unapplied = _apply_modifiers(pending) if pending else []
     for obj in (obj for obj in real_instancers if obj.instance_type in ("VERTS", "FACES")):
         _stop_instancing(obj, objects)
+    for obj in (obj for obj in real_instancers if obj.type not in ("MESH", "EMPTY")):
+        _replace_with_empty(obj)  # Any surface of its own came as one of the instances.
     return unapplied
 
 
@@ -65,9 +63,7 @@ def _applied_modifiers(obj: Any) -> list[Any]:
 
 def _may_instance(obj: Any) -> bool:
     kinds = {modifier.type for modifier in _applied_modifiers(obj)}
-    return obj.type in ("MESH", *_CURVE_TYPES) and bool(
-        kinds & {"NODES", "PARTICLE_SYSTEM"} or obj.instance_type in ("VERTS", "FACES")
-    )
+    return bool(kinds & {"NODES", "PARTICLE_SYSTEM"} or obj.instance_type in ("VERTS", "FACES"))
 
 
 def _realize_instances(instancers: list[Any], objects: list[Any]) -> set[Any]:
@@ -116,6 +112,25 @@ def _shared_mesh(shown: Any, meshes: dict[tuple[Any, ...], Any]) -> Any:
         for index, material in enumerate(materials[: len(meshes[key].materials)]):
             meshes[key].materials[index] = material
     return meshes[key]
+
+
+def _replace_with_empty(obj: Any) -> None:
+    """Exporters fail on a curve or a point cloud with nothing in it, and an object cannot change its type."""
+    name, obj.name = obj.name, "Atlas replaced"
+    empty = blender.data.objects.new(name, None)
+    for setting in _PLACEMENT:
+        setattr(empty, setting, getattr(obj, setting))
+    for key in custom_properties(obj):
+        empty[key] = obj[key]
+    for constraint in obj.constraints:
+        empty.constraints.copy(constraint)
+    _copy_takes(obj, empty)
+    obj.user_remap(empty)
+
+
+def _copy_takes(old: Any, new: Any) -> None:
+    for name, clips in takes_of([old]).items():
+        stash(new, name, clips[0].action, clips[0].slot)
 
 
 def _stop_instancing(obj: Any, originals: list[Any]) -> None:
@@ -249,8 +264,7 @@ def _copy_shape_keys(old: Any, obj: Any, offsets: list[Floats]) -> None:
         for setting in _KEY_SETTINGS:  # Each end of the slider's range limits the other, so the first is set twice.
             setattr(key, setting, getattr(block, setting))
     new = obj.data.shape_keys
-    for name, clips in takes_of([old]).items():
-        stash(new, name, clips[0].action, clips[0].slot)
+    _copy_takes(old, new)
     for driver in old.animation_data.drivers if old.animation_data else ():
         for variable in new.animation_data_create().drivers.from_existing(src_driver=driver).driver.variables:
             for target in (target for target in variable.targets if target.id == old):

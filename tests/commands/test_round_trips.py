@@ -324,17 +324,20 @@ def test_instances_curves_and_text_are_written_and_merged(suffix):
     pipe = bpy.context.object
     pipe.name, pipe.data.bevel_depth = "Pipe", 0.1
     pipe.data.materials.append(s.plain("Steel"))
+    path = s.place(bpy.data.objects.new("Path", pipe.data.copy()))
+    path.data.bevel_depth, path.location = 0, (4, 3, 0)
+    scatter(path, rock)
     report = merged(s.save_blend(), f"out{suffix}", "--strict")
     assert {entry["name"]: entry["status"] for entry in report["materials"]} == dict.fromkeys(
         ("Ground", "Rock", "Ink", "Steel"), "MERGED"
     )
     if suffix == ".glb":
         document, nodes = gltf("out.glb")
-        assert [len(document[kind]) for kind in ("nodes", "meshes", "materials")] == [7, 4, 1]
+        assert [len(document[kind]) for kind in ("nodes", "meshes", "materials")] == [12, 5, 1]
         assert nodes["Sign"]["extras"] == {"says": "Text"} and len(nodes["Ground"]["children"]) == 4
     else:
         document = Document(Path("out.fbx"))
-        assert [len(document.of_kind(kind)) for kind in (b"Model", b"Geometry", b"Material")] == [7, 4, 1]
+        assert [len(document.of_kind(kind)) for kind in (b"Model", b"Geometry", b"Material")] == [12, 5, 1]
     assert_alike("model.blend", f"out{suffix}")
 
 
@@ -432,6 +435,31 @@ def test_usd_is_read_with_its_textures_and_motion(suffix):
     report = merged(f"stage{suffix}", "out")
     assert (report["before"]["images"], report["after"]["materials"]) == (2, 1)
     assert clip_lengths("out/stage.glb") == {"stage": pytest.approx(0.5)}
+
+
+def test_a_usd_point_instancer_becomes_instances():
+    Path("forest.usda").write_text("""#usda 1.0
+(
+    metersPerUnit = 1
+    upAxis = "Z"
+)
+def PointInstancer "Forest" {
+    point3f[] positions = [(0, 0, 0), (3, 0, 0), (6, 0, 0)]
+    int[] protoIndices = [0, 0, 0]
+    rel prototypes = [</Forest/Prototypes/Tree>]
+    def Scope "Prototypes" {
+        def Mesh "Tree" {
+            int[] faceVertexCounts = [3]
+            int[] faceVertexIndices = [0, 1, 2]
+            point3f[] points = [(0, 0, 0), (1, 0, 0), (0, 1, 0)]
+        }
+    }
+}
+""")
+    merged("forest.usda", "out.glb", "--strict")
+    trees = [node for node in gltf("out.glb")[0]["nodes"] if "mesh" in node]
+    assert sorted((node["mesh"], node.get("translation", [0])[0]) for node in trees) == [(0, 0), (0, 3), (0, 6)]
+    assert s.node_script("validate_gltf.mjs", Path("out.glb").resolve())["numErrors"] == 0
 
 
 @pytest.mark.skipif(bool(importlib.util.find_spec("io_scene_vrm")), reason="The VRM add-on is installed")
