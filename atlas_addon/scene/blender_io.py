@@ -1,42 +1,21 @@
 """Run one of Blender's importers or exporters, and learn what really went wrong."""
 
-import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ..core.errors import AtlasError
+from ..core.interrupts import interruptible
 
 
 @contextmanager
 def explained(path: Path, failure: str) -> Iterator[None]:
     try:
-        with _interruptible():
+        with interruptible():
             yield
     except (RuntimeError, OSError) as error:
         lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith(("Location", " "))]
         raise AtlasError(f'"{path}" {failure}: {lines[-1].removeprefix("Error: ").rstrip(".")}') from error
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """Blender reports Ctrl+C in an importer as a fault of the file, and some importers swallow it and go on."""
-    if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
-    presses = []
-
-    def interrupt(number: int, _: object) -> None:
-        presses.append(number)
-        raise KeyboardInterrupt
-
-    signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        if presses:
-            raise KeyboardInterrupt
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """Join merged meshes, since engines draw each mesh by itself."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,30 +20,25 @@ class Join(NamedTuple):
     leader: Any
     old_mesh: Any
     absorbed: list[Any]
-
-
-class _Bench(NamedTuple):
-    scratch: Scratch
-    scene: Any
-    keeper: Any
+    absorbed_meshes: set[Any]
 
 
 def join_meshes(joining: Joining, record: Record, undo: ExitStack) -> list[Join]:
     """Each leader gets a new mesh with the others' faces. Call `finish_joins` once nothing can fail any more."""
     if not joining.groups:
         return []
-    # The copies go before the originals do: while they are there, removing each object takes far longer.
     with Scratch() as scratch:
-        # Without this second user, joining would delete each copy by itself, and search the whole file each time.
-        keeper = scratch.keep(blender.data.collections.new("Atlas scratch"))
-        bench = _Bench(scratch, scratch.scene(), keeper)
-        return [_join(group, record, bench, undo) for group in joining.groups]
+        scene = scratch.scene()
+        scene.frame_current = blender.context.scene.frame_current  # Or evaluating it would pose the rigs anew.
+        return [_join(group, record, scene, undo) for group in joining.groups]
 
 
 def finish_joins(joins: list[Join]) -> None:
     if not joins:
         return
-    meshes = {obj.data for join in joins for obj in join.absorbed} | {join.old_mesh for join in joins}
+    meshes = {obj.data for join in joins for obj in join.absorbed} | {
+        mesh for join in joins for mesh in (join.old_mesh, *join.absorbed_meshes)
+    }
     blender.data.batch_remove([obj for join in joins for obj in join.absorbed])
     heirs = [(join.leader.data, join.old_mesh, join.old_mesh.name) for join in joins if not join.old_mesh.users]
     for mesh, old, _ in heirs:
@@ -61,53 +58,62 @@ def _targets_of(shape_keys: Any) -> list[Any]:
     return [t for driver in drivers for variable in driver.variables for t in variable.targets if t.id == shape_keys]
 
 
-def _join(group: list[Part], record: Record, bench: _Bench, undo: ExitStack) -> Join:
+def _join(group: list[Part], record: Record, scene: Any, undo: ExitStack) -> Join:
     leader, *others = (part.handle for part in group)
-    join = Join(leader, leader.data, others)
-    undo.callback(blender.data.meshes.remove, joined := leader.data.copy())
+    join = Join(leader, leader.data, others, {obj.data for obj in others})
     undo.callback(write_slots, leader.data, [leader], read_slots(leader), read_attribute(leader.data, "material_index"))
-    undo.callback(setattr, leader, "data", leader.data)
-    leader.data = joined
-    (scratch, scene, keeper), copies = bench, []
-    for obj in others:
-        copies.append(copy := scratch.keep(obj.copy()))
-        copy.data = scratch.keep(obj.data.copy())
-        keeper.objects.link(copy)
-        scene.collection.objects.link(copy)
-    meshes = [joined, *(copy.data for copy in copies)]
-    layer = _name_render_layers_alike(group, meshes, record)
-    _fill_in_colors(meshes)
-    values = {key.name: key.value for mesh in meshes if mesh.shape_keys for key in mesh.shape_keys.key_blocks}
-    scene.collection.objects.link(leader)
-    with inside(scene, active_object=leader, object=leader, selected_editable_objects=[leader, *copies]):
+
+    @cache
+    def own_mesh(obj: Any) -> Any:
+        """A copy that may be changed. Few need one, and removing each searches the whole file."""
+        undo.callback(blender.data.meshes.remove, copy := obj.data.copy())
+        undo.callback(setattr, obj, "data", obj.data)
+        obj.data = copy
+        return copy
+
+    own_mesh(leader)
+    layer = _name_render_layers_alike(group, record, own_mesh)
+    _fill_in_colors([leader, *others], own_mesh)
+    values = {key.name: key.value for obj in (leader, *others) for key in _shape_keys(obj)}
+    # The operator takes the others out of this scene only. They live on in their own, until `finish_joins`.
+    for obj in (leader, *others):
+        scene.collection.objects.link(obj)
+    with inside(scene, active_object=leader, object=leader, selected_editable_objects=[leader, *others]):
         blender.context.view_layer.update()
         blender.ops.object.join()
     scene.collection.objects.unlink(leader)
-    for key in joined.shape_keys.key_blocks if joined.shape_keys else ():
+    for key in _shape_keys(leader):
         key.value = values.get(key.name, 0)
     if layer:
-        joined.uv_layers[layer].active_render = True
+        leader.data.uv_layers[layer].active_render = True
     return join
 
 
-def _name_render_layers_alike(group: list[Part], meshes: list[Any], record: Record) -> str | None:
+def _shape_keys(obj: Any) -> Any:
+    return obj.data.shape_keys.key_blocks if obj.data.shape_keys else ()
+
+
+def _name_render_layers_alike(group: list[Part], record: Record, own_mesh: Callable[[Any], Any]) -> str | None:
     """Joining goes by names."""
-    names = [render_layer_name(mesh) for mesh in meshes]
+    names = [render_layer_name(part.handle.data) for part in group]
     shared: Any = next(filter(None, [*(part.traits.get(NAMED_UV_MAP) for part in group), *names]), None)
-    for mesh, name in zip(meshes, names):
+    for part, name in zip(group, names):
         if name and name != shared:
+            mesh = own_mesh(part.handle)
             mesh.uv_layers[name].name = shared
             record.note_renamed_layer(mesh, name, shared)
     return shared  # type: ignore[no-any-return]
 
 
-def _fill_in_colors(meshes: list[Any]) -> None:
+def _fill_in_colors(objects: list[Any], own_mesh: Callable[[Any], Any]) -> None:
     """Engines tint by vertex color, and take a mesh without any as white. Joining would make it black."""
-    kinds = {own.name: (own.data_type, own.domain) for mesh in meshes for own in mesh.color_attributes}
-    main = next((mesh.color_attributes.default_color_name for mesh in meshes if mesh.color_attributes), "")
-    for mesh in meshes:
-        for name in [name for name in kinds if name not in mesh.attributes]:
-            count = len(mesh.vertices if kinds[name][1] == "POINT" else mesh.loops)
-            write_attribute(mesh, name, np.ones((count, 4), np.float32), *kinds[name])
-    if main and meshes[0].color_attributes.default_color_name != main:
-        meshes[0].color_attributes.default_color_name = meshes[0].color_attributes.active_color_name = main
+    colors = [obj.data.color_attributes for obj in objects]
+    kinds = {own.name: (own.data_type, own.domain) for attributes in colors for own in attributes}
+    main = next((attributes.default_color_name for attributes in colors if attributes), "")
+    for obj in objects:
+        if missing := [name for name in kinds if name not in obj.data.attributes]:
+            mesh = own_mesh(obj)
+            for name in missing:
+                count = len(mesh.vertices if kinds[name][1] == "POINT" else mesh.loops)
+                write_attribute(mesh, name, np.ones((count, 4), np.float32), *kinds[name])
+            mesh.color_attributes.default_color_name = mesh.color_attributes.active_color_name = main

@@ -37,6 +37,7 @@ def join(**values):
     drawn = sum(len(bpy.data.objects[name].material_slots) for name in meshes())
     assert preview.after.draw_calls == report.after.draw_calls == drawn
     assert preview.notes == report.notes
+    assert all(mesh.users for mesh in bpy.data.meshes)
     return report
 
 
