@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 import pytest
 import support as s
+from written_models import Glb, colors_in, fbx_materials, write
 
 from atlas_addon.scene.node_builder import NodeBuilder
 
@@ -115,6 +116,28 @@ def test_mtoon_that_moves_or_is_in_an_expression_stays_apart(vrm):
     assert ("happy" in reasons["Skin"], "UV animation" in reasons["Hair"], len(reasons)) == (True, True, 2)
 
 
+@pytest.mark.parametrize("suffix", ["glb", "fbx"])
+def test_mtoon_is_written_with_its_tinted_texture(vrm, suffix):
+    _, objects = avatar()
+    for obj in objects:
+        own = s.material_of(obj).vrm_addon_extension.mtoon1
+        own.pbr_metallic_roughness.base_color_texture.index.source = s.image(s.solid((255, 255, 40, 200)))
+        own.pbr_metallic_roughness.base_color_factor, own.emissive_factor = (1, 0.5, 1, 1), (0, 0, 0)
+    assert_written_with(suffix, ["Skin", "Hair", "Dress"], (255, 188, 40))
+
+
+def assert_written_with(suffix, names, color):
+    differences = write(f"model.{suffix}")
+    assert all("toon shading" in differences[name] for name in names)
+    if suffix == "glb":
+        glb = Glb()
+        assert all("KHR_materials_unlit" in glb.material(name)["extensions"] for name in names)
+        assert {tuple(glb.color(name)[:3]) for name in names} == {color}
+    else:
+        (material,) = fbx_materials().values()
+        assert color in {found[:3] for found in colors_in(material["DiffuseColor file"])}
+
+
 def mmd_like_group():
     tree = bpy.data.node_groups.new("MMDShaderDev", "ShaderNodeTree")
     tree.interface.new_socket("Shader", in_out="OUTPUT", socket_type="NodeSocketShader")
@@ -149,6 +172,17 @@ def test_mmd_keeps_its_shader_and_toon_map():
     (group,) = s.nodes_of(s.material_of(obj), "Group")
     assert (group.node_tree, group.inputs["Toon Tex"].links[0].from_node.image) == (tree, toons[1])
     assert group.inputs["Base Tex"].links[0].from_node.name == "mmd_base_tex"
+
+
+@pytest.mark.parametrize("suffix", ["glb", "fbx"])
+def test_mmd_is_written_with_its_tinted_texture(suffix):
+    shader = s.Shader("Dress")
+    group = shader.builder.add("Group", node_tree=mmd_like_group())
+    sources = {"Ambient Color": (1, 0.5, 1, 1), "Diffuse Color": (0, 0, 0, 1)}
+    for name, source in (sources | {"Base Tex": shader.texture(s.solid((255, 255, 40)))}).items():
+        shader.builder.feed(group.inputs[name], source)
+    s.quad(shader.surface(group.outputs[0]))
+    assert_written_with(suffix, ["Dress"], (255, 188, 40))
 
 
 def test_real_mmd_materials_merge_and_morphed_ones_stay_apart(mmd_tools):
