@@ -10,7 +10,7 @@ from ..core.planning.edits import AtlasMaterial
 from ..core.planning.plan import Plan
 from ..core.planning.recipe import recipe_of
 from ..core.shading.look import is_avatar
-from . import atlas_images, avatars, stand_ins
+from . import atlas_images, avatars, leftovers
 from .apply import Applied, edit_meshes
 from .atlas_material import build_material
 from .join import join_meshes
@@ -43,7 +43,7 @@ def apply_plan(
         record.recipe = recipe_of(plan, record.index_of, {image: number for number, image in enumerate(files)})
         avatars.refresh_outlines()
         record.attach(materials.values(), undo)
-        stand_ins.give_to_pinned(materials)
+        leftovers.give_to_pinned(materials)
         undo.pop_all()
     return Applied(replaced, [*images.values(), *materials.values()], joins)
 
@@ -60,12 +60,12 @@ def _load(image: PageImage, file: AtlasFile, undo: ExitStack) -> Any:
 def _build_materials(plan: Plan, name: str, images: dict[PageImage, Any], undo: ExitStack) -> dict[AtlasMaterial, Any]:
     wanted = list(dict.fromkeys(slot for edit in plan.edits for slot in edit.slots if isinstance(slot, AtlasMaterial)))
     built = {}
-    wanted = sorted(wanted + stand_ins.pinned_materials(plan), key=lambda material: material.family.is_leftover)
+    wanted = sorted(wanted + leftovers.pinned_materials(plan), key=lambda material: material.family.is_leftover)
     merged_count = sum(not material.family.is_leftover for material in wanted)
     for number, material in enumerate(wanted, 1):
         family, maps = material.family, plan.maps[material.family]
         by_spec = {image.specs[family]: images[image] for image in material.images if image in images}
-        own_name = stand_ins.own_name(family, plan, undo) or (name if merged_count == 1 else f"{name}_{number}")
+        own_name = leftovers.own_name(family, plan, undo) or (name if merged_count == 1 else f"{name}_{number}")
         if is_avatar(family.shell):
             built[material] = avatars.build_material(own_name, family, maps, by_spec, undo)
         else:

@@ -92,6 +92,8 @@ def _write_obj(outbox: Outbox, final: Path, is_part: bool) -> None:
     """The exporter names the .mtl after the .obj, so that is written under the name that is free for the .mtl."""
     library = outbox.stage(outbox.free_name(Path(f"{final.stem}.mtl")))
     path = library.with_suffix(final.suffix)
+    for layers in (mesh.uv_layers for mesh in blender.data.meshes if mesh.uv_layers):  # It writes only the active one.
+        layers.active_index = next((index for index, layer in enumerate(layers) if layer.active_render), 0)
     with written_whole(final, path, library):
         blender.ops.wm.obj_export(
             filepath=str(path),

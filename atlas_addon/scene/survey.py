@@ -124,6 +124,7 @@ def read_mesh(handle: MeshUsers, geometry: MeshGeometry, slots: Ints | None, rea
         geometry.render_layer,
         geometry.layers,
         len(handle.objects),
+        first_layer=next(iter(geometry.mesh.uv_layers.keys()), None),
         problem=limits.problem,
         reshaping=limits.reshaping,
         forbids_cuts=limits.forbids_cuts,

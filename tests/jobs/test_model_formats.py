@@ -384,3 +384,14 @@ def test_an_fbx_for_unreal_links_the_normal_map_with_y_down(is_left_out):
     (path,) = (own["NormalMap file"] for own in fbx_materials().values() if "NormalMap file" in own)
     assert path.name.endswith("_N.png")
     assert (128, 67, 240, 255) in colors_in(path)
+
+
+def test_textures_on_a_later_uv_map_are_right_in_obj_and_reported_for_fbx():
+    obj = s.quad(s.textured("Sign"), (0, 0, 0.1, 0.1))
+    s.set_uvs(obj.data, "Paint", s.box_uvs(0, 0, 1, 1))
+    obj.data.uv_layers["Paint"].active_render, obj.data.uv_layers.active_index = True, 0
+    before = s.remember_look()
+    assert "first UV map" in write("model.fbx")["Sign"]
+    assert write("model.obj", "model.blend") == {}
+    reopened("model.obj")
+    s.assert_same_look(before)

@@ -62,7 +62,8 @@ class Conversions:
         if keeps_look and not inputs and (own := self.of(material, graph).graph).output is graph.output:
             return SHOWS_COLOR_TO_EXPORTER in own.traits
         packed = [*map(inputs.get, _IN_ENGINE_MAPS), graph.export_inputs.get("Occlusion")]
-        if self._target.engine_maps and any(link.node.kind == "TexImage" for link in upstream(packed)):
+        may_freeze = not material.problem or self._target.output == "FILE"
+        if self._target.engine_maps and may_freeze and any(link.node.kind == "TexImage" for link in upstream(packed)):
             return True
 
         def stays_live(value: Value) -> bool:

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
-from ..pictures import IDENTITY
+from ..pictures import IDENTITY, RENDER_LAYER
+from ..shading.graph import Link
+from ..shading.look import OCCLUSION
+from ..shading.model_formats import ModelFormat
 from .charts import Chart
 from .families import Family
 from .roster import Roster
@@ -18,12 +21,18 @@ def differences_of(roster: Roster, families: list[Family], blurred: list[Chart])
         return {}
     found: dict[Material, dict[str, None]] = {}
     coarse = [(chart.members[0].surface.material, "the detail of textures with no common tile") for chart in blurred]
-    for material, what in (*_of_graphs(roster), *roster.leftovers.lost(), *_of_members(roster, families), *coarse):
+    of_all = (*_of_graphs(roster, model), *roster.leftovers.lost(), *_of_members(families, model), *coarse)
+    for material, what in of_all if model.is_gltf else (*of_all, *_of_uv_maps(roster, families, model)):
         found.setdefault(material, {})[what] = None
-    return {material: [f"{model.name} cannot hold {what}" for what in own] for material, own in found.items()}
+    counts_all = roster.target.output == "FILE"  # In Blender, what is excluded is none of the merge's business.
+    return {
+        material: [f"{model.name} cannot hold {what}" for what in own]
+        for material, own in found.items()
+        if counts_all or roster.settings.of_material(material.name).include
+    }
 
 
-def _of_graphs(roster: Roster) -> Iterator[tuple[Material, str]]:
+def _of_graphs(roster: Roster, model: ModelFormat) -> Iterator[tuple[Material, str]]:
     conversions, problems = roster.conversions, roster.problems
     uses = {(m, bool(mesh.problem)): None for mesh in roster.survey.meshes for m in mesh.slots if m}
     for material, is_pinned in uses:
@@ -31,13 +40,15 @@ def _of_graphs(roster: Roster) -> Iterator[tuple[Material, str]]:
             yield material, _MISREAD
             continue
         yield from ((material, what) for what in conversions.of(material, material.graph).lost)
+        has_occlusion = isinstance(material.graph.export_inputs.get("Occlusion"), Link)
+        if has_occlusion and not (model.is_gltf or roster.target.engine_maps):
+            yield material, "its occlusion map"
         stays = is_pinned or material in problems or not roster.settings.of_material(material.name).include
         if stays and conversions.is_needed(material) and not roster.leftovers.holds(material, is_pinned):
             yield material, _MISREAD
 
 
-def _of_members(roster: Roster, families: list[Family]) -> Iterator[tuple[Material, str]]:
-    assert roster.target.model
+def _of_members(families: list[Family], model: ModelFormat) -> Iterator[tuple[Material, str]]:
     for family in families:
         for member in family.members:
             material, bake = member.surface.material, member.bake
@@ -47,5 +58,20 @@ def _of_members(roster: Roster, families: list[Family]) -> Iterator[tuple[Materi
             if family.is_leftover and material.problem:
                 yield material, "its animation"
         for tile in family.tiles.values() if family.keeps_uvs else ():
-            if tile.is_sheared or not (roster.target.model.is_gltf or tile.matrix == IDENTITY):
+            if tile.is_sheared or not (model.is_gltf or tile.matrix == IDENTITY):
                 yield family.members[0].surface.material, "the mapping of its textures"
+
+
+def _of_uv_maps(roster: Roster, families: list[Family], model: ModelFormat) -> Iterator[tuple[Material, str]]:
+    """FBX and OBJ do not say which UV map a texture is read through."""
+    layers = {
+        member.surface.material: {family.layers[uv_set] for key, uv_set in family.varying.items() if key != OCCLUSION}
+        for family in families
+        for member in family.members
+    }
+    for mesh in roster.survey.meshes:
+        usual = mesh.layer_key(mesh.first_layer) if model.reads_first_uv_map and mesh.first_layer else RENDER_LAYER
+        for material in filter(None, mesh.slots):
+            own = layers[material] if material in layers else {RENDER_LAYER} if material.images() else set()
+            if any(mesh.layer_key(layer) != usual for layer in own):
+                yield material, f"textures on any but the {'first' if model.reads_first_uv_map else 'render'} UV map"

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from ..paint.sampling import Window
-from ..pictures import RENDER_LAYER
 from ..shading.frames import framing_of
 from ..shading.look import COLOR, EXPORT_ONLY, FACTOR, NUMBER, OCCLUSION, ONE_VALUE, InputKey, Look
 from ..shading.model_formats import USUAL_IOR, ModelFormat, is_usual_ior
@@ -38,12 +37,6 @@ def within_format(look: Look, target: Target, is_forced: bool = False) -> Look:
     elif target.keeps_look:
         return look
     _settle_ranges(look, model, target.keeps_look)
-    if not model.is_gltf:
-        textured = look.textured_inputs()
-        if textured.pop(OCCLUSION, None) and not target.engine_maps:
-            look.lost.append("its occlusion map")
-        if any(sampler.layer != RENDER_LAYER for terms in textured.values() for sampler in samplers_of(terms)):
-            look.lost.append("textures on a second UV map")
     return look
 
 

@@ -11,6 +11,7 @@ from ..report import MaterialReport, PageReport, RegionReport, Report, Totals, m
 from .atlas_pages import AtlasPage, PageImage, Placement
 from .bakes import GOOD_ENOUGH, Bake
 from .edits import AtlasMaterial, MeshEdit
+from .format_maps import Y_DOWN_MAP
 from .members import Member
 from .plan import Plan
 from .survey import ImageCost, Material, Mesh
@@ -37,6 +38,13 @@ def report_of(plan: Plan, files: Mapping[PageImage, str]) -> Report:
             f"The atlas takes more memory than its sources: {megabytes(new.gpu_bytes)} against "
             f"{megabytes(old.gpu_bytes)}. Each map covers a whole page. Exclude materials with maps that few others "
             "have, or set tight pages or a smaller max size"
+        )
+    has_y_down = any(
+        not image.is_wired for page in plan.pages for image in page.images.values() if image.name == Y_DOWN_MAP
+    )
+    if has_y_down and plan.target.format == "FBX":
+        notes.append(
+            "Blender's FBX exporter will link the normal map with Y up. In Unreal, put the one ending in _N there"
         )
     return Report(old, new, _materials(plan), plan.left_out, [_page(page, files) for page in plan.pages], notes)
 

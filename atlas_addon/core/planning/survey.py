@@ -87,6 +87,7 @@ class Mesh:
     keeps_islands: bool = False
     # How far, in UV units, these faces' texture would slide if their UVs were parted from the other faces'.
     slide: Callable[[str, Ints], float] | None = None
+    first_layer: str | None = None
 
     @property
     def used_slots(self) -> list[int]:

@@ -12,6 +12,7 @@ class ModelFormat:
     valued: frozenset[str] = frozenset()  # Inputs that can only be one number for a whole material.
     # glTF also has unlit shading, vertex colors, volumes, occlusion, packed channels and several UV maps.
     is_gltf: bool = False
+    reads_first_uv_map: bool = False  # The exporter names none, so engines take that. Else it is the render UV map.
     scales_emission_map: bool = True  # Else the strength is ignored under a texture.
     scales_smoothness_map: bool = False  # By the smoothness that the material states.
     unlit_glows: bool = True  # Else an unlit color becomes the base color, for shaders that ignore emission.
@@ -22,7 +23,7 @@ _BASIC = frozenset(
     | {"Emission Color", "Emission Strength"}
 )
 _ANISOTROPY = frozenset({"Anisotropic", "Anisotropic Rotation"})
-_FBX = ModelFormat("FBX", _BASIC)
+_FBX = ModelFormat("FBX", _BASIC, reads_first_uv_map=True)
 _UNITY = replace(_FBX, name="FBX in Unity", scales_emission_map=False, scales_smoothness_map=True)
 
 MODEL_FORMATS = {
