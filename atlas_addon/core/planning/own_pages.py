@@ -24,24 +24,23 @@ _LARGEST_SIDE_PX = 4096
 
 def fit_tiles(charts: list[Chart], target: Target) -> list[Chart]:
     """Give each chart its one region. Returns those that had to be made coarser."""
-    coarsened = []
+    coarsened, is_gltf = [], bool(target.model and target.model.is_gltf)
     for chart in charts:
-        window, frame = _window(chart), chart.frame
+        window, frame = _window(chart, is_gltf), chart.frame
         assert frame
         if target.keeps_look and not (_is_small(chart, window) and is_affordable_repeat(frame, math.prod(window[2:]))):
             raise LeftOutError({chart: CannotMergeError("Its textures have no common tile", "")})
         if not _is_small(chart, window):
             width, height = (max(1, min(a, a * _LARGEST_SIDE_PX // b)) for a, b in zip(frame.size, window[2:]))
             chart.frame = frame._replace(width=width, height=height)
-            window = _window(chart)
+            window = _window(chart, is_gltf)
             coarsened.append(chart)
         chart.regions = Regions([window])
         chart.family.tiles[chart.uv_set] = Tile(_to_page(chart, window), any(frame.periods))
-    assert target.model or not charts
     for family in {chart.family for chart in charts}:
         # Only glTF states a texture's mapping in a way that engines agree on.
-        can_map = target.model and target.model.is_gltf and not any(t.is_sheared for t in family.tiles.values())
-        family.keeps_uvs = family.is_pinned or bool(can_map and family.members[0].own_uvs is None)
+        can_map = is_gltf and not any(t.is_sheared for t in family.tiles.values())
+        family.keeps_uvs = family.is_pinned or (can_map and family.members[0].own_uvs is None)
     return coarsened
 
 
@@ -50,7 +49,8 @@ def _is_small(chart: Chart, window: Window) -> bool:
     return max(window[2:]) <= max(_LARGEST_SIDE_PX, *(max(picture.width, picture.height) + 2 for picture in pictures))
 
 
-def _window(chart: Chart) -> Window:
+def _window(chart: Chart, can_clamp: bool) -> Window:
+    """Where the format cannot be relied on to clamp, all that faces reach is stored."""
     chart.read_faces()
     frame, used = chart.frame, bounding_window(chart.points)
     assert frame
@@ -61,7 +61,8 @@ def _window(chart: Chart) -> Window:
         if period:
             spans.append((0, side * period))
         elif is_clamped and not any(frame.periods):
-            spans.append((-margin, side + 2 * margin))
+            low, high = (-margin, side + margin) if can_clamp else (min(first, 0), max(first + length, side))
+            spans.append((low, high - low))
         else:
             spans.append((first - margin, length + 2 * margin))
     return Window(spans[0][0], spans[1][0], spans[0][1], spans[1][1])

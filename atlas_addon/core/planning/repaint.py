@@ -134,7 +134,7 @@ def _source(
     is_other_shader = any(
         family["facts"].get(n, fact) != fact for n, fact in shader_facts(look.shell, look.traits).items()
     )
-    if is_other_shader or look.is_cut_out > family["is_cut_out"]:
+    if is_other_shader or (look.is_cut_out and not look.traits["is_soft"]) > family["is_cut_out"]:
         raise needs_merge(member.name, "its shader or its kind of transparency")
     if baked_faces_of(member) < stored["baked_faces"] and member.bake and not member.bake.is_flat:
         raise needs_merge(member.name, "the faces that it is baked on")

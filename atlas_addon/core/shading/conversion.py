@@ -56,7 +56,9 @@ class _Converter:
                 inputs = self._defaults | MATTE | {"Base Color": _emitted(inputs)}
         if displacement := output.get("Displacement"):
             self._as_bump(displacement, inputs)
-        stays_tinted = is_gltf and is_tinted_alpha(shade.alpha, _emitted(inputs) if shade.unlit else None)
+        stays_tinted = (
+            is_gltf and shade.alpha != 1 and is_tinted_alpha(shade.alpha, _emitted(inputs) if shade.unlit else None)
+        )
         alpha = shade.alpha if stays_tinted else self._held("Alpha", shade.alpha, 1.0)
         if shade.unlit and is_gltf:
             surface = _unlit(shade.unlit, self._held("Base Color", _emitted(inputs), WHITE), alpha)
@@ -105,17 +107,15 @@ class _Converter:
     def _principled(self, inputs: Inputs) -> Link:
         model, defaults = self._model, self._defaults
         self._fold(inputs)
-        unused = switched_off(inputs)
-        for name, value in inputs.items():
+        for name, value in [pair for pair in inputs.items() if pair[1] != defaults.get(pair[0])]:
             default = defaults.get(name)
-            if name == "Alpha" or value == default or isinstance(value, bool) or name in unused:
+            if name == "Alpha" or isinstance(value, bool) or name in switched_off(inputs):
                 continue
             if name in model.mapped:
                 inputs[name] = self._held(name, value, default)
             elif not self._is_kept(name, value, inputs):
                 self._lost[f"{'a texture on ' * (name in model.valued)}its {name}"] = None
                 inputs[name] = default
-                unused = switched_off(inputs)
         shaders = (link.node for link in upstream(self._graph.output.inputs.values()) if link.type == "SHADER")
         own = next((node.props for node in shaders if node.kind == "BsdfPrincipled"), self._plain.props)
         return Link(Node("BsdfPrincipled", own, inputs), "BSDF", "SHADER")
@@ -153,6 +153,8 @@ class _Converter:
         if name in NORMAL_SOCKETS:
             is_bumpy = Forgo.BUMPS in self._forgo and self._dependence.needs(value) & Needs.SLOPE
             return (Stiller(self._dependence, self._lost, True) if is_bumpy else self._stiller).normal(value)
+        if self._dependence.is_on_surface(value) and Forgo.SPACE not in self._forgo:
+            return value
         if name == "Base Color" and self._model.is_gltf and is_tinted(value, self._dependence):
             return value
         return self._stiller.still(value)

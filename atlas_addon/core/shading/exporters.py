@@ -54,7 +54,7 @@ def _is_image(value: Value, socket: str, is_color: bool, reads_transform: bool) 
         return True
     if socket == "Color" and (picture.is_srgb != is_color or not node.props["image"].has_plain_color_space):
         return False
-    vector, wraps = node.inputs["Vector"], ("REPEAT", "EXTEND", "MIRROR")[: 3 if reads_transform else 2]
+    vector, wraps = node.inputs["Vector"], ("REPEAT", "EXTEND", "MIRROR") if reads_transform else ("REPEAT",)
     if reads_transform and (mapping := _node(vector, "Mapping", vector_type="POINT")):
         vector, *rest = mapping.inputs.values()
         if any(isinstance(part, Link) for part in rest) or any(mapping.inputs["Rotation"][:2]):  # type: ignore[index]
