@@ -264,10 +264,17 @@ def test_unlit_in_fbx_has_its_texture_where_the_engine_shows_it(target, slot):
     assert (*RED, 255) in colors_in(material[f"{slot} file"])
 
 
+def with_hair(obj):
+    """That needs its UVs as they are, so the whole object is left out."""
+    hair = bpy.data.hair_curves.new("Hair")
+    hair.surface, hair.surface_uv_map, hair.use_fake_user = obj, "UVMap", True
+    return {}
+
+
 LEFT_OUT = {
     "tiling": lambda obj: {"tiling": "LEAVE_OUT"},
     "excluded": lambda obj: {"materials": {"Floor": {"include": False}}},
-    "modifier": lambda obj: setattr(obj.modifiers.new("Offset", "MIRROR"), "offset_u", 0.5) or {},
+    "hair": with_hair,
 }
 
 
@@ -276,7 +283,7 @@ LEFT_OUT = {
 def test_a_material_that_is_left_out_is_converted_and_still_repeats(why, suffix):
     shader = s.Shader("Floor")
     turned = shader.mapping(Scale=(1.5, 0.7, 1), Rotation=(0, 0, 0.4), Location=(0.2, 0.1, 0))
-    is_mapped = (why, suffix) != ("modifier", "fbx")
+    is_mapped = (why, suffix) != ("hair", "fbx")
     color = shader.node("Invert", {"Color": shader.texture(s.waves(64), turned if is_mapped else None)})
     values = LEFT_OUT[why](s.quad(shader.surface(diffuse(shader, color)), (0, 0, 3, 3)))
     row_of({"Wall": diffuse, "Door": diffuse})
