@@ -7,7 +7,7 @@ from ..core.joining_names import meaning_of, users_own
 from ..core.report import Report, listed
 from .avatars import is_outline_modifier
 from .compat import animated_paths, blender, custom_properties
-from .fbx.reading import beyond_blender, origin_of, take_default_poses
+from .fbx.reading import beyond_blender, lacks_faces, origin_of, take_default_poses
 from .real_meshes import make_real
 from .scope import with_instanced
 from .takes import follows_others, gather_takes, owners_among, stash_spare_actions, takes_of
@@ -15,6 +15,7 @@ from .takes import follows_others, gather_takes, owners_among, stash_spare_actio
 _SURFACE_TYPES = ("MESH", "CURVE", "FONT", "SURFACE", "META")
 _UNWRITABLE_TYPES = ("CURVES", "POINTCLOUD", "VOLUME", "GPENCIL", "GREASEPENCIL")
 _UNWRITABLE = "Hair, points, volumes and Grease Pencil are not written. Convert them to meshes, or write a .blend"
+_FACES_DROPPED = "Blender drops faces that share all their vertices or repeat one. Give those faces their own vertices"
 _SIMULATIONS = {
     "BUILD", "CLOTH", "DYNAMIC_PAINT", "EXPLODE", "FLUID", "MESH_CACHE", "MESH_SEQUENCE_CACHE", "SOFT_BODY", "WAVE",
 }  # fmt: skip
@@ -35,6 +36,7 @@ def prepare_for(suffix: str) -> Omissions:
     suffix, context = suffix.lower(), blender.context
     # An FBX output is grafted onto its source, and says for itself if that fails.
     unread = beyond_blender(context.scene.objects) if suffix not in ("", ".fbx", ".obj") else []
+    unread += _sentences({_FACES_DROPPED: filter(lacks_faces, context.scene.objects)})
     if suffix in ("", ".blend"):
         return Omissions([], unread)
     if context.view_layer.objects.active and context.view_layer.objects.active.mode != "OBJECT":

@@ -264,6 +264,17 @@ def test_a_skin_stays_on_its_own_object_where_a_mesh_is_shared():
     assert (nodes["Body"]["type"], nodes["Statue"]["type"]) == ("SkinnedMesh", "Mesh")
 
 
+def test_fbx_faces_that_blender_drops_are_named_unless_they_have_no_area():
+    for name, second in (("Card", (2, 1, 0)), ("Sliver", (0, 1, 3))):
+        s.add_object(name, np.eye(4, 3), [(0, 1, 2), second], None, [s.plain(name)])
+    source = Document(export_fbx())
+    (sliver,) = (mesh for mesh in source.of_kind(b"Geometry") if name_of(mesh) == "Sliver")
+    value_of(sliver, b"PolygonVertexIndex")[-1] = ~1
+    source.write(source.path)
+    (loss,) = merged("model.fbx", "out.fbx")["losses"]
+    assert loss.endswith(': "Card"')
+
+
 def test_an_fbx_take_is_one_gltf_clip_and_a_gltf_clip_keeps_its_rate_in_fbx():
     merged(door_fbx(), "door.glb")
     document = gltf("door.glb")[0]

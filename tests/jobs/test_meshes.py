@@ -329,5 +329,5 @@ def test_an_object_with_gltf_material_variants_is_left_out():
     shoe = next(mesh for mesh in data["meshes"] if mesh["name"] == "Shoe")
     shoe["primitives"][0]["extensions"] = {VARIANTS: {"mappings": [{"material": 1, "variants": [0]}]}}
     Path("shoe.gltf").write_text(json.dumps(data))
-    done = s.atlas_command("merge", "shoe.gltf", "--dry-run")
+    done = s.atlas_command("merge", "shoe.gltf", "-o", "shoe.blend", "--dry-run")
     assert 'Left "Shoe" as it was: Its glTF material variants' in done.stdout

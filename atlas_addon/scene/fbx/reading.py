@@ -6,14 +6,16 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from mathutils import Euler, Matrix
 
+from ...core.arrays import Ints, next_in_loop
 from ...core.errors import AtlasError
 from ...core.report import listed
 from ..compat import blender, has_operator
 from ..takes import Pose, owners_among, play, pose_of, set_pose, stash_active, takes_of
 from .addon import module, replaced
-from .document import Element, name_of, properties_of
+from .document import Element, name_of, properties_of, value_of
 
 _BINARY_MAGIC = b"Kaydara FBX Binary"
 _OLDEST_VERSION = 7100  # That the add-on reads.
@@ -37,10 +39,11 @@ class Origin(NamedTuple):
 _ORIGINS: dict[int, Origin] = {}
 _DEFAULT_POSES: dict[int, Pose] = {}
 _BEYOND_BLENDER: dict[Source, list[str]] = {}
+_LACKING_FACES: set[int] = set()
 
 
 def forget_sources() -> None:
-    for registry in (_ORIGINS, _DEFAULT_POSES, _BEYOND_BLENDER):
+    for registry in (_ORIGINS, _DEFAULT_POSES, _BEYOND_BLENDER, _LACKING_FACES):
         registry.clear()
 
 
@@ -57,6 +60,11 @@ def beyond_blender(objects: Iterable[Any]) -> list[str]:
     """What the sources of these objects have, and only a graft keeps."""
     sources = dict.fromkeys(origin.source for obj in objects if (origin := origin_of(obj)))
     return [loss for source in sources for loss in _BEYOND_BLENDER.get(source, ())]
+
+
+def lacks_faces(obj: Any) -> bool:
+    """Blender drops a face that has another's vertices, such as its back side, or that has one vertex twice."""
+    return obj.type == "MESH" and obj.data.session_uid in _LACKING_FACES
 
 
 def take_default_poses(objects: Iterable[Any]) -> None:
@@ -94,8 +102,8 @@ class _Import:
 
     def run(self) -> None:
         with ExitStack() as stack:
-            for method in (self.blen_read_custom_properties, self.blen_read_shapes, self.blen_read_animations):
-                stack.enter_context(replaced(module("import_fbx"), method.__name__, method))
+            for name in ("blen_read_custom_properties", "blen_read_geom", "blen_read_shapes", "blen_read_animations"):
+                stack.enter_context(replaced(module("import_fbx"), name, getattr(self, name)))
             blender.ops.import_scene.fbx(filepath=str(self._path), anim_offset=0)
         # The add-on puts a mesh's offset from its pivot on the object, where it moves the children too.
         for obj in (obj for obj in blender.data.objects if obj.parent in self._mesh_offsets):
@@ -124,6 +132,14 @@ class _Import:
             shift, scale = stated.get(b"GeometricTranslation"), stated.get(b"GeometricScaling")
             self._mesh_offsets[datablock] = Matrix.LocRotScale(shift, turn, scale)
 
+    def blen_read_geom(self, template: Any, element: Element, settings: Any) -> Any:
+        # Counted first, since the add-on changes the indices in place.
+        expected = _count_faces_with_area(np.array(value_of(element, b"PolygonVertexIndex", ()), int))
+        mesh = self._addon["blen_read_geom"](template, element, settings)
+        if len(mesh.polygons) < expected:
+            _LACKING_FACES.add(mesh.session_uid)
+        return mesh
+
     def blen_read_shapes(self, template: Any, shapes: list[Any], *rest: Any) -> Any:
         """The add-on refuses a channel with several shapes. The last is the full one."""
         last = {channel_id: (channel_id, shape, channel, ids[-1:]) for channel_id, shape, channel, ids in shapes}
@@ -146,6 +162,16 @@ class _Import:
         first = next((takes[name] for (element, _), _ in stacks.values() if (name := name_of(element)) in takes), [])
         _DEFAULT_POSES.update({clip.owner.session_uid: pose_of(clip.owner) for clip in first})
         play(first)
+
+
+def _count_faces_with_area(indices: Ints) -> int:
+    """The last index of each face has its bits flipped."""
+    is_last = indices < 0
+    if not (len(indices) and is_last[-1]):
+        return 0
+    verts, starts = np.where(is_last, ~indices, indices), np.flatnonzero(np.append(True, is_last))
+    sides = np.add.reduceat(verts != verts[next_in_loop(starts)], starts[:-1], dtype=int)
+    return int(np.count_nonzero(sides >= 3))
 
 
 def _set_range(action: Any, stack: Element, ticks_per_second: int) -> None:
