@@ -1,6 +1,7 @@
 """Read materials as the EEVEE viewport shows them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -8,6 +9,7 @@ from ..core.errors import CannotMergeError
 from ..core.planning.survey import ImageCost, Material
 from ..core.shading.graph import Graph, Link, Node, Value
 from .avatars import AvatarReader
+from .avatars.mtoon import is_mtoon
 from .compat import animated_paths, blender, uses_nodes
 from .image_data import images_in
 from .images import ImageLibrary, ImageRef
@@ -61,7 +63,8 @@ class MaterialReader:
             graph = self._avatars.read(material, settings, walker) or _node_graph(material, settings, walker)
         except CannotMergeError as error:
             images = [self._library.ref(image) for image in images_in([material.node_tree])]
-            return Material(material.name, material, None, error, stand_in, partial(_costs, images))
+            guess = None if _exporters_read_it(material) else _guess(stand_in(), images)
+            return Material(material.name, material, guess, error, stand_in, partial(_costs, images))
         found = self._avatars.problem(material) or walker.problem
         return Material(material.name, material, graph, found, stand_in, partial(_costs, walker.images))
 
@@ -85,6 +88,24 @@ class _ViewportShader:
         inputs = default.inputs | viewport_inputs(material)
         surface = Link(Node(default.kind, default.props, inputs), "BSDF", "SHADER")
         return Graph(Node("OutputMaterial", {}, {"Surface": surface}), settings)
+
+
+def _exporters_read_it(material: Any) -> bool:
+    """They find the images behind a Principled BSDF, whatever lies between. MToon keeps such a one for them."""
+    output = material.node_tree.get_output_node("EEVEE")
+    shaders = [link.from_node.type for link in output.inputs[0].links] if output else []
+    return is_mtoon(material) or shaders == ["BSDF_PRINCIPLED"]
+
+
+def _guess(plain: Graph, images: list[ImageRef]) -> Graph:
+    surface = plain.output.inputs["Surface"]
+    assert isinstance(surface, Link)
+    colors = [ref for ref in images if not (ref.is_tiled or ref.image.colorspace_settings.is_data)]
+    if image := min(colors, key=lambda ref: ref.image.name, default=None):
+        props = {"image": image, "projection": "FLAT", "extension": "REPEAT", "interpolation": "Linear"}
+        texture = Node("TexImage", props, {"Vector": Link(Node("TexCoord", {}, {}), "UV", "VECTOR")}, image.image.name)
+        surface.node.inputs["Base Color"] = Link(texture, "Color", "RGBA")
+    return replace(plain, is_guess=True, detours=frozenset({"OTHER"}))
 
 
 def _costs(images: Iterable[ImageRef]) -> list[ImageCost]:

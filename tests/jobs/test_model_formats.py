@@ -402,3 +402,20 @@ def test_textures_on_a_later_uv_map_are_right_in_obj_and_reported_for_fbx():
     assert write("model.obj", "model.blend") == {}
     reopened("model.obj")
     s.assert_same_look(before)
+
+
+def test_a_material_that_ends_in_a_lost_group_is_written_with_its_image():
+    shader = s.Shader("Gate")
+    color = shader.texture(s.solid(RED))
+    tree = bpy.data.node_groups.new("Combiner", "ShaderNodeTree")
+    tree.interface.new_socket("Color", socket_type="NodeSocketColor")
+    tree.interface.new_socket("Shader", in_out="OUTPUT", socket_type="NodeSocketShader")
+    bpy.data.libraries.write(library := str(Path("library.blend").resolve()), {tree}, fake_user=True)
+    with bpy.data.libraries.load(library, link=True) as (_, linked):
+        linked.node_groups = ["Combiner"]
+    group = shader.builder.add("Group", node_tree=linked.node_groups[0])
+    shader.builder.feed(group.inputs[0], color)
+    s.quad(shader.surface(group.outputs[0]))
+    Path(library).unlink()
+    assert list(write("model.glb")) == ["Gate"]
+    assert Glb().color("Gate")[:3] == [*RED]

@@ -24,7 +24,7 @@ _FORCED = {"use_backface_culling": False, "is_soft": True, "surface_render_metho
 def plain_graph(material: Material) -> Graph:
     """The nearest Principled BSDF whose inputs depend only on the surface."""
     stand_in, graph = material.stand_in(), material.graph
-    if graph is None:
+    if graph is None or graph.is_guess:
         return stand_in
     if isinstance(graph, SplitGraph):
         return graph

@@ -36,7 +36,7 @@ def _of_graphs(roster: Roster, model: ModelFormat) -> Iterator[tuple[Material, s
     conversions, problems = roster.conversions, roster.problems
     uses = {(m, bool(mesh.problem)): None for mesh in roster.survey.meshes for m in mesh.slots if m}
     for material, is_pinned in uses:
-        if material.graph is None:
+        if material.graph is None or material.graph.is_guess:
             yield material, _MISREAD
             continue
         yield from ((material, what) for what in conversions.of(material, material.graph).lost)
@@ -55,7 +55,7 @@ def _of_members(families: list[Family], model: ModelFormat) -> Iterator[tuple[Ma
             yield from ((material, what) for what in member.look.lost)
             if bake and bake.is_too_coarse:
                 yield material, f'the detail of its node "{bake.node_name}"'
-            if family.is_leftover and material.problem:
+            if family.is_leftover and material.problem and not (material.graph and material.graph.is_guess):
                 yield material, "its animation"
         for tile in family.tiles.values() if family.keeps_uvs else ():
             if tile.is_sheared or not (model.is_gltf or tile.matrix == IDENTITY):

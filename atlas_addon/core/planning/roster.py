@@ -52,8 +52,8 @@ class Roster:
         """With `single_material` nothing may be left, so the materials are approximated instead."""
         merging = {surface.material for surface in self._finder.surfaces} | self._finder.problems.keys()
         for material, problem in problems.items():
-            if material in self._left_out or material not in merging:  # So it is its conversion that failed.
-                self.leftovers.retreat(material)
+            if material in self._left_out or material not in merging or material in self._stand_ins:
+                self.leftovers.retreat(material)  # It has failed before, so now it may be its conversion.
             elif not self.settings.single_material:
                 self._left_out[material] = problem
                 self.leftovers.take(material, is_of_bake)

@@ -70,6 +70,7 @@ class Graph:
     # An avatar add-on's shader is not read as nodes: `output` lists its texture slots, and this is all the rest.
     avatar: Any = None
     traits: dict[str, Any] = field(default_factory=dict)
+    is_guess: bool = False  # Its nodes cannot be read. This is its viewport color, or the first color image among them.
     detours: frozenset[str] = frozenset()  # What was seen through, and an exporter may not be: REROUTE, GROUP, OTHER.
 
 
