@@ -14,7 +14,8 @@ from .document import Document, InvalidGltfError, Json
 DRACO = "KHR_draco_mesh_compression"
 # Bits for positions, normals, UVs and colors. They are finer than exporters' usual ones, because these values were
 # rounded once already and an atlas has more texels. Other attributes may be identifiers, and 0 keeps them exact.
-_QUANTIZATION = (16, 12, 16, 12, 0)
+# A merged primitive can span a whole level: over 30 m, 16 bits visibly move a thin chain.
+_QUANTIZATION = (20, 12, 16, 12, 0)
 _COMPRESSION_LEVEL = 7  # Draco's own default.
 # Each function's result, and its arguments after the coder.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
