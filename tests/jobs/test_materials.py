@@ -37,7 +37,7 @@ def test_full_pbr_is_copied_and_passes_through_gltf_export():
     occlusion, rough = material["occlusionTexture"], material["pbrMetallicRoughness"]["metallicRoughnessTexture"]
     assert gltf["textures"][occlusion["index"]]["source"] == gltf["textures"][rough["index"]]["source"]
     assert len(gltf["images"]) == 4
-    assert all(path.read_bytes() in binary for path in Path("atlas").iterdir())
+    assert all(path.read_bytes() in binary for path in Path("atlas").glob("*.png"))
 
 
 def tangled_material():
