@@ -72,12 +72,13 @@ class CutFaces:
         """For each of `corners`, three corners of its old face, counted from 0, and their shares in it."""
         first, counts = self.old_starts[self._groups, None], np.diff(self.old_starts)[self._groups, None]
         self._sources, self._weights = self.old_corners[first + old_places.clip(0, counts - 1)], weights
-        rest = self._marks.rest[self._verts]
+        rest = self._marks.rest[self._verts].astype(np.float64)
         triangles = rest[self._sources]
         size = np.maximum(np.ptp(triangles, axis=1).max(axis=1), 1e-30)
-        self._slack = _UNNOTICED_SHARE + _FLOAT32_ROUNDING * np.abs(triangles).max(axis=(1, 2)) / size
         normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
-        part_normals = area_vectors(rest.astype(np.float64), self._starts)[self._face_of_corner[self.corners]]
+        height = np.maximum(np.linalg.norm(normals, axis=1) / size, 1e-30)
+        self._slack = _UNNOTICED_SHARE + _FLOAT32_ROUNDING * np.abs(triangles).max(axis=(1, 2)) / height
+        part_normals = area_vectors(rest, self._starts)[self._face_of_corner[self.corners]]
         is_flipped = (normals * part_normals).sum(axis=1) < -self._slack * size**4
         self._is_intact[self._groups[is_flipped]] = False
 
