@@ -1,9 +1,11 @@
 """Tell whether a merged material is still as Atlas built it."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .avatars import toon_settings_of
+from .compat import blender
 from .materials import MATERIAL_SETTINGS
 from .node_settings import plain
 from .node_types import node_type
@@ -11,6 +13,7 @@ from .node_types import node_type
 # Checksums by node and then by socket or setting. The material's own settings have the empty name.
 Facts = dict[str, dict[str, int]]
 _RENAMED_BY_BLENDER = ("subsurface_method",)  # Opening a file in Blender 5.3 changes it. Only Cycles reads it.
+_TOON_HOUSEKEEPING = ("rna_type", "name", "addon_version", "show_", "outline_material", "source_not_sync")
 _KEYS = "animation and custom properties"
 
 
@@ -21,7 +24,9 @@ def facts_of(material: Any, numbers: Mapping[Any, int]) -> Facts:
         link.to_socket: (link.from_node.name, link.from_socket.identifier, link.is_muted) for link in tree.links[:]
     }
     facts = {"": {name: getattr(material, name) for name in MATERIAL_SETTINGS} | {_KEYS: _keys_of(material)}}
-    for node in tree.nodes[:]:
+    if toon := toon_settings_of(material):  # Its nodes and Blender's settings only follow from these.
+        facts = {"": {_KEYS: _keys_of(material)}, "MToon": dict(_toon_values(toon, numbers))}
+    for node in () if toon else tree.nodes[:]:
         if node.type != "FRAME":
             inputs = {socket.identifier: sources.get(socket) or _value_of(socket) for socket in node.inputs[:]}
             facts[node.name] = inputs | _settings_of(node, numbers)
@@ -45,6 +50,17 @@ def _keys_of(material: Any) -> tuple[bool, list[tuple[str, Any]]]:
     custom = [(name, value) for name, value in material.items() if isinstance(value, int | float | str)]
     own = [(name, value) for name, value in custom if name not in material.bl_rna.properties]
     return any(one and (one.action or one.drivers or one.nla_tracks) for one in animations), sorted(own)
+
+
+def _toon_values(group: Any, numbers: Mapping[Any, int], path: str = "") -> Iterator[tuple[str, Any]]:
+    for name, kind in ((one.identifier, one.type) for one in group.bl_rna.properties):
+        if name.startswith(_TOON_HOUSEKEEPING) or kind == "COLLECTION":
+            continue
+        value = getattr(group, name)
+        if isinstance(value, blender.types.PropertyGroup):
+            yield from _toon_values(value, numbers, f"{path}{name}.")
+        else:
+            yield path + name, numbers.get(value) if kind == "POINTER" else plain(value)
 
 
 def _value_of(socket: Any) -> Any:

@@ -5,6 +5,8 @@ originals, which therefore survive purging and renaming. No exporter looks at ei
 tree would be simpler, but EEVEE miscounts the users of those.) Each face has the number of its old slot in a hidden
 attribute, and each corner its old UVs, so they follow later edits to the mesh.
 
+The VRM add-on clears an MToon material's nodes when it pleases, so there its own settings point to the text too.
+
 Restore's half and Rebuild's, the recipe, are separate properties. Restore never reads the recipe.
 """
 
@@ -22,6 +24,7 @@ import numpy as np
 from ..core.errors import AtlasError
 from ..core.planning.recipe import Recipe
 from ..formats.record_migration import from_version_1
+from .avatars import toon_settings_of
 from .compat import blender
 from .material_edits import edits_in, facts_of
 from .mesh_arrays import read_attribute
@@ -129,11 +132,14 @@ class Record:
         self.holder["datablocks"] = [{"id": datablock} for datablock in self.datablocks]
         self.save()
         for material in materials:
+            detach(material)  # An avatar's is a copy of a source, which may come from an earlier merge.
             facts = json.dumps(facts_of(material, self.indices))
             frame = material.node_tree.nodes.new("NodeFrame")
             frame.text, frame.label, frame.label_size, frame.shrink = self.holder, "Atlas", 12, False
             frame.location, frame.width, frame.height, frame.select = (0, 150), 260, 90, False
-            frame[_FACTS_KEY] = facts
+            if toon := toon_settings_of(material):
+                toon[_KEY] = self.holder
+            (toon or frame)[_FACTS_KEY] = facts
 
     def save(self) -> None:
         meshes = [
@@ -155,12 +161,16 @@ def _frame_of(material: Any) -> Any:
 
 def holder_of(material: Any) -> Any:
     """None unless the material was made by a merge that can still be taken back."""
-    frame = _frame_of(material)
-    return frame and frame.text
+    if frame := _frame_of(material):
+        return frame.text
+    return (toon := toon_settings_of(material)) and toon.get(_KEY)
 
 
 def detach(material: Any) -> None:
-    material.node_tree.nodes.remove(_frame_of(material))
+    if frame := _frame_of(material):
+        material.node_tree.nodes.remove(frame)
+    if (toon := toon_settings_of(material)) and _KEY in toon:
+        del toon[_KEY], toon[_FACTS_KEY]
 
 
 def forget(mesh: Any) -> None:
@@ -198,7 +208,7 @@ class Records:
 
     def edits_of(self, material: Any) -> list[str]:
         """What has been changed in a merged material. Version 1 cannot tell."""
-        record, stored = self.of(material), _frame_of(material).get(_FACTS_KEY)
+        record, stored = self.of(material), (toon_settings_of(material) or _frame_of(material)).get(_FACTS_KEY)
         return edits_in(json.loads(stored), facts_of(material, record.indices)) if record and stored else []
 
     def shown_by(self, obj: Any) -> list[Record]:

@@ -104,6 +104,20 @@ def test_mtoon_merges_into_mtoon_and_exports_as_vrm(vrm):
     assert not any("Atlas" in material.name for material in bpy.data.materials)
 
 
+def test_mtoon_is_restored_after_its_add_on_has_built_the_nodes_anew(vrm):
+    avatar()
+    s.merge()
+    bpy.ops.vrm.reset_mtoon1_material_shader_node_group(material_name="Atlas")
+    s.reopen()
+    assert not s.merge(name="Again").left_out
+    toon = bpy.data.materials["Again"].vrm_addon_extension.mtoon1.extensions.vrmc_materials_mtoon
+    toon.shading_toony_factor = 0.123
+    assert "shading_toony_factor" in s.analyze().left_out[0].reason
+    bpy.ops.atlas.restore(scope="SCENE")
+    assert s.material_of(bpy.data.objects["Hair"]).name == "Hair"
+    assert not any("Record" in name for name in bpy.data.texts.keys())  # noqa: SIM118
+
+
 def test_mtoon_that_moves_or_is_in_an_expression_stays_apart(vrm):
     rig, objects = avatar()
     rig.data.vrm_addon_extension.vrm1.expressions.preset.happy.material_color_binds.add().material = s.material_of(

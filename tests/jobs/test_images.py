@@ -129,7 +129,7 @@ def test_i2_a_missing_or_truncated_file_is_named(name, keep):
     (entry,) = report.left_out
     assert (entry.name, s.material_of(obj), report.after.materials) == ("Broken", broken, 2)
     assert str(path) in entry.reason
-    assert [file.name for file in Path("atlas").iterdir()] == ["Atlas_basecolor.png"]
+    assert [file.name for file in Path("atlas").glob("[!.]*")] == ["Atlas_basecolor.png"]
 
 
 def test_a_tiny_png_that_declares_a_huge_size_is_left_out():

@@ -12,9 +12,16 @@ from ..compat import blender
 from ..images import ImageLibrary
 from ..walker import Walker
 from . import mmd, mtoon
-from .mtoon import is_outline_modifier, outline_material_of, refresh_outlines
+from .mtoon import is_outline_modifier, outline_material_of, refresh_outlines, toon_settings_of
 
-__all__ = ["AvatarReader", "build_material", "is_outline_modifier", "outline_material_of", "refresh_outlines"]
+__all__ = [
+    "AvatarReader",
+    "build_material",
+    "is_outline_modifier",
+    "outline_material_of",
+    "refresh_outlines",
+    "toon_settings_of",
+]
 
 
 class AvatarReader:

@@ -50,6 +50,11 @@ def is_mtoon(material: Any) -> bool:
     return bool(own.enabled if own else "Mtoon1Material.Mtoon1Output" in material.node_tree.nodes)
 
 
+def toon_settings_of(material: Any) -> Any:
+    """The add-on's own settings of an MToon material, from which it builds the nodes anew at will. Otherwise None."""
+    return own if (own := _properties(material)) and own.enabled else None
+
+
 def is_outline_modifier(modifier: Any) -> bool:
     tree = modifier.node_group if modifier.type == "NODES" else None
     return bool(
