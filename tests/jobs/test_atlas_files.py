@@ -11,6 +11,7 @@ import support as s
 import work_support as w
 from work_support import workshop
 
+from atlas_addon.formats.outbox import digest_of
 from atlas_addon.jobs.model_files import merge_files
 
 pytestmark = pytest.mark.usefixtures("blank")
@@ -143,6 +144,17 @@ def test_region_files_are_replaced_with_their_atlas_unless_they_were_changed():
     merge(region_format=formats)
     assert Path("textures/model_frames/First.tres").read_text() == "mine"
     assert Path("textures/model_2_frames/First.tres").is_file()
+
+
+def test_a_stored_receipt_of_version_1_frees_its_file():
+    pair()
+    s.save_blend()
+    old = s.save_pixels("textures/model_basecolor.png", s.waves(8))
+    text = (Path(__file__).parent / "stored/atlas_receipt_v1.json").read_text("utf-8")
+    Path("textures/.made-by-atlas").mkdir()
+    Path("textures/.made-by-atlas/model_basecolor.png.json").write_text(text.replace("DIGEST", digest_of(old)))
+    s.merge_alike(directory="")
+    assert list(w.atlases_in("textures")) == ["model_basecolor.png"]
 
 
 def undo_steps(*steps):
