@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..core.names import folded
+from ..core.names import folded, safe_stem
 from ..formats.atlas_receipts import AtlasReceipt, previous_path, read_receipt, receipt_path
 from ..formats.blend_search import may_show
 from ..formats.outbox import Outbox, digest_of
@@ -27,7 +27,7 @@ _VIEWERS = ("SCREEN", "WORKSPACE", "WINDOWMANAGER", "SCENE", "TEXT")  # They hol
 
 def _unsaved_name() -> str:
     """A scene keeps its number through undo, and no scene of another file gets it."""
-    return f"unsaved {_PROCESS} {blender.data.scenes[0].session_uid}"
+    return f"unsaved {_PROCESS} {blender.context.scene.session_uid}"
 
 
 def own_name(folder: Path) -> str:
@@ -42,7 +42,7 @@ def _is_open(blend: Path) -> bool:
 
 def _earlier_version(identity: str) -> Path:
     """For undo, which ends with the session, as Blender's temporary folder does."""
-    return Path(blender.app.tempdir, f"atlas-{identity}")
+    return Path(blender.app.tempdir, safe_stem(f"atlas-{identity}"))
 
 
 class Custody:

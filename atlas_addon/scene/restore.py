@@ -99,6 +99,9 @@ def _remove_spent_records() -> None:
     records = Records()
     needed: set[Record | None] = set()
     for mesh in (mesh for mesh in blender.data.meshes if mesh.users):
+        if mesh.is_editmode and SLOT_ATTRIBUTE in mesh.attributes:  # Its numbers cannot be read now.
+            needed.update(records.in_file)
+            break
         for number in slot_numbers(mesh):
             own = filter(None, map(records.of, mesh.materials))
             needed.update([record for record in own if record.mesh_of(number)] or [records.holding(number)])

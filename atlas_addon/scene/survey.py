@@ -56,17 +56,12 @@ def take_survey(objects: list[Any], library: ImageLibrary, scratch: Scratch, by_
     collections = first_collections() if by_collection else {}
     dependents, edits_of = Dependents(), cache(records.edits_of)
     for (_, slots, editable), own in groups.items():
-        handle, problem = MeshUsers(own, slots), None if editable else _LINKED
+        handle = MeshUsers(own, slots)
         if editable and records.is_merged(own[0]):
-            geometry, indices, original = _as_original(handle, records, scratch)
-            if not (problem := _later_edits(original, edits_of)):
-                handle = MeshUsers(
-                    own, original.variants[0], {m for slot in slots for m in slot[:2] if records.of(m)}, True
-                )
-        if not handle.was_merged:
-            geometry, indices = MeshGeometry(own[0].data, own), face_slots(own[0].data, len(slots))
-        surveyed = read_mesh(handle, geometry, indices, reader)
-        surveyed.problem = problem or surveyed.problem or dependents.problem(surveyed)
+            surveyed = _read_merged(handle, reader, records, edits_of, scratch)
+        else:
+            surveyed = _read_as_it_is(handle, reader, None if editable else _LINKED)
+        surveyed.problem = surveyed.problem or dependents.problem(surveyed)
         surveyed.collection = collections.get(own[0], "")
         survey.meshes.append(surveyed)
     library.open_files()
@@ -102,14 +97,28 @@ def _later_edits(original: Original, edits_of: Callable[[Any], list[str]]) -> Ca
     return None
 
 
-def _as_original(handle: MeshUsers, records: Records, scratch: Scratch) -> tuple[MeshGeometry, Ints | None, Original]:
+def _read_as_it_is(handle: MeshUsers, reader: MaterialReader, problem: CannotMergeError | None) -> Mesh:
     mesh = handle.objects[0].data
+    surveyed = read_mesh(handle, MeshGeometry(mesh, handle.objects), face_slots(mesh, len(handle.slots)), reader)
+    surveyed.problem = problem or surveyed.problem
+    return surveyed
+
+
+def _read_merged(
+    handle: MeshUsers, reader: MaterialReader, records: Records, edits_of: Callable[[Any], list[str]], scratch: Scratch
+) -> Mesh:
+    objects, mesh = handle.objects, handle.objects[0].data
     if is_cut(mesh):
         mesh = scratch.keep(mesh.copy())
         original = restore_mesh(mesh, {handle.slots: []}, records).original
-        return MeshGeometry(mesh, handle.objects), face_slots(mesh, len(original.variants[0])), original
-    original = original_of(mesh, [handle.slots], records)
-    return MeshGeometry(mesh, handle.objects, original.uvs, original.added_layers), original.face_slots, original
+        geometry, indices = MeshGeometry(mesh, objects), face_slots(mesh, len(original.variants[0]))
+    else:
+        original = original_of(mesh, [handle.slots], records)
+        geometry, indices = MeshGeometry(mesh, objects, original.uvs, original.added_layers), original.face_slots
+    if problem := _later_edits(original, edits_of):
+        return _read_as_it_is(handle, reader, problem)
+    merged = {material for slot in handle.slots for material in (slot.on_mesh, slot.on_object) if records.of(material)}
+    return read_mesh(MeshUsers(objects, original.variants[0], merged, was_merged=True), geometry, indices, reader)
 
 
 def read_mesh(handle: MeshUsers, geometry: MeshGeometry, slots: Ints | None, reader: MaterialReader) -> Mesh:

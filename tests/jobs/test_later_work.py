@@ -281,6 +281,22 @@ def test_a_face_with_a_new_texture_keeps_its_look_and_its_restore_data():
     assert not bpy.data.texts
 
 
+def test_a_mesh_that_is_being_edited_in_another_scene_keeps_its_restore_data():
+    edited, other = two_faces(), s.quads([s.textured(), s.textured()], [(0, 0, 1, 1)] * 2)
+    for obj in (other, edited):
+        w.select(obj)
+        s.merge(scope="SELECTED")
+    bpy.ops.object.mode_set(mode="EDIT")
+    scene = bpy.data.scenes.new("Other")
+    scene.collection.objects.link(other)
+    with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]):
+        w.restore()
+    assert edited.data.is_editmode
+    bpy.ops.object.mode_set(mode="OBJECT")
+    w.restore()
+    assert edited.data.materials.keys() == ["Wood", "Brick"]
+
+
 def test_subdividing_is_no_edit_of_the_uvs():
     obj = two_faces()
     s.merge()
