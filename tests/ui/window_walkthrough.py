@@ -152,7 +152,7 @@ def bake_and_verify_from_edit_mode(merge_y, top):
         bpy.ops.ed.undo_push(message="Edit")
     yield from press("LEFTMOUSE", merge_y)
     yield from wait()
-    assert (materials(), results.materials["Brass"].method, bpy.context.mode) == (["market_2"], "BAKED", "EDIT_MESH")
+    assert (materials(), results.materials["Brass"].method, bpy.context.mode) == (["market"], "BAKED", "EDIT_MESH")
     assert (window.scene.name, len(bpy.data.scenes)) == ("Scene", 1)
     for _ in range(2):
         yield from press("Z", top, ctrl=True)
