@@ -11,7 +11,7 @@ from ..core.settings import MergeSettings
 from ..formats.settings_file import with_values
 from ..jobs.model_files import analyze_files, merge_files
 from ..jobs.progress import explain, run
-from ..scene.compat import blender
+from ..scene.compat import blender, exit_if_teardown_would_crash
 from .console import quiet
 
 _ANSWER = "atlas-answer "
@@ -73,6 +73,7 @@ def serve() -> None:
         with quiet():
             outcome = _work(Task(*json.loads(line)))
         print(_ANSWER + json.dumps(outcome), flush=True)
+    exit_if_teardown_would_crash(0)
 
 
 def _work(task: Task) -> Outcome:

@@ -101,8 +101,9 @@ def clear_custom_normals(mesh: Any) -> None:
 
 
 def exit_if_teardown_would_crash(status: int) -> None:
-    """The 4.2 wheel crashes at exit once the glTF exporter has run."""
-    if bpy.app.version < (4, 3) and not bpy.app.binary_path:
+    """The 4.2 wheel crashes at exit once the glTF exporter has run, and any wheel can hang after an avatar add-on."""
+    has_avatar_addon = "io_scene_vrm" in sys.modules or "mmd_tools" in sys.modules
+    if (bpy.app.version < (4, 3) or has_avatar_addon) and not bpy.app.binary_path:
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(status)

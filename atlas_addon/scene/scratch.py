@@ -21,6 +21,8 @@ class Scratch:
         self.clear()
 
     def clear(self) -> None:
+        for scene in (own for own in self._datablocks if own.id_type == "SCENE" and own.render.use_persistent_data):
+            scene.render.use_persistent_data = False  # Else the render's dependency graph outlives its scene.
         if self._datablocks:
             blender.data.batch_remove(self._datablocks)
             self._datablocks = []
