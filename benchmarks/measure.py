@@ -51,7 +51,7 @@ def _merged_files(task: dict[str, Any]) -> list[Path]:
 def floor(task: dict[str, Any]) -> Work:
     """What no merge can avoid: decoding each source once, and deflating the result."""
     from atlas_addon.core.threads import in_parallel
-    from atlas_addon.scene.image_files import decode
+    from atlas_addon.scene.images.image_files import decode
 
     results = [np.diff(decode(path, ""), axis=0) for path in _merged_files(task)]
     strips = [strip.tobytes() for result in results for strip in np.array_split(result, 16)]
@@ -66,7 +66,7 @@ def floor(task: dict[str, Any]) -> Work:
 
 def cycles_bake(task: dict[str, Any]) -> Work:
     """The same maps at the same sizes by one-sample bakes, saved as PNG. Laying out the UVs is not counted."""
-    from atlas_addon.scene.mesh_arrays import read_attribute, write_attribute
+    from atlas_addon.scene.mesh.mesh_arrays import read_attribute, write_attribute
 
     operator({**task, "operator": "restore", "keywords": {}})
     pages: dict[Any, list[Any]] = {}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from atlas_addon.core.arrays import Pixels
+from atlas_addon.core.ndarrays import Pixels
 from atlas_addon.formats.png import write_png
 
 _SIDES = (16, 24, 32, 48, 64, 96, 128)

@@ -12,11 +12,11 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from atlas_addon.core.color import encode
+from atlas_addon.core.images.color import encode
 from atlas_addon.formats.png import write_png
 from atlas_addon.scene.compat import blender, new_node_material
-from atlas_addon.scene.models import start_empty
-from atlas_addon.scene.node_builder import NodeBuilder
+from atlas_addon.scene.files.models import start_empty
+from atlas_addon.scene.nodes.builder import NodeBuilder
 
 V, U = (np.mgrid[:128, :128] + 0.5) / 128
 

@@ -11,7 +11,7 @@ from PIL import Image
 from support import FROM_ABOVE, assert_same_look, remember_look, save_pixels, used_materials
 
 from atlas_addon.core.options import checked_values
-from atlas_addon.core.slices.settings import ArraySettings
+from atlas_addon.core.texture_arrays.settings import ArraySettings
 from atlas_addon.jobs.array import build_array
 from atlas_addon.jobs.progress import run
 

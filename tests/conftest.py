@@ -21,7 +21,7 @@ def addon():
 @pytest.fixture
 def blank(addon, tmp_path, monkeypatch):
     """An empty, unsaved file, with the test's own folder as the working directory."""
-    from atlas_addon.scene.models import start_empty
+    from atlas_addon.scene.files.models import start_empty
 
     start_empty()
     monkeypatch.chdir(tmp_path)

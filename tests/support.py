@@ -20,11 +20,11 @@ from atlas_addon.formats.settings_file import with_values
 from atlas_addon.jobs import merge as merge_job
 from atlas_addon.jobs import verify
 from atlas_addon.jobs.progress import run
-from atlas_addon.scene import mesh_arrays
 from atlas_addon.scene.compat import new_node_material
-from atlas_addon.scene.image_data import read_pixels
-from atlas_addon.scene.node_builder import NodeBuilder, socket_of
-from atlas_addon.scene.snapshots import drawn
+from atlas_addon.scene.images.buffers import read_pixels
+from atlas_addon.scene.mesh import mesh_arrays
+from atlas_addon.scene.nodes.builder import NodeBuilder, socket_of
+from atlas_addon.scene.studio import drawn
 
 ROOT = Path(__file__).resolve().parents[1]
 FROM_ABOVE = verify.Quality(size_px=192, samples=1, views=1)
@@ -119,7 +119,7 @@ class Shader:
     def occlusion(self, source):
         from contextlib import ExitStack
 
-        from atlas_addon.scene.atlas_material import gltf_group
+        from atlas_addon.scene.nodes.atlas_material import gltf_group
 
         group = self.builder.add("Group", node_tree=gltf_group(["Occlusion"], ExitStack()))
         self.builder.feed(group.inputs[0], source)

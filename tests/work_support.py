@@ -7,7 +7,7 @@ import support as s
 
 from atlas_addon.jobs import rebuild as rebuild_job
 from atlas_addon.jobs import restore as restore_job
-from atlas_addon.scene.faces import as_bmesh
+from atlas_addon.scene.mesh.faces import as_bmesh
 
 
 def restore(**options):

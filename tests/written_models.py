@@ -9,7 +9,7 @@ from PIL import Image
 
 from atlas_addon.jobs.model_files import merge_files
 from atlas_addon.jobs.progress import run
-from atlas_addon.scene.models import open_model
+from atlas_addon.scene.files.models import open_model
 
 
 def write(name, source=None, **values):

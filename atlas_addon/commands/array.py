@@ -7,7 +7,7 @@ from typing import Any
 from ..core.errors import UsageError
 from ..core.names import MODEL_SUFFIXES, safe_stem
 from ..core.options import checked_values
-from ..core.slices.settings import ArraySettings
+from ..core.texture_arrays.settings import ArraySettings
 from ..formats.real_paths import real_path
 from .console import run_with_progress
 from .flags import add_flags, add_overwrite_flag, given_values, has_open_file, model_path

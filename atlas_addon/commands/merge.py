@@ -9,9 +9,9 @@ from typing import Any
 from ..core.errors import UsageError
 from ..core.names import MODEL_SUFFIXES
 from ..core.settings import MergeSettings
-from ..formats.outbox import Outbox
 from ..formats.real_paths import real_path
 from ..formats.settings_file import read_settings, with_values
+from ..formats.staged_files import StagedFiles
 from .console import run_with_progress
 from .flags import add_flags, add_overwrite_flag, given_values, has_open_file, model_path
 from .model_paths import models_in, outputs_in
@@ -89,7 +89,7 @@ def run(parsed: argparse.Namespace) -> bool:
         else outputs_in(output or Path(), models, parsed.to, parsed.together)
     )
     if parsed.report:
-        _report_outbox(parsed).check_free(parsed.report.resolve())
+        _report_file(parsed).check_free(parsed.report.resolve())
 
     if is_many and not parsed.together:
         from .batch import merge_each
@@ -98,9 +98,9 @@ def run(parsed: argparse.Namespace) -> bool:
     else:
         data, is_done = _merge_one(list(models), [output] if is_one_file else list(outputs.values()), settings, parsed)
     if parsed.report:
-        with _report_outbox(parsed) as outbox:
-            outbox.stage(parsed.report.name).write_text(json.dumps(data, indent=1, ensure_ascii=False) + "\n", "utf-8")
-            outbox.publish()
+        with _report_file(parsed) as pending:
+            pending.stage(parsed.report.name).write_text(json.dumps(data, indent=1, ensure_ascii=False) + "\n", "utf-8")
+            pending.publish()
     return is_done
 
 
@@ -119,13 +119,13 @@ def _merge_one(
     return report.as_data(), not (settings.strict and report.fails_strict)
 
 
-def _report_outbox(parsed: argparse.Namespace) -> Outbox:
+def _report_file(parsed: argparse.Namespace) -> StagedFiles:
     """An earlier report may be replaced. It starts as no other file does."""
     path = parsed.report.resolve()
     is_report = False
     if path.is_file():
         with path.open("rb") as file:
             is_report = file.read(32).split()[:2] == [b"{", b'"atlas_report":']
-    outbox = Outbox(path.parent, [path] * is_report, parsed.overwrite)
-    outbox.protected = set(parsed.inputs)
-    return outbox
+    pending = StagedFiles(path.parent, [path] * is_report, parsed.overwrite)
+    pending.protected = set(parsed.inputs)
+    return pending

@@ -41,7 +41,7 @@ def run(parsed: argparse.Namespace) -> bool:
     from ..jobs.sprites import SpriteInputs, pack_sprites
 
     if blends:
-        from ..scene.models import open_model
+        from ..scene.files.models import open_model
 
         with quiet():
             open_model(blends[0])

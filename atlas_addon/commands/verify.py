@@ -21,8 +21,8 @@ def add_parser(commands: Any) -> None:
 
 def run(parsed: argparse.Namespace) -> bool:
     before, after = model_path(parsed.before), model_path(parsed.after)
-    from ..formats.outbox import Outbox, Receipt
     from ..formats.png import write_png
+    from ..formats.staged_files import Receipt, StagedFiles
     from ..jobs.verify import verify_files
 
     verdict = run_with_progress(verify_files(before, after))
@@ -30,8 +30,8 @@ def run(parsed: argparse.Namespace) -> bool:
     if parsed.picture:
         picture = parsed.picture.resolve()
         receipt = Receipt(picture)
-        with Outbox(picture.parent, receipt.unchanged(), parsed.overwrite) as outbox:
-            outbox.protected = {before, after}
-            write_png(outbox.stage(picture.name), verdict.picture)
-            outbox.publish(receipt)
+        with StagedFiles(picture.parent, receipt.unchanged(), parsed.overwrite) as pending:
+            pending.protected = {before, after}
+            write_png(pending.stage(picture.name), verdict.picture)
+            pending.publish(receipt)
     return verdict.is_same

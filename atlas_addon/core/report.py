@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from .planning.survey import LeftOut
+from .snapshot import LeftOut
 
 
 @dataclass

@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Pixels
+from ..core.ndarrays import Pixels
 from ..core.threads import stream_in_parallel
 
 # Fixed, so that the bytes do not depend on the number of threads.

@@ -3,12 +3,12 @@
 from ast import literal_eval
 from typing import Any
 
-from ..core.planning.recipe import Recipe, StoredImage, StoredMember, StoredPage, StoredRegion
+from ..core.atlas.stored_layout import StoredImage, StoredLayout, StoredMember, StoredPage, StoredRegion
 
 Data = dict[str, Any]
 
 
-def from_version_1(stored: Data) -> tuple[Data, Recipe | None]:
+def from_version_1(stored: Data) -> tuple[Data, StoredLayout | None]:
     """Version 1 is one value of unnamed fields. It has no digests, wrap modes or facts about the merged materials."""
     details = stored["details"]
     meshes = [
@@ -25,13 +25,13 @@ def from_version_1(stored: Data) -> tuple[Data, Recipe | None]:
         for page in details.get("pages", ())
         for image in page["images"]
     ]
-    return {"meshes": meshes, "images": images, "owner": details.get("owner", "")}, _recipe(
+    return {"meshes": meshes, "images": images, "owner": details.get("owner", "")}, _layout(
         details
     ) if details else None
 
 
-def _recipe(details: Data) -> Recipe:
-    groups: dict[str, int] = {}
+def _layout(details: Data) -> StoredLayout:
+    atlas_ids: dict[str, int] = {}
     pages, image_count = [], 0
     for page in details["pages"]:
         images = [_image(image, image_count + number) for number, image in enumerate(page["images"])]
@@ -41,33 +41,33 @@ def _recipe(details: Data) -> Recipe:
         ]
         pages.append(StoredPage(uv_set=page["uv_set"], images=images, regions=regions))
         image_count += len(images)
-    return Recipe(
+    return StoredLayout(
         bake_density=details["settings"]["bake_density"],
         single_material=details["settings"]["single_material"],
         target={"rounds_alpha": details["rounds_alpha"]},
         families=[
             {
-                "facts": family["facts"],
-                "inputs": [{"key": key, "default": terms, "uv_set": uv_set} for key, terms, uv_set in family["inputs"]],
-                "is_cut_out": family["is_cut_out"],
+                "facts": group["facts"],
+                "inputs": [{"key": key, "default": terms, "uv_set": uv_set} for key, terms, uv_set in group["inputs"]],
+                "is_cut_out": group["is_cut_out"],
             }
-            for family in details["families"]
+            for group in details["families"]
         ],
-        members=[_member(key, family, mappings, groups) for key, family, mappings in details["members"]],
+        members=[_member(key, group, mappings, atlas_ids) for key, group, mappings in details["members"]],
         pages=pages,
     )
 
 
-def _member(key: str, family: int, mappings: list[Any], groups: dict[str, int]) -> StoredMember:
+def _member(key: str, group: int, mappings: list[Any], atlas_ids: dict[str, int]) -> StoredMember:
     material, rest = key.split(" ", 1)
-    render_layer, other_layers, tile, group = literal_eval(rest)
+    render_layer, other_layers, tile, atlas_id = literal_eval(rest)
     return StoredMember(
         material=int(material),
         render_layer=render_layer,
         other_layers=other_layers,
         tile=tile and list(tile),
-        group=groups.setdefault(group, len(groups)),
-        family=family,
+        group=atlas_ids.setdefault(atlas_id, len(atlas_ids)),
+        family=group,
         baked_faces=0,
         mappings=[
             {"uv_set": uv_set, "layer": layer, "to_tile": to_tile, "unwrap": unwrap, "wrapping": None}
@@ -87,7 +87,7 @@ def _image(stored: Data, number: int) -> StoredImage:
         encoding=dict(zip(("is_srgb", "is_normal", "bits"), encoding)),
         reduction=reduction,
         contents=[
-            {"family": family, "channels": [dict(zip(("key", "component", "scale", "offset"), one)) for one in own]}
-            for family, own in stored["channels"]
+            {"family": group, "channels": [dict(zip(("key", "component", "scale", "offset"), one)) for one in own]}
+            for group, own in stored["channels"]
         ],
     )

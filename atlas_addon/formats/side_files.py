@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from ..core.names import safe_stem
-from .outbox import Outbox
+from .staged_files import StagedFiles
 
 TEXTURES = Path("textures")
 _FBX_FILE_NAME = re.compile(rb"\x10RelativeFilenameS(.{4})", re.DOTALL)  # A record, whose text starts with its length.
@@ -58,7 +58,7 @@ def _paths(folder: Path, names: Iterable[bytes]) -> set[Path]:
     return {folder / name.decode(errors="replace").strip().strip('"').replace("\\", "/") for name in names}
 
 
-def stage_gltf(exported: Path, outbox: Outbox) -> None:
+def stage_gltf(exported: Path, pending: StagedFiles) -> None:
     """Stage a .gltf from elsewhere. Its images get its name in front, as models that share a folder share names."""
     document, names = json.loads(exported.read_bytes()), dict[Path, Path]()
     for part in _external_parts(document):
@@ -66,16 +66,16 @@ def stage_gltf(exported: Path, outbox: Outbox) -> None:
         if source not in names:
             is_own = source.stem == exported.stem or source.stem.startswith(f"{exported.stem}_")
             stem = source.stem if is_own else safe_stem(f"{exported.stem}_{source.stem}")
-            names[source] = _stage_once(source, source.relative_to(exported.parent).with_stem(stem), outbox)
+            names[source] = _stage_once(source, source.relative_to(exported.parent).with_stem(stem), pending)
         part["uri"] = quote(names[source].as_posix())
-    outbox.stage(exported.name).write_bytes(json.dumps(document, indent="\t", separators=(",", ":")).encode() + b"\n")
+    pending.stage(exported.name).write_bytes(json.dumps(document, indent="\t", separators=(",", ":")).encode() + b"\n")
 
 
-def _stage_once(source: Path, wanted: Path, outbox: Outbox) -> Path:
+def _stage_once(source: Path, wanted: Path, pending: StagedFiles) -> Path:
     """An image that is staged already, as an atlas or for another model, serves this one too."""
-    for name in outbox.staged() if wanted.parent == TEXTURES else ():
-        if name.suffix == wanted.suffix and filecmp.cmp(source, outbox.staging / name, shallow=False):
+    for name in pending.staged() if wanted.parent == TEXTURES else ():
+        if name.suffix == wanted.suffix and filecmp.cmp(source, pending.staging / name, shallow=False):
             return name
-    name = outbox.free_name(wanted)
-    shutil.copyfile(source, outbox.stage(name))  # A moved file would keep the rights of its folder on Windows.
+    name = pending.free_name(wanted)
+    shutil.copyfile(source, pending.stage(name))  # A moved file would keep the rights of its folder on Windows.
     return name

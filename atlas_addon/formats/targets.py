@@ -6,7 +6,7 @@ extra files for the engine. The material in Blender reads only maps that every e
 
 from dataclasses import replace
 
-from ..core.planning.target import EngineMap, Target
+from ..core.target import EngineMap, Target
 
 _SEPARATE = Target(packs_channels=False, rounds_alpha=False)
 _UNITY = Target(

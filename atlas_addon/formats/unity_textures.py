@@ -5,25 +5,25 @@ from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
 
-from ..core.arrays import power_of_two_above
-from ..core.planning.atlas_pages import PageImage
-from ..core.planning.target import Target
-from .outbox import Outbox, digest_of
+from ..core.atlas.placement import PageImage
+from ..core.ndarrays import power_of_two_above
+from ..core.target import Target
+from .staged_files import StagedFiles, digest_of
 
 _USUAL_SIZE_LIMIT = 2048
 
 
-def stage_import_settings(names: Mapping[PageImage, Path], target: Target, outbox: Outbox) -> None:
+def stage_import_settings(names: Mapping[PageImage, Path], target: Target, pending: StagedFiles) -> None:
     """For images that are staged. A .meta that is there already stays: scenes refer to its guid."""
     for image, name in names.items():
         if image.is_wired and target.format == "GLTF":  # The model itself says how to read these.
             continue
         meta = name.with_name(f"{name.name}.meta")
-        if (outbox.folder / meta).is_file():
-            shutil.copyfile(outbox.folder / meta, outbox.stage(meta))
+        if (pending.folder / meta).is_file():
+            shutil.copyfile(pending.folder / meta, pending.stage(meta))
         else:
-            guid = sha256(f"{name.name} {digest_of(outbox.stage(name))}".encode()).hexdigest()[:32]
-            outbox.stage(meta).write_bytes(_meta(image, guid).encode())
+            guid = sha256(f"{name.name} {digest_of(pending.stage(name))}".encode()).hexdigest()[:32]
+            pending.stage(meta).write_bytes(_meta(image, guid).encode())
 
 
 def _meta(image: PageImage, guid: str) -> str:

@@ -6,29 +6,29 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
+from ..core.atlas.reporting import report_of
 from ..core.errors import AtlasError
+from ..core.images.pictures import Picture
 from ..core.names import safe_stem
 from ..core.paint.page import UnreadablePicturesError
-from ..core.pictures import Picture
-from ..core.planning.reporting import report_of
 from ..core.report import listed
 from ..core.settings import MergeSettings
-from ..core.slices.catalog import TextureArray
-from ..core.slices.from_materials import ArrayPlan, array_roster, plan_arrays
-from ..core.slices.from_sets import catalog_of, sets_of
-from ..core.slices.numbering import arrays_of
-from ..core.slices.report import ArrayReport
-from ..core.slices.set_names import SetFile
-from ..core.slices.settings import ArraySettings
-from ..formats.array_files import file_names
-from ..formats.set_files import find_set_files
-from ..scene import models
-from ..scene.apply_array import apply_arrays, objects_showing
+from ..core.texture_arrays.catalog import TextureArray
+from ..core.texture_arrays.from_materials import ArrayPlan, array_roster, plan_arrays
+from ..core.texture_arrays.from_sets import catalog_of, sets_of
+from ..core.texture_arrays.numbering import arrays_of
+from ..core.texture_arrays.report import ArrayReport
+from ..core.texture_arrays.set_names import SetFile
+from ..core.texture_arrays.settings import ArraySettings
+from ..formats.texture_arrays.files import file_names
+from ..formats.texture_arrays.set_files import find_set_files
+from ..scene.apply.array import apply_arrays, objects_showing
 from ..scene.compat import blender
-from ..scene.exports import write_model
-from ..scene.images import ImageLibrary
-from ..scene.paths import DEFAULT_FOLDER, has_no_place, resolved
-from ..scene.scope import model_name, objects_in_scope
+from ..scene.files import models
+from ..scene.files.exports import write_model
+from ..scene.files.paths import DEFAULT_FOLDER, has_no_place, resolved
+from ..scene.images.library import ImageLibrary
+from ..scene.read.scope import model_name, objects_in_scope
 from .array_output import ArrayOutput
 from .model_files import open_inputs
 from .planning import Workspace, check_strict, read_scene, with_bakes_done, workspace
@@ -63,10 +63,10 @@ def _outputs(prefix: Path, settings: ArraySettings, sources: list[Path]) -> Iter
 
 
 def _in_open_file(output: ArrayOutput) -> Steps[ArrayReport]:
-    folder = output.outbox.folder
+    folder = output.pending.folder
     output.give_to_open_file()
     with workspace() as space:
-        with output.outbox:
+        with output.pending:
             plan, report = yield from _from_materials(output, space, has_previews=True)
             output.publish()
             previews = _previews(plan, output.prefix, folder)
@@ -83,19 +83,19 @@ def array_from_models(
     sources = {*inputs} or {Path(blender.data.filepath).resolve()}
     output, model = ArrayOutput(prefix, settings, sources, overwrite), prefix.with_name(prefix.name + suffix)
     output.check_owner()
-    with output.outbox as outbox:
-        outbox.protect(sources)
-        outbox.check_free(model)
+    with output.pending as pending:
+        pending.protect(sources)
+        pending.check_free(model)
         yield Progress(0, "Opening")
         opened = open_inputs(sorted(inputs), suffix, is_strict=settings.strict)
         is_blend = suffix == ".blend"
         with workspace() as space:
             plan, report = yield from _from_materials(output, space, has_previews=is_blend)
-            previews = _previews(plan, output.prefix, outbox.staging) if is_blend else {}
+            previews = _previews(plan, output.prefix, pending.staging) if is_blend else {}
             apply_arrays(plan, output.prefix, previews, space.scratch).tidy_up(space.scratch)
         report.notes += opened.omissions.losses + opened.omissions.notes
         yield Progress(0.96, f"Writing {model.name}")
-        report.notes += write_model(outbox, model.name)
+        report.notes += write_model(pending, model.name)
         output.publish()
         return report
 
@@ -110,13 +110,15 @@ def _from_sets(folder: Path, output: ArrayOutput) -> Steps[ArrayReport]:
     yield Progress(0, "Reading")
     paths = find_set_files(folder, output.earlier_files())
     sets, unused = sets_of(list(paths), output.settings)
-    with ImageLibrary() as library, output.outbox as outbox:
+    with ImageLibrary() as library, output.pending as pending:
 
         def open_picture(file: SetFile, is_srgb: bool) -> Picture:
             return library.open_file(paths[file], "sRGB" if is_srgb else "Non-Color")
 
-        outbox.protected = set(paths.values())
-        arrays = arrays_of([catalog_of(sets, open_picture, output.settings)], output.settings, output.earlier.ledger)
+        pending.protected = set(paths.values())
+        arrays = arrays_of(
+            [catalog_of(sets, open_picture, output.settings)], output.settings, output.earlier.known_indices
+        )
         try:
             report = yield from output.write(arrays, output.settings.formats, None)
         except UnreadablePicturesError as failure:
@@ -129,12 +131,12 @@ def _from_sets(folder: Path, output: ArrayOutput) -> Steps[ArrayReport]:
 
 def _from_materials(output: ArrayOutput, space: Workspace, has_previews: bool) -> Steps[tuple[ArrayPlan, ArrayReport]]:
     settings, earlier_files = output.settings, output.earlier_files()
-    output.outbox.protected |= models.image_files() - earlier_files
+    output.pending.protected |= models.image_files() - earlier_files
     objects = {*objects_in_scope(blender.context, settings.scope), *objects_showing(earlier_files)}
     reading = MergeSettings(bake_density=settings.bake_density, strict=settings.strict)
-    survey = yield from read_scene(reading, space, objects)
-    roster = array_roster(survey, reading)
-    make_plan = partial(plan_arrays, settings=settings, ledger=output.earlier.ledger)
+    snapshot = yield from read_scene(reading, space, objects)
+    roster = array_roster(snapshot, reading)
+    make_plan = partial(plan_arrays, settings=settings, known_indices=output.earlier.known_indices)
     formats = settings.formats | {"PREVIEW"} if has_previews else settings.formats
     while True:
         plan = yield from with_bakes_done(make_plan, roster, space)
@@ -146,7 +148,7 @@ def _from_materials(output: ArrayOutput, space: Workspace, has_previews: bool) -
             report = yield from output.write(plan.arrays, formats, plan.uv_set)
             break
         except UnreadablePicturesError as failure:  # A file can have a good header and still be cut short.
-            shutil.rmtree(output.outbox.staging)
+            shutil.rmtree(output.pending.staging)
             roster.leave_out_users(failure.problems)
     report.scene = report_of(plan, {})
     if plan.moved:

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..core.errors import AtlasError
-from ..core.slices.catalog import TextureArray
-from ..core.slices.report import ArrayReport, array_report
-from ..core.slices.settings import ArraySettings
-from ..formats.array_files import file_names, sheet_name, write_array
-from ..formats.array_owner import Owner, owner_in
-from ..formats.manifest import manifest_text, read_manifest
-from ..formats.outbox import Outbox, Receipt
+from ..core.texture_arrays.catalog import TextureArray
+from ..core.texture_arrays.report import ArrayReport, array_report
+from ..core.texture_arrays.settings import ArraySettings
 from ..formats.real_paths import is_same_file
+from ..formats.staged_files import Receipt, StagedFiles
+from ..formats.texture_arrays.files import file_names, sheet_name, write_array
+from ..formats.texture_arrays.manifest import manifest_text, read_manifest
+from ..formats.texture_arrays.owner import Owner, owner_in
 from ..scene.compat import blender
 from .progress import Steps, within
 
@@ -25,7 +25,7 @@ class ArrayOutput:
         self.earlier, self.receipt = read_manifest(self.path), Receipt(self.path)
         self.settings = self.earlier.applied_to(settings)
         self._unchanged = self.receipt.unchanged()
-        self.outbox = Outbox(prefix.parent, self._unchanged | {self.path}, overwrite)
+        self.pending = StagedFiles(prefix.parent, self._unchanged | {self.path}, overwrite)
         self._earlier_owner = owner_in(self.receipt) if self.earlier.stored else None
         self.owner = Owner(frozenset(sources), self._earlier_owner.identity if self._earlier_owner else "")
 
@@ -36,7 +36,7 @@ class ArrayOutput:
         return None if not earlier or is_own_model or earlier.is_at(self.owner.sources) else earlier.present_source()
 
     def check_owner(self) -> None:
-        if not self.outbox.overwrite and (source := self.other_source()):
+        if not self.pending.overwrite and (source := self.other_source()):
             raise AtlasError(
                 f'"{self.path}" was built from "{source}", which would lose its slices. '
                 "Choose another output, or allow it with --overwrite"
@@ -53,7 +53,7 @@ class ArrayOutput:
         if earlier and earlier.identity and not earlier.is_at(self.owner.sources):
             return False
         # The identity was undone or never saved, or the array is from before there were any.
-        return any(name in blender.data.materials for name in self.earlier.ledger.places)
+        return any(name in blender.data.materials for name in self.earlier.known_indices.places)
 
     def give_to_open_file(self) -> None:
         """The file is told only once the build has succeeded, by `remember_owner`."""
@@ -64,7 +64,7 @@ class ArrayOutput:
 
     def publish(self) -> None:
         """Files that this build has no use for stay on the receipt, as a later one may write them again."""
-        self.outbox.publish(self.receipt, self.owner.text(self.receipt), kept=self._unchanged)
+        self.pending.publish(self.receipt, self.owner.text(self.receipt), kept=self._unchanged)
 
     def earlier_files(self) -> set[Path]:
         return self.receipt.listed() | {self.path.parent / name for name in self.earlier.files}
@@ -75,13 +75,13 @@ class ArrayOutput:
                 name for one in array.catalog.maps for name in file_names(array, one, self.prefix, formats).values()
             ]
             for name in (*names, sheet_name(array, self.prefix)):
-                self.outbox.check_free(self.outbox.folder / name)
+                self.pending.check_free(self.pending.folder / name)
         for number, array in enumerate(arrays):
             start, end = (0.15 + 0.8 * (number + done) / len(arrays) for done in (0, 1))
-            yield from within(write_array(array, self.prefix, formats, self.outbox), start, end, "Painting slices")
+            yield from within(write_array(array, self.prefix, formats, self.pending), start, end, "Painting slices")
         text = manifest_text(self.earlier, arrays, self.prefix, self.settings, uv_set)
-        self.outbox.stage(self.path.name).write_bytes(text.encode())
-        return array_report(arrays, self.earlier.ledger, self.prefix, str(self.path))
+        self.pending.stage(self.path.name).write_bytes(text.encode())
+        return array_report(arrays, self.earlier.known_indices, self.prefix, str(self.path))
 
 
 def _identities() -> set[str]:

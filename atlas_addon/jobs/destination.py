@@ -7,24 +7,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from ..core.atlas.placement import PageImage
+from ..core.atlas.plan import Plan
 from ..core.errors import AtlasError
 from ..core.names import first_free, folded, safe_stem
-from ..core.planning.atlas_pages import PageImage
-from ..core.planning.plan import Plan
 from ..formats.atlas_receipts import read_receipt
-from ..formats.outbox import Outbox, digests_of
-from ..scene.apply_atlas import AtlasFile
-from ..scene.atlas_files import Custody, own_name, stage_receipts
+from ..formats.staged_files import StagedFiles, digests_of
+from ..scene.apply.atlas import AtlasFile
 from ..scene.compat import blender
-from ..scene.paths import DEFAULT_FOLDER, as_stored, has_no_place, resolved, seen_from
-from ..scene.survey import merged_materials
+from ..scene.files.paths import DEFAULT_FOLDER, as_stored, has_no_place, resolved, seen_from
+from ..scene.images.atlas_files import FileOwnership, own_name, stage_receipts
+from ..scene.read.snapshot import merged_materials
 
 
 @dataclass(frozen=True)
 class Destination:
     """Where images go. If publishing is deferred, the caller publishes them together with its own files."""
 
-    outbox: Outbox
+    pending: StagedFiles
     subfolder: Path = Path()
     is_packed: bool = False
     is_deferred: bool = False
@@ -35,7 +35,7 @@ class Destination:
 class Files(NamedTuple):
     stem: str
     names: dict[PageImage, Path]  # Below the outbox's folder.
-    custody: Custody | None = None
+    ownership: FileOwnership | None = None
 
     def inside(self, folder: Path) -> dict[PageImage, Path]:
         return {image: folder / name for image, name in self.names.items()}
@@ -44,11 +44,11 @@ class Files(NamedTuple):
 @contextmanager
 def destination_for(directory: str) -> Iterator[Destination]:
     if has_no_place(directory or DEFAULT_FOLDER):
-        with tempfile.TemporaryDirectory(prefix="atlas-") as folder, Outbox(Path(folder)) as outbox:
-            yield Destination(outbox, is_packed=True)
+        with tempfile.TemporaryDirectory(prefix="atlas-") as folder, StagedFiles(Path(folder)) as pending:
+            yield Destination(pending, is_packed=True)
         return
-    with Outbox(resolved(directory or DEFAULT_FOLDER)) as outbox:
-        yield Destination(outbox, is_for_open_file=True)
+    with StagedFiles(resolved(directory or DEFAULT_FOLDER)) as pending:
+        yield Destination(pending, is_for_open_file=True)
 
 
 def files_for(plan: Plan, destination: Destination) -> Files:
@@ -62,10 +62,10 @@ def files_for(plan: Plan, destination: Destination) -> Files:
         raise AtlasError(
             "This merge writes files for the engine, and they have no folder. Save the file, or set a folder"
         )
-    outbox, folder = destination.outbox, destination.outbox.folder / destination.subfolder
+    pending, folder = destination.pending, destination.pending.folder / destination.subfolder
     present = {folded(path.name): path for path in folder.glob("*")}
-    custody = _custody_of(plan) if destination.is_for_open_file else None
-    may_replace = custody.may_replace if custody else outbox.may_replace
+    ownership = _ownership_of(plan) if destination.is_for_open_file else None
+    may_replace = ownership.may_replace if ownership else pending.may_replace
 
     def is_taken(stem: str) -> bool:
         paths = [present[name] for ending in endings.values() if (name := folded(stem + ending)) in present]
@@ -73,8 +73,8 @@ def files_for(plan: Plan, destination: Destination) -> Files:
             paths += _descriptions(folder, stem, endings.values())
         return not all(map(may_replace, paths))
 
-    stem = first_free(safe_stem(plan.settings.name or plan.survey.name), is_taken)
-    return Files(stem, {image: destination.subfolder / (stem + ending) for image, ending in endings.items()}, custody)
+    stem = first_free(safe_stem(plan.settings.name or plan.snapshot.name), is_taken)
+    return Files(stem, {image: destination.subfolder / (stem + ending) for image, ending in endings.items()}, ownership)
 
 
 def _descriptions(folder: Path, stem: str, endings: Iterable[str]) -> list[Path]:
@@ -84,31 +84,33 @@ def _descriptions(folder: Path, stem: str, endings: Iterable[str]) -> list[Path]
     return [path for path in (*found, *(folder / f"{stem}_frames").rglob("*.tres")) if read_receipt(path)]
 
 
-def _custody_of(plan: Plan) -> Custody:
+def _ownership_of(plan: Plan) -> FileOwnership:
     """Faces that keep an earlier atlas make it a source of this one."""
     meshes = [edit.mesh for edit in plan.edits]
     sources = {material for mesh in meshes for slot in mesh.handle.slots for material in slot[:2]}
-    return Custody.on_replacing(merged_materials(meshes) - sources, {o for mesh in meshes for o in mesh.handle.objects})
+    return FileOwnership.on_replacing(
+        merged_materials(meshes) - sources, {o for mesh in meshes for o in mesh.handle.objects}
+    )
 
 
 def hand_over(files: Files, destination: Destination, typed_folder: str) -> tuple[dict[PageImage, AtlasFile], str]:
     """Publish the staged files, unless that is deferred. Returns them as the scene is to have them, and their owner."""
     if not files.names:
         return {}, ""
-    outbox, folder = destination.outbox, destination.outbox.folder / destination.subfolder
-    if custody := files.custody:
+    pending, folder = destination.pending, destination.pending.folder / destination.subfolder
+    if ownership := files.ownership:
         # Unity rewrites a texture's .meta, whose settings have been carried over into the staged one.
-        finals = (folder / name for name in outbox.staged())
-        outbox.replaceable |= {path for path in finals if path.suffix == ".meta" or custody.may_replace(path)}
-        receipts = stage_receipts(outbox, {}, custody.receipt_of)
-        outbox.publish()
+        finals = (folder / name for name in pending.staged())
+        pending.replaceable |= {path for path in finals if path.suffix == ".meta" or ownership.may_replace(path)}
+        receipts = stage_receipts(pending, {}, ownership.receipt_of)
+        pending.publish()
         return {
             image: AtlasFile(path, as_stored(path, typed_folder), receipts[path].digest, receipts[path].identity)
             for image, path in files.inside(folder).items()
         }, own_name(folder)
     if not destination.is_deferred:
-        outbox.publish()
-    paths = files.inside(outbox.staging if destination.is_deferred else outbox.folder)
+        pending.publish()
+    paths = files.inside(pending.staging if destination.is_deferred else pending.folder)
     digests = digests_of(paths.values() if destination.owner or destination.is_packed else ())
     written = {
         image: AtlasFile(path, _stored_path(path, destination, typed_folder), digests.get(path, ""), "")

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from ..core.names import MODEL_SUFFIXES, folded
 from ..formats.blend_search import may_show
-from ..formats.outbox import RECEIPT_VERSION, Outbox, Receipt, digests_of, still_as_written
 from ..formats.real_paths import is_same_file
 from ..formats.side_files import side_files_of
+from ..formats.staged_files import RECEIPT_VERSION, Receipt, StagedFiles, digests_of, still_as_written
 
 _PART_SUFFIXES = (".bin", ".mtl")  # Such a file belongs to one model, while a kit shares its images.
 
@@ -38,26 +38,26 @@ class EarlierRun:
         }
 
     @contextmanager
-    def outbox(self, overwrite: bool) -> Iterator[Outbox]:
+    def pending(self, overwrite: bool) -> Iterator[StagedFiles]:
         """Refuses before any work is done if an output may not be written."""
-        with Outbox(self._folder, self._replaceable, overwrite) as outbox:
-            outbox.protect(self._inputs)
+        with StagedFiles(self._folder, self._replaceable, overwrite) as pending:
+            pending.protect(self._inputs)
             for path in (*self._outputs, *sorted(self._edited_parts)):
-                outbox.check_free(path)
-            outbox.replaceable |= self._edited_parts
-            outbox.stage(self._outputs[0].name)
-            yield outbox
+                pending.check_free(path)
+            pending.replaceable |= self._edited_parts
+            pending.stage(self._outputs[0].name)
+            yield pending
 
-    def publish(self, outbox: Outbox, recipe: str, elsewhere: Iterable[Path] = ()) -> None:
+    def publish(self, pending: StagedFiles, inputs_key: str, elsewhere: Iterable[Path] = ()) -> None:
         """Give each output a receipt. `elsewhere` are images that have been published in another folder."""
-        written = outbox.staged_digests() | digests_of(elsewhere)
+        written = pending.staged_digests() | digests_of(elsewhere)
         spare = {path: digest for path, digest in self._unchanged.items() if path not in written}
         shared = {path for path in written if path.suffix.lower() not in (*MODEL_SUFFIXES, *_PART_SUFFIXES)}
         for output, receipt in self._receipts.items():
-            parts = {self._folder / path.name for path in side_files_of(outbox.stage(output.name))}
+            parts = {self._folder / path.name for path in side_files_of(pending.stage(output.name))}
             files = {path: written[path] for path in {output, *parts, *shared} if path in written}
-            outbox.add_receipt(receipt, recipe, files, spare)
-        outbox.publish()
+            pending.add_receipt(receipt, inputs_key, files, spare)
+        pending.publish()
 
     def _receipts_of_their_kit(self) -> list[Receipt]:
         """Version 1 lists a whole kit under its first model."""

@@ -8,29 +8,29 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ..core.arrays import Pixels
+from ..core.atlas.plan import plan_atlas
+from ..core.atlas.reporting import report_of
 from ..core.errors import CannotMergeError, UnreadableImageError
-from ..core.pictures import Picture
-from ..core.planning.plan import plan_atlas
-from ..core.planning.reporting import report_of
-from ..core.planning.roster import Roster
-from ..core.planning.survey import Survey
-from ..core.planning.target import EngineMap, Target
+from ..core.images.pictures import Picture
+from ..core.materials.roster import Roster
+from ..core.ndarrays import Pixels
 from ..core.report import Report
 from ..core.settings import MergeSettings
-from ..formats.gltf.combining import combined_document, obstacle_to_combining
+from ..core.snapshot import SceneSnapshot
+from ..core.target import EngineMap, Target
 from ..formats.gltf.document import Bytes, Document
 from ..formats.gltf.draco import DRACO, Draco, compressed_primitives
-from ..formats.gltf.editing import edit_documents
-from ..formats.gltf.reading import as_gltf_fault, read_document, unreadable_compression
-from ..formats.gltf.staging import DocumentStager
-from ..formats.gltf.survey import survey_meshes
-from ..formats.gltf.textures import Pictures, suffix_of
-from ..formats.outbox import Outbox
+from ..formats.gltf.read.combining import combined_document, obstacle_to_combining
+from ..formats.gltf.read.files import as_gltf_fault, read_document, unreadable_compression
+from ..formats.gltf.read.snapshot import snapshot_meshes
+from ..formats.gltf.read.textures import Pictures, suffix_of
+from ..formats.gltf.write.editing import edit_documents
+from ..formats.gltf.write.staging import DocumentStager
+from ..formats.staged_files import StagedFiles
 from ..formats.targets import TARGETS, is_for_unity
 from ..formats.unity_textures import stage_import_settings
-from ..scene.codecs import draco_library, meshopt_library
-from ..scene.images import ImageLibrary
+from ..scene.files.codecs import draco_library, meshopt_library
+from ..scene.images.library import ImageLibrary
 from .destination import Destination
 from .merge import painted, stage_regions
 from .planning import Workspace, workspace
@@ -76,17 +76,21 @@ def analyze_documents(inputs: Sequence[Path], outputs: Sequence[Path], settings:
 
 
 def merge_documents(
-    inputs: Sequence[Path], outputs: Sequence[Path], settings: MergeSettings, outbox: Outbox, destination: Destination
+    inputs: Sequence[Path],
+    outputs: Sequence[Path],
+    settings: MergeSettings,
+    pending: StagedFiles,
+    destination: Destination,
 ) -> Steps[Report]:
     """The models are staged in `outbox`, for the caller to publish."""
     sources = _opened(inputs, len(outputs) == 1)
-    for own in (outbox, destination.outbox):
+    for own in (pending, destination.pending):
         own.protect(path for document in sources.documents for path in document.files)
     with _roster(sources, settings) as (roster, space):
         yield Progress(0.05, "Planning")
         plan, files = yield from painted(roster, destination, space)
-        staged, final = files.inside(destination.outbox.staging), files.inside(destination.outbox.folder)
-        stager = DocumentStager(outbox, is_kit=len(outputs) > 1)
+        staged, final = files.inside(destination.pending.staging), files.inside(destination.pending.folder)
+        stager = DocumentStager(pending, is_kit=len(outputs) > 1)
         # An image that is inside the model needs no file, unless the user has a use for one.
         is_wanted = settings.directory or settings.region_format or plan.target.engine_maps
         needs_files = is_wanted or not all(map(stager.embeds, outputs))
@@ -94,7 +98,7 @@ def merge_documents(
     if settings.region_format:
         report.notes += stage_regions(plan, report, files, destination)
     if is_for_unity(settings.target):
-        stage_import_settings(files.names, plan.target, destination.outbox)
+        stage_import_settings(files.names, plan.target, destination.pending)
     yield Progress(0.95, "Applying")
     images = edit_documents(sources.documents, plan, files.stem, sources.draco, report)
     for number, (document, output) in enumerate(zip(sources.documents, outputs)):
@@ -103,7 +107,7 @@ def merge_documents(
     for path in () if needs_files else staged.values():
         path.unlink()
     if not destination.is_deferred:
-        destination.outbox.publish()
+        destination.pending.publish()
     return report
 
 
@@ -112,15 +116,15 @@ def _roster(sources: _Sources, settings: MergeSettings) -> Iterator[tuple[Roster
     target = _target(settings.target)
     with tempfile.TemporaryDirectory(prefix="atlas-") as folder, workspace() as space:
         pictures, names = Pictures(partial(_decoded, space.library, Path(folder))), set[str]()
-        survey = Survey(sources.documents[0].path.stem, [], keeps_loners=not _converts_all(settings, target))
+        snapshot = SceneSnapshot(sources.documents[0].path.stem, [], keeps_loners=not _converts_all(settings, target))
         for document in sources.documents:
             with as_gltf_fault(document.path):
-                survey.meshes += survey_meshes(document, pictures, names)
-            survey.notes += document.notes
-        known = {material.name for mesh in survey.meshes for material in mesh.slots if material}
+                snapshot.meshes += snapshot_meshes(document, pictures, names)
+            snapshot.notes += document.notes
+        known = {material.name for mesh in snapshot.meshes for material in mesh.slots if material}
         if unknown := [name for name in settings.materials if name not in known]:
-            survey.notes.append(f'There is no material named "{unknown[0]}", so its settings had no effect')
-        yield Roster(survey, settings, target), space
+            snapshot.notes.append(f'There is no material named "{unknown[0]}", so its settings had no effect')
+        yield Roster(snapshot, settings, target), space
 
 
 def _target(name: str) -> Target:

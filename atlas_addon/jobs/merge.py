@@ -3,17 +3,17 @@
 from contextlib import nullcontext
 from pathlib import Path
 
+from ..core.atlas.plan import Plan, plan_atlas
+from ..core.atlas.reporting import report_of
+from ..core.materials.roster import Roster
 from ..core.paint.page import UnreadablePicturesError
-from ..core.planning.plan import Plan, plan_atlas
-from ..core.planning.reporting import report_of
-from ..core.planning.roster import Roster
-from ..core.planning.target import Target
 from ..core.report import Report
 from ..core.settings import MergeSettings
+from ..core.target import Target
 from ..formats.targets import is_for_unity, target_for
 from ..formats.unity_textures import stage_import_settings
-from ..scene.apply_atlas import apply_plan
-from ..scene.join_parts import joining_of
+from ..scene.apply.atlas import apply_plan
+from ..scene.apply.join_parts import joining_of
 from .destination import Destination, Files, destination_for, files_for, hand_over
 from .planning import Workspace, check_strict, read_scene, with_bakes_done, workspace, write_images
 from .progress import Progress, Steps
@@ -22,9 +22,9 @@ from .progress import Progress, Steps
 def analyze(settings: MergeSettings, target: Target | None = None) -> Steps[Report]:
     """The plan, without baking or painting anything."""
     with workspace() as space:
-        survey = yield from read_scene(settings, space)
+        snapshot = yield from read_scene(settings, space)
         with space.library.cache.keeping_all():
-            plan = plan_atlas(Roster(survey, settings, target or target_for(settings.target)))
+            plan = plan_atlas(Roster(snapshot, settings, target or target_for(settings.target)))
             return joining_of(plan).added_to(report_of(plan, {}))
 
 
@@ -33,17 +33,17 @@ def merge(
 ) -> Steps[Report]:
     with workspace() as space:
         with nullcontext(destination) if destination else destination_for(settings.directory) as place:
-            survey = yield from read_scene(settings, space)
-            roster = Roster(survey, settings, target or target_for(settings.target))
+            snapshot = yield from read_scene(settings, space)
+            roster = Roster(snapshot, settings, target or target_for(settings.target))
             plan, files = yield from painted(roster, place, space)
             yield Progress(0.95, "Applying")
-            shown = files.inside(Path() if place.is_packed else place.outbox.folder)
+            shown = files.inside(Path() if place.is_packed else place.pending.folder)
             joining = joining_of(plan)
             report = joining.added_to(report_of(plan, {image: str(path) for image, path in shown.items()}))
             if settings.region_format:
                 report.notes += stage_regions(plan, report, files, place)
             if is_for_unity(settings.target) and not place.is_packed:
-                stage_import_settings(files.names, plan.target, place.outbox)
+                stage_import_settings(files.names, plan.target, place.pending)
             written, owner = hand_over(files, place, settings.directory)
             applied = apply_plan(plan, joining, files.stem, written, owner, space.scratch)
         # The scene needs the files now, so whatever happens from here on must not take them back.
@@ -56,8 +56,8 @@ def painted(roster: Roster, destination: Destination, space: Workspace) -> Steps
         plan = yield from with_bakes_done(plan_atlas, roster, space)
         check_strict(plan)
         files = files_for(plan, destination)
-        staged = {image: destination.outbox.stage(name) for image, name in files.names.items()}
-        jobs = ((image, page.strokes(image), staged[image]) for page in plan.pages for image in page.images.values())
+        staged = {image: destination.pending.stage(name) for image, name in files.names.items()}
+        jobs = ((image, page.blits(image), staged[image]) for page in plan.pages for image in page.images.values())
         try:
             yield from write_images(jobs, sum(image.width * image.height for image in staged))
             return plan, files
@@ -73,4 +73,4 @@ def stage_regions(plan: Plan, report: Report, files: Files, destination: Destina
     from ..formats.sprites.writers import stage_descriptions
 
     sheet = sheet_of_regions(files.stem, plan.pages, report.pages, files.names)
-    return stage_descriptions(sheet, plan.settings.region_format, destination.outbox, destination.subfolder)
+    return stage_descriptions(sheet, plan.settings.region_format, destination.pending, destination.subfolder)

@@ -13,15 +13,15 @@ from ..core.options import plain_values
 from ..core.report import Report
 from ..core.settings import MergeSettings
 from ..formats.gltf.document import GLTF_SUFFIXES
-from ..formats.gltf.staging import DocumentStager
-from ..formats.outbox import Outbox, Receipt
+from ..formats.gltf.write.staging import DocumentStager
 from ..formats.real_paths import real_path
 from ..formats.side_files import side_files_of
+from ..formats.staged_files import Receipt, StagedFiles
 from ..formats.targets import target_for
-from ..scene import models
 from ..scene.compat import blender
-from ..scene.export_scene import Omissions, prepare_for
-from ..scene.exports import write_model
+from ..scene.files import models
+from ..scene.files.export_scene import Omissions, prepare_for
+from ..scene.files.exports import write_model
 from .destination import Destination
 from .earlier_run import EarlierRun
 from .gltf import CannotCombineError, analyze_documents, merge_documents
@@ -35,17 +35,17 @@ def _stamps(paths: Sequence[Path]) -> list[list[object]]:
     ]
 
 
-def _recipe(settings: MergeSettings, sources: Sequence[Path]) -> str:
+def _inputs_key(settings: MergeSettings, sources: Sequence[Path]) -> str:
     return json.dumps([hashlib.sha1(repr(plain_values(settings)).encode()).hexdigest(), _stamps(sources)])
 
 
 def is_up_to_date(source: Path, output: Path, settings: MergeSettings) -> bool:
     """Whether an earlier run made this output, from these settings and these files as they still are."""
     receipt = Receipt(output)
-    if not receipt.recipe or not all(path.is_file() for path in receipt.files):
+    if not receipt.inputs_key or not all(path.is_file() for path in receipt.files):
         return False
-    sources = [Path(stamp[0]) for stamp in json.loads(receipt.recipe)[1]]
-    return source in sources and receipt.recipe == _recipe(settings, sources)
+    sources = [Path(stamp[0]) for stamp in json.loads(receipt.inputs_key)[1]]
+    return source in sources and receipt.inputs_key == _inputs_key(settings, sources)
 
 
 def analyze_files(inputs: Sequence[Path], outputs: Sequence[Path], settings: MergeSettings) -> Steps[Report]:
@@ -112,46 +112,50 @@ def merge_files(
     first, inputs_and_open_file = outputs[0], [*inputs] or [Path(blender.data.filepath)]
     earlier = EarlierRun(outputs, inputs_and_open_file)
     with ExitStack() as stack:
-        outbox = stack.enter_context(earlier.outbox(overwrite))
+        pending = stack.enter_context(earlier.pending(overwrite))
         owner = str(first) if first.suffix.lower() == ".blend" else ""
         folder = _image_folder(settings.directory, first.parent)
         if folder.is_relative_to(first.parent):
-            destination = Destination(outbox, folder.relative_to(first.parent), is_deferred=True, owner=owner)
+            destination = Destination(pending, folder.relative_to(first.parent), is_deferred=True, owner=owner)
         else:
-            destination = Destination(stack.enter_context(Outbox(folder, outbox.replaceable)), owner=owner)
+            destination = Destination(stack.enter_context(StagedFiles(folder, pending.replaceable)), owner=owner)
         named = replace(settings, name=settings.name or (first.stem if len(outputs) == 1 else first.parent.name))
         yield Progress(0, "Opening")
-        jobs = (job(inputs, outputs, named, outbox, destination) for job in (merge_documents, _merge_in_blender))
+        jobs = (job(inputs, outputs, named, pending, destination) for job in (merge_documents, _merge_in_blender))
         report = yield from _by_format(inputs, outputs, settings, *jobs)
-        earlier.publish(outbox, _recipe(settings, sorted(outbox.protected)), destination.outbox.published)
+        earlier.publish(pending, _inputs_key(settings, sorted(pending.protected)), destination.pending.published)
         return report
 
 
 def _merge_in_blender(
-    inputs: Sequence[Path], outputs: Sequence[Path], settings: MergeSettings, outbox: Outbox, destination: Destination
+    inputs: Sequence[Path],
+    outputs: Sequence[Path],
+    settings: MergeSettings,
+    pending: StagedFiles,
+    destination: Destination,
 ) -> Steps[Report]:
     suffix = outputs[0].suffix
     if avatar := next((output for output in outputs if output.suffix.lower() == ".vrm"), None):
         raise UsageError(f'"{avatar.name}" can only be written from one glTF or VRM file. Write a .glb')
     pieces, omissions = open_inputs(inputs, suffix, len(outputs) > 1, settings.strict)
     side_files = (side_file for path in inputs for side_file in side_files_of(path) if side_file.is_file())
-    outbox.protect({*side_files, *models.image_files()})
-    destination.outbox.protect(outbox.protected)
+    pending.protect({*side_files, *models.image_files()})
+    destination.pending.protect(pending.protected)
     report = yield from merge(settings, target_for(settings.target, suffix), destination)
     omissions.added_to(report)
-    stager = DocumentStager(outbox, is_kit=bool(pieces))
+    stager = DocumentStager(pending, is_kit=bool(pieces))
     if pieces:
-        stager.share_with(destination.outbox)
+        stager.share_with(destination.pending)
     for number, output in enumerate(outputs):
         yield Progress(0.96 + 0.04 * number / len(outputs), f"Writing {output.name}")
         with ExitStack() as naming:
             if pieces:
                 naming.enter_context(pieces[number].under_own_names())
-            report.notes += write_model(outbox, output.name, pieces[number].objects if pieces else None)
+            report.notes += write_model(pending, output.name, pieces[number].objects if pieces else None)
         if pieces and output.suffix.lower() == ".glb":
             stager.take_images_out(output)
     if all(map(stager.embeds, outputs)) and not (settings.directory or settings.region_format):
-        _drop_embedded(report, outbox)
+        _drop_embedded(report, pending)
     return report
 
 
@@ -161,10 +165,10 @@ def _image_folder(directory: str, beside_output: Path) -> Path:
     return real_path(beside_output / directory[2:] if directory.startswith("//") else Path(directory))
 
 
-def _drop_embedded(report: Report, outbox: Outbox) -> None:
-    embedded = {path.name for path in models.image_files() if path.is_relative_to(outbox.staging)}
+def _drop_embedded(report: Report, pending: StagedFiles) -> None:
+    embedded = {path.name for path in models.image_files() if path.is_relative_to(pending.staging)}
     for page in report.pages:
         for name, path in page.files.items():
             if Path(path).name in embedded:
-                outbox.stage(Path(path).relative_to(outbox.folder)).unlink()
+                pending.stage(Path(path).relative_to(pending.folder)).unlink()
                 page.files[name] = Path(path).name

@@ -7,21 +7,21 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..core.color import without_alpha
+from ..core.atlas.placement import PageImage
+from ..core.atlas.plan import Plan
 from ..core.errors import AtlasError, CannotMergeError
-from ..core.paint.page import Stroke, paint_strokes
-from ..core.planning.atlas_pages import PageImage
-from ..core.planning.bakes import Bake
-from ..core.planning.plan import Plan
-from ..core.planning.roster import Lineup, Roster
-from ..core.planning.survey import Survey
+from ..core.images.color import without_alpha
+from ..core.materials.bakes import Bake
+from ..core.materials.roster import Lineup, Roster
+from ..core.paint.page import Blit, paint_blits
 from ..core.settings import MergeSettings
+from ..core.snapshot import SceneSnapshot
 from ..formats.png import write_png
 from ..scene.compat import blender
-from ..scene.images import ImageLibrary
-from ..scene.scope import objects_in_scope
+from ..scene.images.library import ImageLibrary
+from ..scene.read.scope import objects_in_scope
+from ..scene.read.snapshot import take_snapshot
 from ..scene.scratch import Scratch, object_mode
-from ..scene.survey import take_survey
 from .progress import Progress, Steps, within
 
 Planned = TypeVar("Planned", bound=Plan | Lineup)
@@ -38,16 +38,16 @@ def workspace() -> Iterator[Workspace]:
         yield Workspace(library, scratch)
 
 
-def read_scene(settings: MergeSettings, space: Workspace, objects: Collection[Any] = ()) -> Steps[Survey]:
+def read_scene(settings: MergeSettings, space: Workspace, objects: Collection[Any] = ()) -> Steps[SceneSnapshot]:
     """Without `objects`, those in the settings' scope are read."""
     yield Progress(0, "Reading")
     objects = sorted(objects, key=lambda obj: obj.name_full) or objects_in_scope(blender.context, settings.scope)
-    survey = take_survey(objects, space.library, space.scratch, settings.atlas_per == "COLLECTION")
+    snapshot = take_snapshot(objects, space.library, space.scratch, settings.atlas_per == "COLLECTION")
     known = {material.name for material in blender.data.materials} if settings.materials else set()
     if unknown := [name for name in settings.materials if name not in known]:
-        survey.notes.append(f'There is no material named "{unknown[0]}", so its settings had no effect')
+        snapshot.notes.append(f'There is no material named "{unknown[0]}", so its settings had no effect')
     yield Progress(0.05, "Planning")
-    return survey
+    return snapshot
 
 
 def with_bakes_done(make: Callable[[Roster], Planned], roster: Roster, space: Workspace) -> Steps[Planned]:
@@ -55,7 +55,7 @@ def with_bakes_done(make: Callable[[Roster], Planned], roster: Roster, space: Wo
     while True:
         with space.library.cache.keeping_all():
             plan = make(roster)
-        members = (member for family in plan.families for member in family.members)
+        members = (member for group in plan.groups for member in group.members)
         if not (pending := [member.bake for member in members if member.bake and not member.bake.is_done]):
             return plan
         if isinstance(plan, Plan):  # Baking can take minutes, and cures nothing.
@@ -64,7 +64,7 @@ def with_bakes_done(make: Callable[[Roster], Planned], roster: Roster, space: Wo
 
 
 def _bake(pending: list[Bake], roster: Roster) -> Steps[None]:
-    from ..scene import bake  # Most merges bake nothing.
+    from ..scene.bake import cycles as bake  # Most merges bake nothing.
 
     problems: dict[Bake, CannotMergeError] = {}
     for one in pending:
@@ -103,15 +103,15 @@ def check_strict(plan: Plan) -> None:
         )
 
 
-def write_images(jobs: Iterable[tuple[PageImage, list[Stroke], Path]], total_texels: int) -> Steps[None]:
+def write_images(jobs: Iterable[tuple[PageImage, list[Blit], Path]], total_texels: int) -> Steps[None]:
     """One image at a time, so that memory follows the largest page and not their number."""
     start = 0.15
-    for image, strokes, path in jobs:
+    for image, blits, path in jobs:
         share = 0.8 * image.width * image.height / total_texels
         canvas = np.empty(
             (image.height, image.width, image.channels), np.uint8 if image.encoding.bits == 8 else np.uint16
         )
-        painting = paint_strokes(strokes, image.encoding, image.reduction, canvas)
+        painting = paint_blits(blits, image.encoding, image.reduction, canvas)
         yield from within(painting, start, start + 0.7 * share, f"Painting {image.name}")
         if image.encoding.is_srgb and image.channels == 4 and canvas[..., 3].min() == 2**image.encoding.bits - 1:
             canvas = without_alpha(canvas)

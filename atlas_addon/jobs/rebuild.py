@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.color import encode
+from ..core.atlas.repaint import Repaint, needs_merge, repaints, settings_of
+from ..core.atlas.stored_layout import StoredLayout
 from ..core.errors import AtlasError
-from ..core.paint.page import Stroke, UnreadablePicturesError
-from ..core.pictures import Picture
-from ..core.planning.recipe import Recipe
-from ..core.planning.repaint import Repaint, needs_merge, repaints, settings_of
-from ..core.planning.roster import Roster
-from ..core.planning.target import Target
-from ..scene.image_data import reload_sources
-from ..scene.merged_survey import survey_of_merge
-from ..scene.record import Record, Records
-from ..scene.scope import merged_in_scope
+from ..core.images.color import encode
+from ..core.images.pictures import Picture
+from ..core.materials.roster import Roster
+from ..core.paint.page import Blit, UnreadablePicturesError
+from ..core.target import Target
+from ..scene.images.buffers import reload_sources
+from ..scene.read.merged_snapshot import snapshot_of_merge
+from ..scene.read.scope import merged_in_scope
+from ..scene.restore.record import Record, Records
 from .planning import Workspace, with_bakes_done, workspace, write_images
 from .progress import Progress, Steps
 from .rebuilt_files import RebuildReport, RebuiltFile, RebuiltFiles
@@ -27,16 +27,16 @@ def rebuild(scope: str) -> Steps[RebuildReport]:
     with workspace() as space, ExitStack() as stack:
         records = Records()
         used = (record for obj in merged_in_scope(scope, records) for record in records.shown_by(obj))
-        if not (found := {record: record.recipe for record in used if record.recipe}):
+        if not (found := {record: record.layout for record in used if record.layout}):
             raise AtlasError("Only atlases can be rebuilt. For a texture array, build it again")
         files = RebuiltFiles(stack)
-        for record, recipe in found.items():
-            jobs = yield from _jobs(record, recipe, records, space)
+        for record, layout in found.items():
+            jobs = yield from _jobs(record, layout, records, space)
             yield from _paint(files.place(record, jobs), files, space)
         return files.publish()
 
 
-def _jobs(record: Record, recipe: Recipe, records: Records, space: Workspace) -> Steps[list[Repaint]]:
+def _jobs(record: Record, layout: StoredLayout, records: Records, space: Workspace) -> Steps[list[Repaint]]:
     if record.holder.library:
         raise AtlasError(
             f'The atlas is linked from "{record.holder.library.name}". Rebuild it there, or merge again here'
@@ -45,13 +45,13 @@ def _jobs(record: Record, recipe: Recipe, records: Records, space: Workspace) ->
         raise AtlasError(f'"{painted_on.name}" has unsaved paint, which rebuilding would lose. Save or reload it')
     reload_sources([datablock for datablock in record.datablocks if datablock and datablock.id_type == "MATERIAL"])
     yield Progress(0, "Reading")
-    survey = survey_of_merge(record, recipe, records, space.library, space.scratch)
-    roster = Roster(survey, settings_of(recipe), Target(**recipe["target"]))
+    snapshot = snapshot_of_merge(record, layout, records, space.library, space.scratch)
+    roster = Roster(snapshot, settings_of(layout), Target(**layout["target"]))
     lineup = yield from with_bakes_done(Roster.lineup, roster, space)
     for material, problem in roster.problems.items():
         raise AtlasError(f'"{material.name}" cannot be repainted: {problem}')
-    members = [member for family in lineup.families for member in family.members]
-    return list(repaints(recipe, members, lambda material: record.indices.get(material, -1)))
+    members = [member for group in lineup.groups for member in group.members]
+    return list(repaints(layout, members, lambda material: record.indices.get(material, -1)))
 
 
 def _paint(images: list[RebuiltFile], files: RebuiltFiles, space: Workspace) -> Steps[None]:
@@ -60,11 +60,11 @@ def _paint(images: list[RebuiltFile], files: RebuiltFiles, space: Workspace) -> 
         load = (lambda: encode(raw.load(), False, 16)) if raw.is_float else raw.load
         return replace(raw, load=load, is_srgb=is_srgb, is_straight=False, is_float=False)
 
-    def strokes(one: RebuiltFile) -> list[Stroke]:
-        return one.job.keeping(picture(one.old, one)) if one.job.unknown and one.shows_layout else one.job.strokes
+    def blits(one: RebuiltFile) -> list[Blit]:
+        return one.job.keeping(picture(one.old, one)) if one.job.unknown and one.shows_layout else one.job.blits
 
     try:
-        work = ((one.job.image, strokes(one), files.staged(one.new)) for one in images)
+        work = ((one.job.image, blits(one), files.staged(one.new)) for one in images)
         yield from write_images(work, sum(one.job.image.width * one.job.image.height for one in images))
     except UnreadablePicturesError as failure:
         raise AtlasError(str(next(iter(failure.problems.values())))) from failure

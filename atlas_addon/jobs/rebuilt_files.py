@@ -7,13 +7,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from ..core.atlas.repaint import Repaint
 from ..core.names import first_free
-from ..core.planning.repaint import Repaint
 from ..formats.atlas_receipts import read_receipt
-from ..formats.outbox import Outbox, digest_of
-from ..scene import atlas_images
-from ..scene.atlas_files import Custody, own_name, stage_receipts
-from ..scene.record import ImageRecord, Record
+from ..formats.staged_files import StagedFiles, digest_of
+from ..scene.images import atlas_images
+from ..scene.images.atlas_files import FileOwnership, own_name, stage_receipts
+from ..scene.restore.record import ImageRecord, Record
 
 
 @dataclass
@@ -51,23 +51,23 @@ class RebuiltFiles:
 
     def __init__(self, stack: ExitStack) -> None:
         self._stack, self._temporary = stack, Path(stack.enter_context(TemporaryDirectory()))
-        self._outboxes: dict[Path, Outbox] = {}
+        self._outboxes: dict[Path, StagedFiles] = {}
         self._files: dict[Record, list[RebuiltFile]] = {}
         self._taken: set[Path] = set()
         self._edited: dict[Path, Path] = {}  # Where each hand-edited file is to be kept.
 
     def staged(self, path: Path) -> Path:
         if path.parent not in self._outboxes:
-            self._outboxes[path.parent] = self._stack.enter_context(Outbox(path.parent))
+            self._outboxes[path.parent] = self._stack.enter_context(StagedFiles(path.parent))
         return self._outboxes[path.parent].stage(path.name)
 
     def place(self, record: Record, jobs: list[Repaint]) -> list[RebuiltFile]:
         images = [image for image, _ in record.loaded_images()]
         files = self._files[record] = [self._file(record, job, images) for job in jobs]
-        custody, on_disk = Custody(images, [record]), [file for file in files if not file.is_packed]
+        ownership, on_disk = FileOwnership(images, [record]), [file for file in files if not file.is_packed]
         # The maps of an atlas belong together, so all are written beside if one has to be.
         is_shared = any(
-            file.old in self._taken or (file.old.exists() and not _is_own(file, custody)) for file in on_disk
+            file.old in self._taken or (file.old.exists() and not _is_own(file, ownership)) for file in on_disk
         )
         for file in on_disk:
             if is_shared:
@@ -98,15 +98,15 @@ class RebuiltFiles:
     def publish(self) -> RebuildReport:
         files = [file for own in self._files.values() for file in own]
         digests = {file.new: digest_of(self.staged(file.new)) for file in files if file.is_packed}
-        for folder, outbox in self._outboxes.items():
+        for folder, pending in self._outboxes.items():
             if own := [file for file in files if file.new.parent == folder and not file.is_packed]:
-                receipts = stage_receipts(outbox, {file.new: file.stored.identity for file in own})
+                receipts = stage_receipts(pending, {file.new: file.stored.identity for file in own})
                 digests |= {path: receipt.digest for path, receipt in receipts.items()}
-                outbox.replaceable |= {file.old for file in own if file.old == file.new}
+                pending.replaceable |= {file.old for file in own if file.old == file.new}
         for old, kept in self._edited.items():
             shutil.copyfile(old, self.staged(kept))
-        for outbox in self._outboxes.values():
-            outbox.publish()
+        for pending in self._outboxes.values():
+            pending.publish()
         report = RebuildReport(len(files), [str(path) for path in self._edited.values()])
         for record, own in self._files.items():
             for file in own:
@@ -115,9 +115,9 @@ class RebuiltFiles:
         return report
 
 
-def _is_own(file: RebuiltFile, custody: Custody) -> bool:
+def _is_own(file: RebuiltFile, ownership: FileOwnership) -> bool:
     is_another_picture = file.old.name != file.stored.file and atlas_images.was_edited(file.old, file.stored)
-    return file.shows_layout and not is_another_picture and custody.is_own(file.old)
+    return file.shows_layout and not is_another_picture and ownership.is_own(file.old)
 
 
 def _show(record: Record, file: RebuiltFile, digest: str, report: RebuildReport) -> None:

@@ -5,15 +5,15 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..scene import restore as meshes
 from ..scene.avatars import refresh_outlines
-from ..scene.backups import back_up
 from ..scene.compat import blender
-from ..scene.originals import Kept
-from ..scene.record import Records
-from ..scene.scope import merged_in_scope
+from ..scene.mesh.backups import back_up
+from ..scene.mesh.slots import read_slots
+from ..scene.read.scope import merged_in_scope
+from ..scene.restore import take_back as meshes
+from ..scene.restore.originals import Kept
+from ..scene.restore.record import Records
 from ..scene.scratch import Scratch, object_mode
-from ..scene.slots import read_slots
 from .progress import Progress, Steps
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.arrays import Pixels
 from ..core.errors import AtlasError
+from ..core.ndarrays import Pixels
 from ..core.sprites import limits
 from ..core.sprites.cutouts import Cutout, Sprite, cut_out, is_trimmable, scaled_size
 from ..core.sprites.packing import lay_out, page_rules, paint_page
@@ -17,10 +17,10 @@ from ..core.sprites.sheet import Marks, Sheet
 from ..core.threads import in_batches, in_parallel_where_large, worker_count
 from ..formats.png import write_png
 from ..formats.sprites.metadata import Metadata
-from ..formats.sprites.output import publish_sheet, sheet_outbox, sheet_receipt
+from ..formats.sprites.output import publish_sheet, sheet_pending, sheet_receipt
 from ..formats.sprites.sources import IMAGE_SUFFIXES, Sources, find_sources
 from ..formats.sprites.writers import stage_descriptions
-from ..scene.sprite_images import add_images, open_sprite
+from ..scene.images.sprite_images import add_images, open_sprite
 from .progress import Progress, Steps, within
 
 _TEXELS_PER_STEP = 1 << 20
@@ -64,7 +64,7 @@ def pack_sprites(
     # Deeper files come later and so win.
     for path, folder in sorted(sources.metadata.items(), key=lambda item: item[1].count("/")):
         metadata.read(path, folder, was_named=bool(settings.metadata))
-    with sheet_outbox(prefix, sources.files(), overwrite) as outbox:
+    with sheet_pending(prefix, sources.files(), overwrite) as pending:
         sprites = yield from _opened(sources, metadata.marks, settings)
         notes = [f'"{s.picture.name}" was reduced to 8 bits a channel' for s in sprites if s.picture.is_float]
         cutouts, texels = yield from _cut_out(sprites, settings)
@@ -75,10 +75,10 @@ def pack_sprites(
             canvas, share = np.empty((page.height, page.width, 4), np.uint8), 0.4 / len(sheet.pages)
             start = 0.5 + share * number
             yield from within(paint_page(slots[number], texels, canvas), start, start + share, "Painting")
-            write_png(outbox.stage(page.image), canvas)
+            write_png(pending.stage(page.image), canvas)
         yield Progress(0.9, "Writing")
-        notes += stage_descriptions(sheet, settings.format, outbox)
-        return SheetReport(sheet, len(texels), publish_sheet(sheet, outbox), notes)
+        notes += stage_descriptions(sheet, settings.format, pending)
+        return SheetReport(sheet, len(texels), publish_sheet(sheet, pending), notes)
 
 
 def _sources(inputs: SpriteInputs, prefix: Path, settings: SpriteSettings) -> Sources:

@@ -3,17 +3,17 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..core.arrays import Floats, Ints
-from ..core.comparison import Verdict, compare
 from ..core.errors import AtlasError
+from ..core.images.comparison import Verdict, compare
+from ..core.ndarrays import Floats, Ints
 from ..scene.compat import blender
-from ..scene.models import open_model
-from ..scene.record import Records
-from ..scene.restore import restore_mesh
-from ..scene.scope import objects_in_scope
+from ..scene.files.models import open_model
+from ..scene.mesh.slots import read_slots
+from ..scene.read.scope import objects_in_scope
+from ..scene.restore.record import Records
+from ..scene.restore.take_back import restore_mesh
 from ..scene.scratch import Scratch, check_not_edited, object_mode
-from ..scene.slots import read_slots
-from ..scene.snapshots import Studio, View, drawn, views_of
+from ..scene.studio import Studio, View, drawn, views_of
 from .progress import Progress, Steps
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from ..core.options import checked_values
-from ..core.slices.settings import ArraySettings
+from ..core.texture_arrays.settings import ArraySettings
 from ..jobs.progress import Steps
 from .operators import SceneOperator
 from .panels import SidebarPanel, SubPanel, draw_job_button, paragraph

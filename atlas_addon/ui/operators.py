@@ -51,7 +51,7 @@ def _list_materials(context: Any, names: list[str]) -> None:
 
 
 def _show(context: Any, report: Any, is_plan: bool) -> None:
-    from ..core.diagram import layout_diagram
+    from ..core.images.diagram import layout_diagram
 
     _list_materials(context, [material.name for material in report.materials])
     context.view_layer.update()  # Our own changes must not make the plan stale.
@@ -169,7 +169,7 @@ class ATLAS_OT_verify(SceneOperator):
         return verify_scene(self.scope_of(context))
 
     def finish(self, context: Any, result: Any) -> None:
-        from ..scene.image_data import show_pixels
+        from ..scene.images.buffers import show_pixels
 
         image = show_pixels("Atlas Verify", result.picture)
         shown.verdict = result.text()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 if TYPE_CHECKING:
-    from ..core.arrays import Pixels
+    from ..core.ndarrays import Pixels
     from ..core.report import MaterialReport, Report
     from ..jobs.progress import Progress, Steps
 
@@ -106,7 +106,7 @@ def _has_records() -> bool:
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def recover_atlases(*_: Any) -> None:
     if _has_records():
-        from ..scene.atlas_files import recover_replaced
+        from ..scene.images.atlas_files import recover_replaced
 
         recover_replaced()
 
@@ -114,7 +114,7 @@ def recover_atlases(*_: Any) -> None:
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def note_save(path: str, *_: Any) -> None:
     if path and _has_records():
-        from ..scene.atlas_files import note_saved
+        from ..scene.images.atlas_files import note_saved
 
         note_saved(Path(path))
 

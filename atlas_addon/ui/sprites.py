@@ -38,7 +38,7 @@ class SpriteForm(SpriteSettings):
 
 def _absolute(path: str) -> str:
     """As text, since an ending slash means a folder."""
-    from ..scene.paths import has_no_place
+    from ..scene.files.paths import has_no_place
 
     if has_no_place(path):
         raise UsageError(f'"{path}" lies beside this file, which was never saved. Save it, or give a full path')

@@ -18,8 +18,8 @@ import support as s
 
 from atlas_addon.cli import main
 from atlas_addon.core.errors import AtlasError
-from atlas_addon.scene import models
-from atlas_addon.scene.models import open_model
+from atlas_addon.scene.files import models
+from atlas_addon.scene.files.models import open_model
 
 pytestmark = pytest.mark.usefixtures("blank")
 

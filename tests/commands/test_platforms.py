@@ -10,8 +10,8 @@ import support as s
 
 from atlas_addon.cli import main
 from atlas_addon.commands.model_paths import models_in
-from atlas_addon.formats.outbox import Outbox
 from atlas_addon.formats.real_paths import real_path
+from atlas_addon.formats.staged_files import StagedFiles
 
 pytestmark = pytest.mark.usefixtures("blank")
 COMPOSED, DECOMPOSED = (unicodedata.normalize(form, "café") for form in ("NFC", "NFD"))
@@ -60,8 +60,8 @@ def test_a_name_that_the_pipes_code_page_lacks_is_printed_as_an_escape(source, m
 def test_files_are_staged_in_a_folder_with_ordinary_rights(tmp_path):
     """On Windows a file has the rights of the folder that it was made in, wherever it is moved."""
     Path("ordinary").mkdir()
-    with Outbox(tmp_path) as outbox:
-        modes = {folder.stat().st_mode for folder in (outbox.staging, outbox.staging.parent)}
+    with StagedFiles(tmp_path) as pending:
+        modes = {folder.stat().st_mode for folder in (pending.staging, pending.staging.parent)}
     assert modes == {Path("ordinary").stat().st_mode}
 
 
@@ -90,12 +90,12 @@ def test_an_output_folder_in_another_spelling_is_still_no_input(typed):
 def test_a_file_is_known_in_any_spelling(tmp_path):
     for name in (f"{DECOMPOSED}.png", "Theirs.png"):
         Path(name).touch()
-    outbox = Outbox(tmp_path, [tmp_path / f"{COMPOSED}.png"])
-    with outbox:
-        assert outbox.free_name(Path(f"{COMPOSED}.png")).name == f"{COMPOSED}.png"
-        assert outbox.free_name(Path("theirs.png")).name == "theirs_2.png"
-        outbox.protect([Path(f"{COMPOSED.upper()}.png")])
-        assert outbox.free_name(Path(f"{COMPOSED}.png")).name == f"{COMPOSED}_2.png"
+    pending = StagedFiles(tmp_path, [tmp_path / f"{COMPOSED}.png"])
+    with pending:
+        assert pending.free_name(Path(f"{COMPOSED}.png")).name == f"{COMPOSED}.png"
+        assert pending.free_name(Path("theirs.png")).name == "theirs_2.png"
+        pending.protect([Path(f"{COMPOSED.upper()}.png")])
+        assert pending.free_name(Path(f"{COMPOSED}.png")).name == f"{COMPOSED}_2.png"
 
 
 @pytest.mark.usefixtures("disk_that_ignores_case")

@@ -10,11 +10,11 @@ import support as s
 
 from atlas_addon.cli import main
 from atlas_addon.formats.side_files import side_files_of
-from atlas_addon.scene.image_data import read_pixels
-from atlas_addon.scene.models import open_model, start_empty
+from atlas_addon.scene.files.models import open_model, start_empty
+from atlas_addon.scene.images.buffers import read_pixels
 
 pytestmark = pytest.mark.usefixtures("blank")
-STORED = Path(__file__).parent / "stored"
+STORED = s.ROOT / "tests/stored"
 WITH_SIDE_FILES = ["blend", "gltf", "fbx", "obj"]
 
 

@@ -14,7 +14,7 @@ import support as s
 from atlas_addon.cli import main
 from atlas_addon.scene.compat import has_operator
 from atlas_addon.scene.fbx.document import Document, child, element, name_of, properties_of, value_of
-from atlas_addon.scene.models import open_model, start_empty
+from atlas_addon.scene.files.models import open_model, start_empty
 
 pytestmark = pytest.mark.usefixtures("blank")
 

@@ -68,7 +68,7 @@ def test_ctrl_c_inside_an_importer_stops_the_run(is_swallowed, monkeypatch, capf
         return load(*arguments, **keywords)
 
     monkeypatch.setattr(importer, "load", load_after_ctrl_c)
-    monkeypatch.setattr("atlas_addon.scene.models.start_empty", lambda: None)  # It would load the importer anew.
+    monkeypatch.setattr("atlas_addon.scene.files.models.start_empty", lambda: None)  # It would load the importer anew.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
     capfd.readouterr()
     try:
@@ -98,7 +98,7 @@ def test_a_failure_after_writing_does_not_deny_what_was_written(error, monkeypat
     s.quad(s.textured())
     s.quad(s.plain())
     s.save_blend()
-    s.fail_at(monkeypatch, merge_command, "_report_outbox", 2, error)
+    s.fail_at(monkeypatch, merge_command, "_report_file", 2, error)
     assert main(["merge", "model.blend", "-o", "out.blend", "--report", "report.json"]) == 1
     printed = capfd.readouterr()
     assert (Path("out.blend").is_file(), "Wrote" in printed.out) == (True, True)

@@ -11,10 +11,17 @@ import pytest
 import support as s
 from support import fail_at
 
-from atlas_addon.formats.outbox import Outbox
+from atlas_addon.formats.staged_files import StagedFiles
 from atlas_addon.jobs import merge, planning, rebuild, restore, verify
-from atlas_addon.scene import apply, apply_atlas, atlas_images, bake, cuts, join, record, snapshots
-from atlas_addon.scene import restore as restoring
+from atlas_addon.scene import studio as snapshots
+from atlas_addon.scene.apply import atlas as apply_atlas
+from atlas_addon.scene.apply import edits as apply
+from atlas_addon.scene.apply import join
+from atlas_addon.scene.bake import cycles as bake
+from atlas_addon.scene.images import atlas_images
+from atlas_addon.scene.mesh import cuts
+from atlas_addon.scene.restore import record
+from atlas_addon.scene.restore import take_back as restoring
 
 pytestmark = pytest.mark.usefixtures("blank")
 
@@ -41,12 +48,12 @@ def _own_temporary_folder(tmp_path_factory, monkeypatch):
 
 
 MERGE_STEPS = [
-    (planning, "take_survey", 1),
+    (planning, "take_snapshot", 1),
     (merge, "plan_atlas", 2),
     (bake, "fill_mesh", 2),
-    (planning, "paint_strokes", 2),
+    (planning, "paint_blits", 2),
     (planning, "write_png", 2),
-    (Outbox, "_move", 2),
+    (StagedFiles, "_move", 2),
     (atlas_images, "load", 2),
     (apply_atlas, "build_material", 1),
     (apply, "_give_copy", 1),
@@ -79,7 +86,7 @@ LATER_STEPS = [
     ("restore", restoring, "remove_cuts", 4),
     ("rebuild", bake, "fill_mesh", 2),
     ("rebuild", planning, "write_png", 2),
-    ("rebuild", Outbox, "_move", 1),
+    ("rebuild", StagedFiles, "_move", 1),
     ("verify", snapshots, "read_pixels", 2),
 ]
 

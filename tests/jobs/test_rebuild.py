@@ -13,7 +13,7 @@ from work_support import restore, source_of, workshop
 from atlas_addon.core.errors import AtlasError
 
 pytestmark = pytest.mark.usefixtures("blank")
-STORED = Path(__file__).parent / "stored"
+STORED = s.ROOT / "tests/stored"
 
 
 @pytest.mark.parametrize("is_packed", [False, True])

@@ -83,7 +83,7 @@ def test_enable_disable_and_enable_again(addon):
 
 def test_importing_loads_no_bpy_and_enabling_loads_no_job():
     script = (
-        "import sys, atlas_addon.core.planning.plan, atlas_addon.cli; assert 'bpy' not in sys.modules\n"
+        "import sys, atlas_addon.core.atlas.plan, atlas_addon.cli; assert 'bpy' not in sys.modules\n"
         "for name in [name for name in sys.modules if name.startswith('atlas_addon.')]: del sys.modules[name]\n"
         "atlas_addon.register(); assert not any(name.startswith('atlas_addon.scene') for name in sys.modules)\n"
         "import os; os._exit(0)"  # The 4.2 wheel can crash while Python shuts down.

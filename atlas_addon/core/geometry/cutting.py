@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, blend, next_in_loop, pair_keys, runs, starts_of
+from ..ndarrays import Floats, Ints, blend, next_in_loop, pair_keys, runs, starts_of
 from .faces import face_bounds, per_corner
 
 
-class Borders(NamedTuple):
+class CutLines(NamedTuple):
     """Parallel lines, lying where `values` is a whole number from `first` to `last`."""
 
     values: Floats  # Per corner.
@@ -61,13 +61,13 @@ def _lines_between(low: Floats, high: Floats, first: Floats, last: Floats) -> tu
     return lowest, np.maximum(np.minimum(np.ceil(high) - 1, last) - lowest + 1, 0).astype(np.intp)
 
 
-def lines_crossed(borders: Borders, starts: Ints) -> Ints:
+def lines_crossed(borders: CutLines, starts: Ints) -> Ints:
     low, high = face_bounds(_snapped(borders.values, per_corner(borders.slack, starts))[None], starts)
     return _lines_between(low[0], high[0], borders.first, borders.last)[1]
 
 
 def cut_faces(
-    starts: Ints, corner_verts: Ints, vertex_count: int, triangles: Ints, all_borders: Sequence[Borders]
+    starts: Ints, corner_verts: Ints, vertex_count: int, triangles: Ints, all_borders: Sequence[CutLines]
 ) -> Cut:
     """`triangles` holds three corners each, in the order of their faces."""
     following, face_of_corner = next_in_loop(starts), per_corner(np.arange(len(starts) - 1), starts)

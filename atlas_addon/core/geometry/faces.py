@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, components, next_in_loop, runs, starts_of
+from ..ndarrays import Floats, Ints, components, next_in_loop, runs, starts_of
 
 
 class Selection(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, group_bounds
+from ..ndarrays import Bools, Floats, Ints, group_bounds
 from ..paint.sampling import Window
 from .faces import face_bounds
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, blend, components, next_in_loop, pair_keys, runs, starts_of
+from ..ndarrays import Bools, Floats, Ints, blend, components, next_in_loop, pair_keys, runs, starts_of
 from .cutting import Cut
 from .faces import Selection, area_vectors, per_corner
 

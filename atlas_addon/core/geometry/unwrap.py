@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..arrays import Floats, Ints, group_bounds, next_in_loop, pair_keys
 from ..errors import CannotMergeError
 from ..layout.pages import PageRules, paginate
+from ..ndarrays import Floats, Ints, group_bounds, next_in_loop, pair_keys
 from ..options import MAX_PAGE_SIDE
 from .faces import area_vectors, face_bounds, linked_faces, overlapping_triangles, per_corner
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ..arrays import power_of_two_above, round_up
 from ..errors import AtlasError
+from ..ndarrays import power_of_two_above, round_up
 from ..options import MAX_PAGE_SIDE, parse_size
 from ..settings import MergeSettings
 from .packers import Size

@@ -4,7 +4,7 @@ from itertools import count
 
 import numpy as np
 
-from ..arrays import Ints
+from ..ndarrays import Ints
 from ..settings import MergeSettings
 
 BLOCK_PX = 4  # Of GPU texture compression.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ..arrays import power_of_two_above, round_up
+from ..ndarrays import power_of_two_above, round_up
 from .packers import Bin, MaxRectsBin, ShelfBin, Size, Spot
 
 _Order = Callable[[Size], tuple[int, int]]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Bools, Ints, Pixels
+from ..ndarrays import Bools, Ints, Pixels
 from .sampling import Window
 
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import color
-from ..arrays import Floats, Pixels
+from ..images import color
+from ..ndarrays import Floats, Pixels
 
 
 class Encoding(NamedTuple):

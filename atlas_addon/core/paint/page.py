@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Pixels
 from ..errors import UnreadableImageError
-from ..pictures import Picture
-from ..shading.frames import Frame
+from ..images.pictures import Picture
+from ..ndarrays import Pixels
+from ..shading.grids import TexelGrid
 from ..shading.terms import Terms, is_constant, samplers_of
 from ..threads import WORTH_A_THREAD_TEXELS, in_batches, in_parallel, in_parallel_where_large, worker_count
 from .gutters import fill_around
@@ -22,11 +22,11 @@ from .texels import Loaded, is_srgb_channel, paint_window, stored_constant
 _BATCH_TEXELS_PER_WORKER = 1 << 23
 
 
-class Stroke(NamedTuple):
-    """One region: `window` of the frame goes to `inner`, and its surroundings fill the rest of `outer`."""
+class Blit(NamedTuple):
+    """One region: `window` of the grid goes to `inner`, and its surroundings fill the rest of `outer`."""
 
     terms: Terms
-    frame: Frame | None
+    grid: TexelGrid | None
     window: Window
     inner: Window
     outer: Window
@@ -37,14 +37,14 @@ class UnreadablePicturesError(Exception):
         self.problems = problems
 
 
-_Task = tuple[tuple[Picture, ...], list[Stroke]]  # Sources, and all the strokes that need just those.
+_Task = tuple[tuple[Picture, ...], list[Blit]]  # Sources, and all the blits that need just those.
 
 
-def paint_strokes(strokes: Sequence[Stroke], encoding: Encoding, reduction: int, canvas: Pixels) -> Iterator[float]:
+def paint_blits(blits: Sequence[Blit], encoding: Encoding, reduction: int, canvas: Pixels) -> Iterator[float]:
     """Yields the share done. Each source is decoded once and dropped as soon as its regions are painted."""
-    tasks: dict[tuple[Picture, ...], list[Stroke]] = {}
-    for stroke in strokes:
-        tasks.setdefault(tuple({s.picture: None for s in samplers_of(stroke.terms)}), []).append(stroke)
+    tasks: dict[tuple[Picture, ...], list[Blit]] = {}
+    for blit in blits:
+        tasks.setdefault(tuple({s.picture: None for s in samplers_of(blit.terms)}), []).append(blit)
     problems: dict[Picture, UnreadableImageError] = {}
     preloaded: dict[Picture, Pixels] = {}
 
@@ -59,8 +59,8 @@ def paint_strokes(strokes: Sequence[Stroke], encoding: Encoding, reduction: int,
 
     def work(task: _Task) -> None:
         loaded = load(task[0])
-        for stroke in () if problems else task[1]:
-            _paint(stroke, loaded, encoding, reduction, canvas)
+        for blit in () if problems else task[1]:
+            _paint(blit, loaded, encoding, reduction, canvas)
 
     done, workers, ordered = 0, worker_count(), sorted(tasks.items(), key=_texels, reverse=True)
     for batch in in_batches(ordered, _cost, _BATCH_TEXELS_PER_WORKER * workers, workers):
@@ -74,7 +74,7 @@ def paint_strokes(strokes: Sequence[Stroke], encoding: Encoding, reduction: int,
         yield done / len(tasks)
     if problems:
         raise UnreadablePicturesError(problems)
-    fill_around(canvas, [_reduced(stroke.outer, reduction) for stroke in strokes])
+    fill_around(canvas, [_reduced(blit.outer, reduction) for blit in blits])
 
 
 def _texels(task: _Task) -> int:
@@ -89,27 +89,27 @@ def _reduced(window: Window, reduction: int) -> Window:
     return window if reduction == 1 else Window(*(value // reduction for value in window))
 
 
-def _paint(stroke: Stroke, loaded: Loaded, encoding: Encoding, reduction: int, canvas: Pixels) -> None:
-    terms, frame, window, inner, outer = stroke
+def _paint(blit: Blit, loaded: Loaded, encoding: Encoding, reduction: int, canvas: Pixels) -> None:
+    terms, grid, window, inner, outer = blit
     x, y, width, height = _reduced(outer, reduction)
     out = canvas[y : y + height, x : x + width]
-    if frame is None or is_constant(terms):
+    if grid is None or is_constant(terms):
         out[0] = [stored_constant(t, is_srgb_channel(encoding, i), encoding.bits) for i, t in enumerate(terms)]
         out[1:] = out[0]
         return
-    frame_size = frame.width // reduction, frame.height // reduction
+    grid_size = grid.width // reduction, grid.height // reduction
     step_x, step_y = window.width / inner.width, window.height / inner.height
     left, bottom = (
         (window.x - (inner.x - outer.x) * step_x) / reduction,
         (window.y - (inner.y - outer.y) * step_y) / reduction,
     )
     if step_x == step_y == 1 and left % 1 == 0 == bottom % 1:
-        paint_window(terms, frame_size, Window(round(left), round(bottom), width, height), loaded, encoding, out)
+        paint_window(terms, grid_size, Window(round(left), round(bottom), width, height), loaded, encoding, out)
         return
     source = Window(
         math.floor(left) - 2, math.floor(bottom) - 2, math.ceil(width * step_x) + 5, math.ceil(height * step_y) + 5
     )
     full = np.empty((source.height, source.width, len(terms)), canvas.dtype)
-    paint_window(terms, frame_size, source, loaded, encoding, full)
+    paint_window(terms, grid_size, source, loaded, encoding, full)
     across, up = Span(left - source.x, step_x, width), Span(bottom - source.y, step_y, height)
-    resample(full, across, up, encoding, frame.is_crisp, out)
+    resample(full, across, up, encoding, grid.is_crisp, out)

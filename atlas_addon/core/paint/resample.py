@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Pixels
+from ..ndarrays import Floats, Ints, Pixels
 from .light import Encoding, from_light, to_light
 from .spans import TWO_TAP_STEP, Span
 from .squeeze import is_squeeze, squeeze

@@ -1,4 +1,4 @@
-"""Read a picture as its sampler would, on a frame's grid or at loose points."""
+"""Read a picture as its sampler would, on a grid's grid or at loose points."""
 
 import math
 from functools import lru_cache
@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import color
-from ..arrays import Floats, Ints, Pixels, slices_of
-from ..pictures import Sampler
+from ..images import color
+from ..images.pictures import Sampler
+from ..ndarrays import Floats, Ints, Pixels, slices_of
 from .light import Encoding
 from .resample import resample, resize
 from .spans import Span
 
 
 class Window(NamedTuple):
-    """Texels of a frame. They may lie outside its tile."""
+    """Texels of a grid. They may lie outside its tile."""
 
     x: int
     y: int
@@ -71,22 +71,22 @@ def crop(pixels: Pixels, window: Window, wraps: tuple[str, str]) -> Pixels:
     return pixels
 
 
-def on_grid(sampler: Sampler, pixels: Pixels, frame_size: tuple[int, int], window: Window) -> Pixels:
-    """Stored texels where rows and columns line up with the frame's; otherwise linear floats."""
+def on_grid(sampler: Sampler, pixels: Pixels, grid_size: tuple[int, int], window: Window) -> Pixels:
+    """Stored texels where rows and columns line up with the grid's; otherwise linear floats."""
     a, b, c, d, e, f = sampler.matrix
     wraps = sampler.wraps
     if a == e == 0 and b and d:
         pixels, wraps, (a, b, c, d, e, f) = pixels.transpose(1, 0, 2), (wraps[1], wraps[0]), (d, 0, f, 0, b, c)
     if b or d:
-        x = (np.arange(window.x, window.x + window.width) + 0.5) / frame_size[0]
-        y = (np.arange(window.y, window.y + window.height) + 0.5) / frame_size[1]
+        x = (np.arange(window.x, window.x + window.width) + 0.5) / grid_size[0]
+        y = (np.arange(window.y, window.y + window.height) + 0.5) / grid_size[1]
         return at_points(sampler, pixels, x[None], y[:, None])
     if a < 0:
         pixels, a, c = pixels[:, ::-1], -a, 1 - c
     if e < 0:
         pixels, e, f = pixels[::-1], -e, 1 - f
     height, width = pixels.shape[:2]
-    step_x, step_y = a * width / frame_size[0], e * height / frame_size[1]
+    step_x, step_y = a * width / grid_size[0], e * height / grid_size[1]
     across = Span(c * width + window.x * step_x, step_x, window.width)
     up = Span(f * height + window.y * step_y, step_y, window.height)
     if _is_whole(across) and _is_whole(up):
@@ -107,11 +107,11 @@ def _is_whole(span: Span) -> bool:
     return abs(span.step - 1) * span.length < 0.01 and abs(span.start - round(span.start)) < 0.01
 
 
-def no_denser_than(sampler: Sampler, pixels: Pixels, frame_size: tuple[int, int]) -> Pixels:
-    """Shrink a picture once where the frame is much coarser, instead of filtering each of its repeats."""
+def no_denser_than(sampler: Sampler, pixels: Pixels, grid_size: tuple[int, int]) -> Pixels:
+    """Shrink a picture once where the grid is much coarser, instead of filtering each of its repeats."""
     a, b, _, d, e, _ = sampler.matrix
     height, width = pixels.shape[:2]
-    step = min(math.hypot(a * width, d * height) / frame_size[0], math.hypot(b * width, e * height) / frame_size[1])
+    step = min(math.hypot(a * width, d * height) / grid_size[0], math.hypot(b * width, e * height) / grid_size[1])
     if step < 2:
         return pixels
     size = max(1, round(width / step)), max(1, round(height / step))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Ints
+from ..ndarrays import Ints
 
 TWO_TAP_STEP = 1.1  # Up to here, a box is as good as linear filtering.
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import color
-from ..arrays import Ints, Pixels, slices_of
+from ..images import color
+from ..ndarrays import Ints, Pixels, slices_of
 from .light import Encoding, from_light, has_alpha, to_light
 from .spans import TWO_TAP_STEP, Span
 

@@ -1,13 +1,13 @@
-"""Work out terms over a window of a frame, by the cheapest exact way: a copy, a table, or numpy."""
+"""Work out terms over a window of a grid, by the cheapest exact way: a copy, a table, or numpy."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from .. import color
-from ..arrays import Floats, Pixels
-from ..pictures import Picture, Sampler
+from ..images import color
+from ..images.pictures import Picture, Sampler
+from ..ndarrays import Floats, Pixels
 from ..shading.terms import Operation, Term, Texel, Varying, evaluate, samplers_of, texels_of
 from .light import Encoding
 from .sampling import Window, channel_of, linear_channel, no_denser_than, on_grid
@@ -23,20 +23,20 @@ def load_pictures(terms: Sequence[Term]) -> dict[Picture, Pixels]:
 
 
 def _strips(
-    terms: Sequence[Term], frame_size: tuple[int, int], window: Window, loaded: Loaded
+    terms: Sequence[Term], grid_size: tuple[int, int], window: Window, loaded: Loaded
 ) -> Iterator[tuple[slice, dict[Sampler, Pixels]]]:
-    sources = {sampler: no_denser_than(sampler, loaded[sampler.picture], frame_size) for sampler in samplers_of(terms)}
+    sources = {sampler: no_denser_than(sampler, loaded[sampler.picture], grid_size) for sampler in samplers_of(terms)}
     if any(isinstance(term, Operation) for term in terms):
-        sources |= {s: _unrounded(s, pixels) for s, pixels in sources.items() if _is_enlarged(s, pixels, frame_size)}
+        sources |= {s: _unrounded(s, pixels) for s, pixels in sources.items() if _is_enlarged(s, pixels, grid_size)}
     step = max(1, _STRIP_TEXELS // window.width)
     for first in range(0, window.height, step):
         strip = Window(window.x, window.y + first, window.width, min(step, window.height - first))
-        grids = {sampler: on_grid(sampler, pixels, frame_size, strip) for sampler, pixels in sources.items()}
+        grids = {sampler: on_grid(sampler, pixels, grid_size, strip) for sampler, pixels in sources.items()}
         yield slice(first, first + step), grids
 
 
-def _is_enlarged(sampler: Sampler, pixels: Pixels, frame_size: tuple[int, int]) -> bool:
-    return max(pixels.shape[:2]) < min(max(frame_size), 512) and sampler.interpolation != "Closest"
+def _is_enlarged(sampler: Sampler, pixels: Pixels, grid_size: tuple[int, int]) -> bool:
+    return max(pixels.shape[:2]) < min(max(grid_size), 512) and sampler.interpolation != "Closest"
 
 
 def _unrounded(sampler: Sampler, pixels: Pixels) -> Floats:
@@ -51,10 +51,10 @@ def _values(terms: Sequence[Term], grids: Mapping[Sampler, Pixels]) -> list[Floa
 
 
 def value_strips(
-    terms: Sequence[Term], frame_size: tuple[int, int], window: Window, loaded: Loaded
+    terms: Sequence[Term], grid_size: tuple[int, int], window: Window, loaded: Loaded
 ) -> Iterator[tuple[slice, list[Floats]]]:
     """Rows of the window, and each term's linear values there."""
-    return ((rows, _values(terms, grids)) for rows, grids in _strips(terms, frame_size, window, loaded))
+    return ((rows, _values(terms, grids)) for rows, grids in _strips(terms, grid_size, window, loaded))
 
 
 def is_srgb_channel(encoding: Encoding, channel: int) -> bool:
@@ -89,19 +89,19 @@ def _copied_whole(terms: Sequence[Term], encoding: Encoding) -> Sampler | None:
 
 
 def paint_window(
-    terms: Sequence[Term], frame_size: tuple[int, int], window: Window, loaded: Loaded, encoding: Encoding, out: Pixels
+    terms: Sequence[Term], grid_size: tuple[int, int], window: Window, loaded: Loaded, encoding: Encoding, out: Pixels
 ) -> None:
     """Fill `out`, a channel for each term."""
     sampler = _copied_whole(terms, encoding)
     if sampler and window.width * window.height <= _STRIP_TEXELS:
-        texels = on_grid(sampler, no_denser_than(sampler, loaded[sampler.picture], frame_size), frame_size, window)
+        texels = on_grid(sampler, no_denser_than(sampler, loaded[sampler.picture], grid_size), grid_size, window)
         if texels.dtype == np.uint8 and texels.shape == out.shape:
             out[:] = texels
             return
     in_srgb = [is_srgb_channel(encoding, channel) for channel in range(len(terms))]
     is_copy = [encoding.bits == 8 and _is_stored_as_wanted(term, srgb) for term, srgb in zip(terms, in_srgb)]
     tables = [None if copied else _table(t, srgb, encoding.bits) for t, srgb, copied in zip(terms, in_srgb, is_copy)]
-    for rows, grids in _strips(terms, frame_size, window, loaded):
+    for rows, grids in _strips(terms, grid_size, window, loaded):
         if sampler and (grid := grids[sampler]).dtype == np.uint8 and grid.shape[2] == len(terms):
             out[rows] = grid
             continue

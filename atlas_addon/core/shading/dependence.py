@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntFlag
 from typing import NamedTuple
 
-from ..pictures import RENDER_LAYER
+from ..images.pictures import RENDER_LAYER
 from .graph import Link, Node, Value, upstream
 from .node_terms import NODE_TERMS
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from ..color import LUMINANCE
-from ..pictures import Picture
+from ..images.color import LUMINANCE
+from ..images.pictures import Picture
 
 
 @dataclass(eq=False, slots=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..pictures import IDENTITY, Affine, Sampler
+from ..images.pictures import IDENTITY, Affine, Sampler
 from .dependence import Dependence, is_tangent_normal_map
 from .graph import Link, Node, Value
 from .node_terms import NODE_TERMS, NeedsBakeError, Sockets, normalized

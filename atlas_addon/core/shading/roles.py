@@ -4,8 +4,8 @@ from functools import lru_cache
 from typing import Any
 
 from .graph import Constant, type_of
-from .look import COLOR, DATA, FACTOR, NORMAL, NORMAL_SOCKETS, NUMBER, InputKey
 from .lowering import FLAT_NORMAL
+from .split_material import COLOR, DATA, FACTOR, NORMAL, NORMAL_SOCKETS, NUMBER, InputKey
 from .terms import Terms, bounds, clamp, maximum
 
 _FACTOR_SOCKETS = frozenset(

@@ -5,18 +5,29 @@ from typing import Any
 from ..errors import CannotMergeError
 from .dependence import Dependence, Needs, UvNames, is_tangent_normal_map
 from .graph import Constant, Graph, Link, Node, Value
-from .look import ALPHA, EXPORT_ONLY, NORMAL, NORMAL_SOCKETS, NUMBER, OCCLUSION, InputKey, Look, ShellLink, ShellNode
 from .lowering import Lowering
 from .node_terms import NeedsBakeError
 from .roles import limited, role_of, split_constants
 from .shaders import displacement_traits, pruned, simplified, traits_of, without_alpha
+from .split_material import (
+    ALPHA,
+    EXPORT_ONLY,
+    NORMAL,
+    NORMAL_SOCKETS,
+    NUMBER,
+    OCCLUSION,
+    InputKey,
+    ShellLink,
+    ShellNode,
+    SplitMaterial,
+)
 from .terms import Terms, is_constant, samplers_of
 
 _CULLING = ("use_backface_culling", "use_backface_culling_shadow")
 
 
-def split(graph: Graph, names: UvNames, tile: tuple[int, int] | None = None) -> Look:
-    return _Splitter(graph, names, tile).look()
+def split_graph(graph: Graph, names: UvNames, tile: tuple[int, int] | None = None) -> SplitMaterial:
+    return _Splitter(graph, names, tile).split()
 
 
 class _Splitter:
@@ -31,7 +42,7 @@ class _Splitter:
         self._unbaked: set[InputKey] = set()
         self._traits: dict[Any, Any] = {name: graph.settings[name] for name in _CULLING} | graph.traits
 
-    def look(self) -> Look:
+    def split(self) -> SplitMaterial:
         output = self._graph.output
         if self._graph.avatar:
             self._split_avatar(output)
@@ -47,7 +58,9 @@ class _Splitter:
         shell, settings, unbaked = tuple(self._nodes), self._graph.settings, frozenset(self._unbaked)
         layers = {sampler.layer for key in self._wiring for sampler in samplers_of(self._inputs.get(key, ()))}
         layers |= self._dependence.layers(*(self._wiring[key] for key in unbaked))
-        return Look(shell, self._inputs, self._traits, self._dependence, settings, layers, self._wiring, unbaked)
+        return SplitMaterial(
+            shell, self._inputs, self._traits, self._dependence, settings, layers, self._wiring, unbaked
+        )
 
     def _split_avatar(self, slots: Node) -> None:
         self._nodes.append(ShellNode(slots.kind, (("avatar", self._graph.avatar),), ()))

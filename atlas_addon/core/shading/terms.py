@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ..pictures import Sampler
+from ..images.pictures import Sampler
 
 
 class Varying:

@@ -3,11 +3,11 @@
 from typing import Any, NamedTuple
 
 from ..errors import CannotMergeError
-from ..pictures import Picture, Sampler
+from ..images.pictures import Picture, Sampler
 from .dependence import UvNames
 from .graph import Graph, Link, Node
-from .look import Look
-from .split import split
+from .split import split_graph
+from .split_material import SplitMaterial
 from .terms import samplers_of, with_samplers
 
 
@@ -19,32 +19,34 @@ class _Outline(NamedTuple):
 class _Pattern:
     """The look of the first twin."""
 
-    def __init__(self, look: Look, pictures: list[Picture]) -> None:
-        self._look, self._textured = look, look.textured_inputs()
+    def __init__(self, split: SplitMaterial, pictures: list[Picture]) -> None:
+        self._split, self._textured = split, split.textured_inputs()
         samplers = samplers_of(term for terms in self._textured.values() for term in terms)
         self._samplers = [(sampler, pictures.index(sampler.picture)) for sampler in samplers]
 
-    def with_pictures(self, pictures: list[Picture]) -> Look:
-        look = self._look
+    def with_pictures(self, pictures: list[Picture]) -> SplitMaterial:
+        split = self._split
         samplers = {sampler: Sampler(pictures[number], *sampler[1:]) for sampler, number in self._samplers}
-        inputs = look.inputs | {key: with_samplers(terms, samplers) for key, terms in self._textured.items()}
-        return Look(look.shell, inputs, dict(look.traits), look.dependence, look.settings, look.layers, look.wiring)
+        inputs = split.inputs | {key: with_samplers(terms, samplers) for key, terms in self._textured.items()}
+        return SplitMaterial(
+            split.shell, inputs, dict(split.traits), split.dependence, split.settings, split.layers, split.wiring
+        )
 
 
 class Twins:
     def __init__(self) -> None:
         self._patterns: dict[tuple[Any, ...], _Pattern] = {}
 
-    def look_of(self, graph: Graph, names: UvNames, tile: tuple[int, int] | None) -> Look:
+    def split_of(self, graph: Graph, names: UvNames, tile: tuple[int, int] | None) -> SplitMaterial:
         outline = _outline(graph, names)
         if outline is None:
-            return split(graph, names, tile)
+            return split_graph(graph, names, tile)
         if (pattern := self._patterns.get(outline.key)) is None:
-            look = split(graph, names, tile)
+            split = split_graph(graph, names, tile)
             # A bake reads the material's own nodes, and a live image stays in the shell.
-            if look.unbaked or any(name == "image" for node in look.shell for name, _ in node.props):
-                return look
-            pattern = self._patterns[outline.key] = _Pattern(look, outline.pictures)
+            if split.unbaked or any(name == "image" for node in split.shell for name, _ in node.props):
+                return split
+            pattern = self._patterns[outline.key] = _Pattern(split, outline.pictures)
         return pattern.with_pictures(outline.pictures)
 
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import color
-from ..arrays import Bools, Pixels
+from ..images import color
+from ..images.pictures import Picture
+from ..ndarrays import Bools, Pixels
 from ..paint.gutters import bleed
 from ..paint.light import Encoding
 from ..paint.resample import resize
 from ..paint.sampling import channel_of
-from ..pictures import Picture
 from .settings import SpriteSettings
 from .sheet import Marks, Rect
 

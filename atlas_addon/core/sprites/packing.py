@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Pixels, components
 from ..layout.padding import BLOCK_PX
 from ..layout.pages import PageRules, paginate
+from ..ndarrays import Pixels, components
 from ..paint.gutters import bleed, fill_around
 from ..paint.sampling import Window, crop
 from ..threads import in_batches, in_parallel_where_large
@@ -20,7 +20,7 @@ _TEXELS_PER_STEP = 1 << 20
 _EXTEND = ("EXTEND", "EXTEND")
 
 
-class Slot(NamedTuple):
+class PackedCutout(NamedTuple):
     """Where some texels go on a page, from its bottom left. Their edges repeat out to `outer`."""
 
     content: bytes
@@ -38,7 +38,7 @@ def page_rules(settings: SpriteSettings) -> PageRules:
 
 def lay_out(
     name: str, cutouts: Sequence[Cutout], animations: Mapping[str, Animation], settings: SpriteSettings
-) -> tuple[Sheet, list[list[Slot]]]:
+) -> tuple[Sheet, list[list[PackedCutout]]]:
     """The sheet, and the slots of each of its pages. Cutouts with equal content share a slot."""
     rules, distinct = page_rules(settings), list({cutout.content: cutout for cutout in cutouts}.values())
     for cutout in distinct:
@@ -51,7 +51,7 @@ def lay_out(
     bundles = _bundles(len(distinct), {cutout.name: index_of[cutout.content] for cutout in cutouts}, animations)
 
     pages: list[SheetPage] = []
-    slots: list[list[Slot]] = []
+    slots: list[list[PackedCutout]] = []
     places: dict[bytes, tuple[SheetPage, Rect]] = {}
     for number, packed in enumerate(paginate(sizes, rules, bundles)):
         page = SheetPage(f"{name}_{number}.png" if number else f"{name}.png", packed.width, packed.height, [])
@@ -61,7 +61,7 @@ def lay_out(
             (width, height), (_, _, w, h), content = sizes[index], distinct[index].kept, distinct[index].content
             rect = Rect(left + (width - w) // 2, top + (height - h) // 2, w, h)
             inner = Window(rect.x, page.height - rect.y - h, w, h)
-            slots[-1].append(Slot(content, inner, Window(left, page.height - top - height, width, height)))
+            slots[-1].append(PackedCutout(content, inner, Window(left, page.height - top - height, width, height)))
             places[content] = page, rect
     for cutout in cutouts:
         page, rect = places[cutout.content]
@@ -79,11 +79,11 @@ def _bundles(count: int, index_of: Mapping[str, int], animations: Mapping[str, A
     return list(bundles.values())
 
 
-def paint_page(slots: Sequence[Slot], texels: Mapping[bytes, Pixels], canvas: Pixels) -> Iterator[float]:
+def paint_page(slots: Sequence[PackedCutout], texels: Mapping[bytes, Pixels], canvas: Pixels) -> Iterator[float]:
     """Yields the share done. Every invisible texel gets a nearby color, so that filtering finds no black."""
     words, alpha, done = as_words(canvas), np.zeros(canvas.shape[:2], np.uint8), 0
 
-    def paint(slot: Slot) -> None:
+    def paint(slot: PackedCutout) -> None:
         content, inner, (x, y, width, height) = slot
         rgba, area = texels[content], (slice(y, y + height), slice(x, x + width))
         alpha[area] = crop(rgba[..., 3], Window(x - inner.x, y - inner.y, width, height), _EXTEND)
@@ -102,5 +102,5 @@ def paint_page(slots: Sequence[Slot], texels: Mapping[bytes, Pixels], canvas: Pi
     canvas[..., 3] = alpha
 
 
-def _texels(slot: Slot) -> int:
+def _texels(slot: PackedCutout) -> int:
     return slot.outer.width * slot.outer.height

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.ndarrays import Floats
 from .document import Document, InvalidGltfError, Json
 
 

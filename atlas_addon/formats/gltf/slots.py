@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from ...core.planning.fixed_maps import Place
-from ...core.shading.look import ALPHA, COLOR, DATA, FACTOR, NORMAL, NUMBER, OCCLUSION, InputKey
+from ...core.maps.fixed_maps import Place
 from ...core.shading.lowering import FLAT_NORMAL
+from ...core.shading.split_material import ALPHA, COLOR, DATA, FACTOR, NORMAL, NUMBER, OCCLUSION, InputKey
 from ...core.shading.terms import Terms
 
 CORE, PBR = "", "pbrMetallicRoughness"
@@ -47,7 +47,7 @@ EXTENSIONS = {
 }
 
 
-class Slot(NamedTuple):
+class InputSlot(NamedTuple):
     """An input is some channels of a texture times a factor, except where `looks.py` says otherwise."""
 
     key: InputKey
@@ -78,46 +78,50 @@ BASE_COLOR, EMISSION = _key("Base Color", COLOR), _key("Emission Color", COLOR)
 SHADING_SHIFT, COAT_NORMAL = _key("Shading Shift", NUMBER), _key("Coat Normal", NORMAL)
 # fmt: off
 SLOTS = (
-    Slot(BASE_COLOR, PBR, "baseColorTexture", "basecolor", "rgb", "baseColorFactor"),
-    Slot(ALPHA, PBR, "baseColorTexture", "basecolor", "a", "baseColorFactor"),
-    Slot(OCCLUSION, CORE, "occlusionTexture", "orm", "r"),
-    Slot(_key("Roughness"), PBR, "metallicRoughnessTexture", "orm", "g", "roughnessFactor"),
-    Slot(_key("Metallic"), PBR, "metallicRoughnessTexture", "orm", "b", "metallicFactor"),
-    Slot(_key("Normal", NORMAL), CORE, "normalTexture", "normal", "rgb"),
-    Slot(EMISSION, CORE, "emissiveTexture", "emission", "rgb", "emissiveFactor", 0.0),
-    Slot(_key("Specular Color", COLOR), SPECULAR, "specularColorTexture", "specular", "rgb", "specularColorFactor"),
-    Slot(_key("Specular"), SPECULAR, "specularTexture", "specular", "a", "specularFactor"),
-    Slot(_key("Coat"), CLEARCOAT, "clearcoatTexture", "clearcoat", "r", "clearcoatFactor", 0.0),
-    Slot(_key("Coat Roughness"), CLEARCOAT, "clearcoatRoughnessTexture", "clearcoat", "g",
-         "clearcoatRoughnessFactor", 0.0),
-    Slot(COAT_NORMAL, CLEARCOAT, "clearcoatNormalTexture", "clearcoat_normal", "rgb"),
-    Slot(_key("Sheen", COLOR), SHEEN, "sheenColorTexture", "sheen", "rgb", "sheenColorFactor", 0.0),
-    Slot(_key("Sheen Roughness"), SHEEN, "sheenRoughnessTexture", "sheen", "a", "sheenRoughnessFactor", 0.0),
-    Slot(_key("Transmission"), TRANSMISSION, "transmissionTexture", "transmission", "r", "transmissionFactor", 0.0),
-    Slot(_key("Thickness"), VOLUME, "thicknessTexture", "transmission", "g"),
-    Slot(_key("Translucency Color", COLOR), TRANSLUCENCY, "diffuseTransmissionColorTexture", "translucency", "rgb",
-         "diffuseTransmissionColorFactor"),
-    Slot(_key("Translucency"), TRANSLUCENCY, "diffuseTransmissionTexture", "translucency", "a",
-         "diffuseTransmissionFactor", 0.0),
-    Slot(_key("Iridescence"), IRIDESCENCE, "iridescenceTexture", "iridescence", "r", "iridescenceFactor", 0.0),
-    Slot(_key("Film Thickness"), IRIDESCENCE, "iridescenceThicknessTexture", "iridescence", "g"),
-    Slot(_key("Anisotropy", DATA), ANISOTROPY, "anisotropyTexture", "anisotropy", "rgb"),
-    Slot(_key("Diffuse", COLOR), GLOSSINESS, "diffuseTexture", "diffuse", "rgb", "diffuseFactor"),
-    Slot(_key("Diffuse Alpha"), GLOSSINESS, "diffuseTexture", "diffuse", "a", "diffuseFactor"),
-    Slot(_key("Reflection", COLOR), GLOSSINESS, "specularGlossinessTexture", "glossiness", "rgb", "specularFactor"),
-    Slot(_key("Glossiness"), GLOSSINESS, "specularGlossinessTexture", "glossiness", "a", "glossinessFactor"),
-    Slot(_key("Shade", COLOR), MTOON, "shadeMultiplyTexture", "shade", "rgb", "shadeColorFactor"),
-    Slot(SHADING_SHIFT, MTOON, "shadingShiftTexture", "toon", "r", "shadingShiftFactor", 0.0),
-    Slot(_key("Outline Width", NUMBER), MTOON, "outlineWidthMultiplyTexture", "toon", "g", "outlineWidthFactor", 0.0),
-    Slot(_key("Rim", COLOR), MTOON, "rimMultiplyTexture", "rim", "rgb"),
-    Slot(_key("VRM Color", COLOR), VRM0, "_MainTex", "vrm_color", "rgb", "_Color"),
-    Slot(_key("VRM Alpha"), VRM0, "_MainTex", "vrm_color", "a", "_Color"),
-    Slot(_key("VRM Shade", COLOR), VRM0, "_ShadeTexture", "vrm_shade", "rgb", "_ShadeColor"),
-    Slot(_key("VRM Normal", NORMAL), VRM0, "_BumpMap", "vrm_normal", "rgb"),
-    Slot(_key("VRM Emission", COLOR), VRM0, "_EmissionMap", "vrm_emission", "rgb", "emissionShare"),
-    Slot(_key("VRM Rim", COLOR), VRM0, "_RimTexture", "vrm_rim", "rgb"),
-    Slot(_key("VRM Outline Width", COLOR), VRM0, "_OutlineWidthTexture", "vrm_outline", "rgb"),
-    Slot(_key("VRM Shading Grade", COLOR), VRM0, "_ShadingGradeTexture", "vrm_grade", "rgb"),
+    InputSlot(BASE_COLOR, PBR, "baseColorTexture", "basecolor", "rgb", "baseColorFactor"),
+    InputSlot(ALPHA, PBR, "baseColorTexture", "basecolor", "a", "baseColorFactor"),
+    InputSlot(OCCLUSION, CORE, "occlusionTexture", "orm", "r"),
+    InputSlot(_key("Roughness"), PBR, "metallicRoughnessTexture", "orm", "g", "roughnessFactor"),
+    InputSlot(_key("Metallic"), PBR, "metallicRoughnessTexture", "orm", "b", "metallicFactor"),
+    InputSlot(_key("Normal", NORMAL), CORE, "normalTexture", "normal", "rgb"),
+    InputSlot(EMISSION, CORE, "emissiveTexture", "emission", "rgb", "emissiveFactor", 0.0),
+    InputSlot(_key("Specular Color", COLOR), SPECULAR, "specularColorTexture", "specular", "rgb",
+              "specularColorFactor"),
+    InputSlot(_key("Specular"), SPECULAR, "specularTexture", "specular", "a", "specularFactor"),
+    InputSlot(_key("Coat"), CLEARCOAT, "clearcoatTexture", "clearcoat", "r", "clearcoatFactor", 0.0),
+    InputSlot(_key("Coat Roughness"), CLEARCOAT, "clearcoatRoughnessTexture", "clearcoat", "g",
+              "clearcoatRoughnessFactor", 0.0),
+    InputSlot(COAT_NORMAL, CLEARCOAT, "clearcoatNormalTexture", "clearcoat_normal", "rgb"),
+    InputSlot(_key("Sheen", COLOR), SHEEN, "sheenColorTexture", "sheen", "rgb", "sheenColorFactor", 0.0),
+    InputSlot(_key("Sheen Roughness"), SHEEN, "sheenRoughnessTexture", "sheen", "a", "sheenRoughnessFactor", 0.0),
+    InputSlot(_key("Transmission"), TRANSMISSION, "transmissionTexture", "transmission", "r",
+              "transmissionFactor", 0.0),
+    InputSlot(_key("Thickness"), VOLUME, "thicknessTexture", "transmission", "g"),
+    InputSlot(_key("Translucency Color", COLOR), TRANSLUCENCY, "diffuseTransmissionColorTexture", "translucency", "rgb",
+              "diffuseTransmissionColorFactor"),
+    InputSlot(_key("Translucency"), TRANSLUCENCY, "diffuseTransmissionTexture", "translucency", "a",
+              "diffuseTransmissionFactor", 0.0),
+    InputSlot(_key("Iridescence"), IRIDESCENCE, "iridescenceTexture", "iridescence", "r", "iridescenceFactor", 0.0),
+    InputSlot(_key("Film Thickness"), IRIDESCENCE, "iridescenceThicknessTexture", "iridescence", "g"),
+    InputSlot(_key("Anisotropy", DATA), ANISOTROPY, "anisotropyTexture", "anisotropy", "rgb"),
+    InputSlot(_key("Diffuse", COLOR), GLOSSINESS, "diffuseTexture", "diffuse", "rgb", "diffuseFactor"),
+    InputSlot(_key("Diffuse Alpha"), GLOSSINESS, "diffuseTexture", "diffuse", "a", "diffuseFactor"),
+    InputSlot(_key("Reflection", COLOR), GLOSSINESS, "specularGlossinessTexture", "glossiness", "rgb",
+              "specularFactor"),
+    InputSlot(_key("Glossiness"), GLOSSINESS, "specularGlossinessTexture", "glossiness", "a", "glossinessFactor"),
+    InputSlot(_key("Shade", COLOR), MTOON, "shadeMultiplyTexture", "shade", "rgb", "shadeColorFactor"),
+    InputSlot(SHADING_SHIFT, MTOON, "shadingShiftTexture", "toon", "r", "shadingShiftFactor", 0.0),
+    InputSlot(_key("Outline Width", NUMBER), MTOON, "outlineWidthMultiplyTexture", "toon", "g",
+              "outlineWidthFactor", 0.0),
+    InputSlot(_key("Rim", COLOR), MTOON, "rimMultiplyTexture", "rim", "rgb"),
+    InputSlot(_key("VRM Color", COLOR), VRM0, "_MainTex", "vrm_color", "rgb", "_Color"),
+    InputSlot(_key("VRM Alpha"), VRM0, "_MainTex", "vrm_color", "a", "_Color"),
+    InputSlot(_key("VRM Shade", COLOR), VRM0, "_ShadeTexture", "vrm_shade", "rgb", "_ShadeColor"),
+    InputSlot(_key("VRM Normal", NORMAL), VRM0, "_BumpMap", "vrm_normal", "rgb"),
+    InputSlot(_key("VRM Emission", COLOR), VRM0, "_EmissionMap", "vrm_emission", "rgb", "emissionShare"),
+    InputSlot(_key("VRM Rim", COLOR), VRM0, "_RimTexture", "vrm_rim", "rgb"),
+    InputSlot(_key("VRM Outline Width", COLOR), VRM0, "_OutlineWidthTexture", "vrm_outline", "rgb"),
+    InputSlot(_key("VRM Shading Grade", COLOR), VRM0, "_ShadingGradeTexture", "vrm_grade", "rgb"),
 )
 # fmt: on
 # These factors have a fourth number, which is alpha.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.color import linear_to_srgb, srgb_to_linear
+from ...core.images.color import linear_to_srgb, srgb_to_linear
 from .document import Document, Json
 
 _GLTF_SHADER = "VRM_USE_GLTFSHADER"

@@ -10,8 +10,8 @@ from pathlib import Path
 from ...core.errors import UsageError
 from ...core.names import safe_stem
 from ...core.sprites.sheet import Sheet
-from ..outbox import Outbox, Receipt
 from ..real_paths import real_path
+from ..staged_files import Receipt, StagedFiles
 
 
 def output_prefix(text: str) -> Path:
@@ -37,33 +37,35 @@ def sheet_files_in(folder: Path) -> set[Path]:
     return {path for prefix in prefixes for path in sheet_receipt(prefix).listed()}
 
 
-def sheet_outbox(prefix: Path, inputs: set[Path], overwrite: bool) -> Outbox:
+def sheet_pending(prefix: Path, inputs: set[Path], overwrite: bool) -> StagedFiles:
     receipt = sheet_receipt(prefix)
     # Unity rewrites a .meta on import. Those are updated and not replaced, so they need not be unchanged.
     metas = {path for path in receipt.listed() if path.suffix == ".meta"}
-    outbox = Outbox(prefix.parent, receipt.unchanged() | metas, overwrite)
-    outbox.protected = inputs
-    return outbox
+    pending = StagedFiles(prefix.parent, receipt.unchanged() | metas, overwrite)
+    pending.protected = inputs
+    return pending
 
 
-def publish_sheet(sheet: Sheet, outbox: Outbox) -> list[Path]:
+def publish_sheet(sheet: Sheet, pending: StagedFiles) -> list[Path]:
     """Earlier files that were not written again go, unless they are another format of the very same sheet."""
-    receipt = sheet_receipt(outbox.folder / sheet.name)
-    recipe = hashlib.sha256(repr(sheet).encode()).hexdigest()
-    earlier = {path: path.relative_to(outbox.folder) for path in receipt.listed() if path.is_relative_to(outbox.folder)}
-    left = [path for path, name in earlier.items() if not (outbox.staging / name).exists() and path.is_file()]
-    if receipt.recipe == recipe:
-        for path in outbox.replaceable.intersection(left):
-            shutil.copyfile(path, outbox.stage(earlier[path]))
-        return outbox.publish(receipt, recipe)
+    receipt = sheet_receipt(pending.folder / sheet.name)
+    inputs_key = hashlib.sha256(repr(sheet).encode()).hexdigest()
+    earlier = {
+        path: path.relative_to(pending.folder) for path in receipt.listed() if path.is_relative_to(pending.folder)
+    }
+    left = [path for path, name in earlier.items() if not (pending.staging / name).exists() and path.is_file()]
+    if receipt.inputs_key == inputs_key:
+        for path in pending.replaceable.intersection(left):
+            shutil.copyfile(path, pending.stage(earlier[path]))
+        return pending.publish(receipt, inputs_key)
     pages = {path for path in left if path.suffix == ".png"}
     for path in pages:  # Even a changed one has to go, or it would be a sprite to the next run.
-        outbox.check_free(path)
+        pending.check_free(path)
     stale = pages | receipt.unchanged().intersection(left) if left else set()
-    written = outbox.publish(receipt, recipe)
+    written = pending.publish(receipt, inputs_key)
     for path in stale:
         with suppress(OSError):  # The new sheet is whole either way. Folders go as long as they are empty.
             path.unlink()
             for folder in earlier[path].parents[:-1]:
-                (outbox.folder / folder).rmdir()
+                (pending.folder / folder).rmdir()
     return written

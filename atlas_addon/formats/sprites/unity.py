@@ -4,7 +4,7 @@ import hashlib
 import re
 from typing import Any
 
-from ...core.arrays import power_of_two_above
+from ...core.ndarrays import power_of_two_above
 from ...core.sprites.sheet import Borders, Frame, Rect, Sheet, SheetPage
 from .common import Description, json_text, number, tags_entry
 

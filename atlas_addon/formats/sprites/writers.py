@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ...core.sprites.sheet import Sheet
-from ..outbox import Outbox
+from ..staged_files import StagedFiles
 from . import generic, godot, libgdx, texturepacker, unity
 from .common import Description
 
@@ -17,15 +17,17 @@ _WRITERS: dict[str, Callable[[Sheet], Description]] = {
 }
 
 
-def stage_descriptions(sheet: Sheet, formats: Iterable[str], outbox: Outbox, subfolder: Path = Path()) -> list[str]:
+def stage_descriptions(
+    sheet: Sheet, formats: Iterable[str], pending: StagedFiles, subfolder: Path = Path()
+) -> list[str]:
     """Returns notes on what a format could not hold as it was."""
     notes: list[str] = []
     for chosen in sorted(formats) if sheet.pages else ():
         description = _WRITERS[chosen](sheet)
         notes += description.notes
         for name, text in description.files.items():
-            if name.endswith(".meta") and (existing := outbox.folder / subfolder / name).is_file():
+            if name.endswith(".meta") and (existing := pending.folder / subfolder / name).is_file():
                 old = existing.read_text("utf-8", errors="replace")
                 text = unity.updated_meta(old, text) if unity.is_texture_meta(old) else text
-            outbox.stage(subfolder / name).write_bytes(text.encode())
+            pending.stage(subfolder / name).write_bytes(text.encode())
     return notes

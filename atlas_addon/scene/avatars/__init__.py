@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Any
 
 from ...core.errors import CannotMergeError
-from ...core.planning.channels import FamilyMaps, MapSpec
-from ...core.planning.families import Family
+from ...core.maps.channels import GroupMaps, MapSpec
+from ...core.materials.groups import MergeGroup
 from ...core.shading.graph import Graph
 from ..compat import blender
-from ..images import ImageLibrary
-from ..walker import Walker
+from ..images.library import ImageLibrary
+from ..nodes.walker import Walker
 from . import mmd, mtoon
 from .mtoon import is_outline_modifier, outline_material_of, refresh_outlines, toon_settings_of
 
@@ -45,9 +45,9 @@ class AvatarReader:
         return dict(mtoon.materials_in_expressions()) | dict(mmd.materials_in_morphs())
 
 
-def build_material(name: str, family: Family, maps: FamilyMaps, images: dict[MapSpec, Any], undo: ExitStack) -> Any:
-    material = family.members[0].surface.material.handle.copy()
+def build_material(name: str, group: MergeGroup, maps: GroupMaps, images: dict[MapSpec, Any], undo: ExitStack) -> Any:
+    material = group.members[0].surface.material.handle.copy()
     undo.callback(blender.data.materials.remove, material)
     material.name, material.use_fake_user = name, False
-    (mtoon if family.shell[0].kind == "MToon" else mmd).rewire(material, family, maps, images)
+    (mtoon if group.shell[0].kind == "MToon" else mmd).rewire(material, group, maps, images)
     return material

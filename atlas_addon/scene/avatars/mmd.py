@@ -7,15 +7,15 @@ import numpy as np
 
 from ...core.errors import CannotMergeError
 from ...core.geometry.faces import per_corner
-from ...core.planning.channels import FamilyMaps, MapSpec
-from ...core.planning.families import Family
+from ...core.maps.channels import GroupMaps, MapSpec
+from ...core.materials.groups import MergeGroup
 from ...core.shading.graph import Graph, Link, Node, Value, math, upstream
-from ...core.shading.look import ALPHA, COLOR
+from ...core.shading.split_material import ALPHA, COLOR
 from ..compat import blender
-from ..mesh_arrays import face_slots, face_starts, read_attribute
-from ..node_builder import NodeBuilder
-from ..node_settings import plain
-from ..walker import Walker
+from ..mesh.mesh_arrays import face_slots, face_starts, read_attribute
+from ..nodes.builder import NodeBuilder
+from ..nodes.settings import plain
+from ..nodes.walker import Walker
 
 _ATLASED = ("Ambient Color", "Diffuse Color", "Base Tex Fac", "Base Tex", "Alpha", "Base Alpha")
 _MUST_AGREE = (
@@ -99,13 +99,13 @@ def _fingerprint(value: Value) -> Any:
     )
 
 
-def rewire(material: Any, family: Family, maps: FamilyMaps, images: dict[MapSpec, Any]) -> None:
+def rewire(material: Any, group: MergeGroup, maps: GroupMaps, images: dict[MapSpec, Any]) -> None:
     if not maps.specs:
         return
     spec, shader, builder = maps.specs[0], shader_among(material.node_tree.nodes), NodeBuilder(material.node_tree)
     ambient, diffuse = (np.array(shader.inputs[name].default_value[:3]) for name in _ATLASED[:2])
     is_tinted = (ambient + _DIFFUSE_SHARE * diffuse).min() < 1
-    alpha = 1.0 if ALPHA in maps.feeds else family.defaults[ALPHA][0]
+    alpha = 1.0 if ALPHA in maps.feeds else group.defaults[ALPHA][0]
     neutral = {"ambient_color": (1 - _DIFFUSE_SHARE,) * 3, "diffuse_color": (1, 1, 1)} if is_tinted else {}
     if own := getattr(material, "mmd_material", None):  # What its exporter reads.
         for name, value in (
@@ -122,7 +122,7 @@ def rewire(material: Any, family: Family, maps: FamilyMaps, images: dict[MapSpec
         shader.inputs[name].default_value = number
     if old := builder.tree.nodes.get("mmd_base_tex"):
         builder.tree.nodes.remove(old)
-    layer = family.layers[spec.uv_set]
+    layer = group.layers[spec.uv_set]
     uvs = {"Vector": builder.add("UVMap", uv_map=layer).outputs[0]} if layer else {}
     texture = builder.add("TexImage", uvs, interpolation=spec.interpolation, extension="EXTEND")
     texture.name, texture.image = "mmd_base_tex", images[spec]  # MMD Tools finds it by this name.

@@ -5,14 +5,14 @@ from operator import attrgetter
 from typing import Any
 
 from ...core.errors import CannotMergeError
-from ...core.planning.channels import FamilyMaps, MapSpec
-from ...core.planning.families import Family
+from ...core.maps.channels import GroupMaps, MapSpec
+from ...core.materials.groups import MergeGroup
 from ...core.shading.graph import Graph, Link, Node, Value, converted, math, vector_math
-from ...core.shading.look import ALPHA, COLOR, NORMAL, NUMBER
+from ...core.shading.split_material import ALPHA, COLOR, NORMAL, NUMBER
 from ..compat import blender
-from ..images import ImageLibrary
-from ..node_settings import plain
-from ..walker import Walker
+from ..images.library import ImageLibrary
+from ..nodes.settings import plain
+from ..nodes.walker import Walker
 
 _TOON = "extensions.vrmc_materials_mtoon"
 # Input name to role and texture slot.
@@ -193,11 +193,11 @@ def _identity(own: Any, library: ImageLibrary) -> tuple[Any, ...]:
     return (*map(plain, _MUST_AGREE(own)), matcap and library.ref(matcap), sorting, outline)
 
 
-def rewire(material: Any, family: Family, maps: FamilyMaps, images: dict[MapSpec, Any]) -> None:
+def rewire(material: Any, group: MergeGroup, maps: GroupMaps, images: dict[MapSpec, Any]) -> None:
     own = _properties(material)
     toon, own.outline_material = attrgetter(_TOON)(own), None
-    if "alpha_cutoff" in family.traits:
-        own.alpha_mode, own.alpha_cutoff = "MASK", family.traits["alpha_cutoff"]
+    if "alpha_cutoff" in group.traits:
+        own.alpha_mode, own.alpha_cutoff = "MASK", group.traits["alpha_cutoff"]
     for key, feed in maps.feeds.items():
         if key == ALPHA:
             continue
@@ -206,7 +206,7 @@ def rewire(material: Any, family: Family, maps: FamilyMaps, images: dict[MapSpec
         _, _, scale, offset = feed.spec.channels[0]
         match key.socket:
             case "Base Color":
-                alpha = 1.0 if ALPHA in maps.feeds else family.defaults[ALPHA][0]
+                alpha = 1.0 if ALPHA in maps.feeds else group.defaults[ALPHA][0]
                 own.pbr_metallic_roughness.base_color_factor = (1, 1, 1, alpha)
             case "Shade":
                 toon.shade_color_factor = (1, 1, 1)

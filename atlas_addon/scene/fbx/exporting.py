@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..compat import blender, fbx_smoothing
-from ..takes import Clip, follows_others, owners_among, play, pose_of, set_pose, takes_of
+from ..files.takes import Clip, follows_others, owners_among, play, pose_of, set_pose, takes_of
 from .addon import module, replaced
 from .reading import Source
 

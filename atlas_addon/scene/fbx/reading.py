@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from mathutils import Euler, Matrix
 
-from ...core.arrays import Ints, next_in_loop
 from ...core.errors import AtlasError
+from ...core.ndarrays import Ints, next_in_loop
 from ...core.report import listed
 from ..compat import blender, has_operator
-from ..takes import Pose, owners_among, play, pose_of, set_pose, stash_active, takes_of
+from ..files.takes import Pose, owners_among, play, pose_of, set_pose, stash_active, takes_of
 from .addon import module, replaced
 from .document import Element, name_of, properties_of, value_of
 

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from ..compat import blender
-from ..texture_files import TextureFiles
+from ..files.texture_files import TextureFiles
 from .document import Document, Element, child, children, element, name_of, properties_of, swap_children, value_of
 from .exporting import export_fbx
 from .graft import CannotGraftError, Origins, graft, mesh_models

@@ -1,0 +1,1 @@
+"""The passes that plan an atlas. `plan.py` lists them."""

@@ -1,0 +1,226 @@
+"""Fill the stored layout of an earlier merge from its materials as they are now."""
+
+import json
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import AtlasError
+from ..geometry.faces import face_bounds
+from ..images.pictures import RENDER_LAYER, Picture, Sampler
+from ..maps.channels import Channel, channel_terms
+from ..maps.ranges import range_of, unmultiplied
+from ..materials.groups import is_alike
+from ..materials.prepared import PreparedMaterial
+from ..paint.light import Encoding
+from ..paint.page import Blit
+from ..paint.sampling import Window
+from ..settings import MergeSettings
+from ..shading.grids import TexelGrid, transformed
+from ..shading.split_material import UNLINKED_ALPHA, InputKey
+from ..shading.terms import Terms, Texel
+from .placement import PageImage
+from .stored_layout import (
+    IndexOf,
+    StoredImage,
+    StoredLayout,
+    StoredMapping,
+    StoredMember,
+    StoredPage,
+    StoredRegion,
+    baked_faces_of,
+    mapping_of,
+    shader_facts,
+)
+
+_TILE_SLACK = 1e-4
+
+
+class Repaint(NamedTuple):
+    number: int  # Among the record's images.
+    image: PageImage
+    blits: list[Blit]
+    unknown: list[Window]  # Regions of materials that no merged face has any more. Something else may show them.
+    shared: dict[Window, str]  # Repainted regions that such a material has too, and who repaints them.
+
+    def keeping(self, old: Picture) -> list[Blit]:
+        """With the unknown regions copied from the image as it was."""
+        image, sampler = self.image, Sampler(old, RENDER_LAYER, wraps=("EXTEND", "EXTEND"), interpolation="Closest")
+        grid = TexelGrid(image.width * image.reduction, image.height * image.reduction, (0, 0), (True, True), True)
+        terms = tuple(Texel(sampler, channel) for channel in range(image.channels))
+        return self.blits + [Blit(terms, grid, outer, outer, outer) for outer in self.unknown]
+
+
+def settings_of(layout: StoredLayout) -> MergeSettings:
+    """Settings that read the materials as they were read then. A mesh's collection stands for its group."""
+    return MergeSettings(
+        atlas_per="COLLECTION", bake_density=layout["bake_density"], single_material=layout["single_material"]
+    )
+
+
+def atlases_by_image(layout: StoredLayout) -> dict[int, int]:
+    """A group is known by its images, since the objects and collections that it was named for can be renamed."""
+    return {
+        image["number"]: layout["members"][page["regions"][0]["members"][0]]["group"]
+        for page in layout["pages"]
+        for image in page["images"]
+    }
+
+
+class _Current(NamedTuple):
+    """A member as it is now, seen through the merged material that it went into."""
+
+    name: str
+    group: int
+    inputs: dict[InputKey, Terms]
+    grids: dict[int, TexelGrid]  # By UV set.
+
+
+def needs_merge(name: str, what: str) -> AtlasError:
+    return AtlasError(
+        f'"{name}" has changed {what}, which the atlas cannot hold as it is laid out. Merge again instead'
+    )
+
+
+def repaints(layout: StoredLayout, members: list[PreparedMaterial], index_of: IndexOf) -> Iterator[Repaint]:
+    """The stored layout, filled from the members as they are now."""
+    current = {_key_of(member, index_of): member for member in members}
+    keys = [_stored_key(stored) for stored in layout["members"]]
+    if unknown := current.keys() - set(keys):
+        raise needs_merge(current[min(unknown)].name, "the UV maps or the group that it is used with")
+    regions: dict[tuple[int, int], list[StoredRegion]] = {}
+    for page in layout["pages"]:
+        for region in page["regions"]:
+            for number in region["members"]:
+                regions.setdefault((number, page["uv_set"]), []).append(region)
+    members_now = [
+        _current(current[key], layout, stored, lambda uv_set, n=number: regions[n, uv_set]) if key in current else None
+        for number, (key, stored) in enumerate(zip(keys, layout["members"]))
+    ]
+    jobs = (_repaint(layout, page, image, members_now) for page in layout["pages"] for image in page["images"])
+    return (job for job in jobs if job.blits)
+
+
+def _key_of(member: PreparedMaterial, index_of: IndexOf) -> str:
+    surface = member.surface
+    render_layer, others = surface.names
+    return json.dumps([index_of(surface.material.handle), render_layer, sorted(others), surface.tile, surface.atlas_id])
+
+
+def _stored_key(stored: StoredMember) -> str:
+    return json.dumps(
+        [
+            stored["material"],
+            stored["render_layer"],
+            stored["other_layers"],
+            stored["tile"],
+            atlas_id_for(stored["group"]),
+        ]
+    )
+
+
+def atlas_id_for(number: int) -> str:
+    """The first has no name, like the only group of a single material."""
+    return str(number or "")
+
+
+def _current(
+    member: PreparedMaterial, layout: StoredLayout, stored: StoredMember, regions_of: Callable[..., list[StoredRegion]]
+) -> _Current:
+    split, group = member.split, layout["families"][stored["family"]]
+    shared = {InputKey(*one["key"]): (tuple(one["default"]), one["uv_set"]) for one in group["inputs"]}
+    is_other_shader = any(
+        group["facts"].get(n, fact) != fact for n, fact in shader_facts(split.shell, split.traits).items()
+    )
+    if is_other_shader or (split.is_cut_out and not split.traits["is_soft"]) > group["is_cut_out"]:
+        raise needs_merge(member.name, "its shader or its kind of transparency")
+    if baked_faces_of(member) < stored["baked_faces"] and member.bake and not member.bake.is_flat:
+        raise needs_merge(member.name, "the faces that it is baked on")
+    inputs, grids = {key: terms for key, (terms, _) in shared.items()} | split.inputs, {}
+    for layer, textured in member.textured.items():
+        mapping = next((one for one in stored["mappings"] if _is_mapped_alike(member, layer, one)), None)
+        if mapping is None or any(shared.get(key, (0, None))[1] != mapping["uv_set"] for key in textured.inputs):
+            raise needs_merge(member.name, "which textures it has, or how they are mapped")
+        if not _wraps_alike(member, mapping, regions_of(mapping["uv_set"])):
+            raise needs_merge(member.name, "how its textures repeat")
+        inputs |= textured.inputs
+        grids[mapping["uv_set"]] = textured.grid
+    for key, (terms, uv_set) in shared.items():
+        if uv_set is None and not is_alike(inputs[key], terms):
+            raise needs_merge(member.name, f"its {key.socket}")
+    return _Current(member.name, stored["family"], inputs, grids)
+
+
+def _is_mapped_alike(member: PreparedMaterial, layer: str, stored: StoredMapping) -> bool:
+    return mapping_of(member, layer, stored["uv_set"]) | {"wrapping": stored["wrapping"]} == stored
+
+
+def _wraps_alike(member: PreparedMaterial, stored: StoredMapping, regions: list[StoredRegion]) -> bool:
+    """Faces beyond the first tile were moved by whole periods, or squashed against a clamped edge."""
+    layer = stored["layer"]
+    if member.own_uvs is not None or mapping_of(member, layer, stored["uv_set"]) == stored:
+        return True
+    grid, to_tile, _ = member.textured[layer]
+    patches = member.surface.patches
+    bounds = [face_bounds(transformed(to_tile, patch.uvs(layer)), patch.selection.starts) for patch in patches]
+    low, high = (np.hstack(ends) for ends in zip(*bounds))
+    if low.min() >= -_TILE_SLACK and high.max() <= 1 + _TILE_SLACK:
+        return True
+    if stored["wrapping"]:
+        return False
+    # Version 1 does not say how they wrapped. At least the texels that each face needs now must have been stored.
+    centers, is_stored = (low + high) / 2, np.zeros(low.shape[1], bool)
+    periods, clamps = np.array(grid.periods)[:, None], np.array(grid.clamps)[:, None]
+    for region in regions:
+        texel = 1 / np.array(region["frame_size"])[:, None]
+        start, size = np.reshape(region["window"], (2, 2, 1)) * texel
+        offsets = np.where(clamps, centers.clip(-texel, 1 + texel), centers) - start
+        offsets = np.where(periods, (offsets + _TILE_SLACK) % periods.clip(1), offsets + _TILE_SLACK)
+        is_stored |= ((offsets >= 0) & (offsets <= size + 2 * _TILE_SLACK)).all(axis=0)
+    return bool(is_stored.all())
+
+
+def _repaint(
+    layout: StoredLayout, page: StoredPage, stored: StoredImage, members_now: list[_Current | None]
+) -> Repaint:
+    size, encoding = (stored["width"], stored["height"], stored["channel_count"]), Encoding(**stored["encoding"])
+    job = Repaint(stored["number"], PageImage(stored["name"], *size, encoding, stored["reduction"], {}), [], [], {})
+    channels = {content["family"]: [_channel(**one) for one in content["channels"]] for content in stored["contents"]}
+    for region in page["regions"]:
+        users = [members_now[number] for number in region["members"] if layout["members"][number]["family"] in channels]
+        found = {
+            _blit(user, channels[user.group], job.image.channels, page["uv_set"], region): user.name
+            for user in users
+            if user
+        }
+        if len(found) > 1:
+            raise needs_merge(list(found.values())[-1], "from a material whose texels it shared")
+        job.blits.extend(found)
+        if None in users and found:
+            job.shared[Window(*region["outer"])] = next(iter(found.values()))
+        elif users and not found:
+            job.unknown.append(Window(*region["outer"]))
+    return job
+
+
+def _channel(key: Any, **fields: Any) -> Channel:
+    return Channel(key and InputKey(*key), **fields)
+
+
+def _blit(member_now: _Current, channels: list[Channel], count: int, uv_set: int, region: StoredRegion) -> Blit:
+    inputs, grid, old_size = dict(member_now.inputs), member_now.grids.get(uv_set), region["frame_size"]
+    window, inner, outer = Window(*region["window"]), Window(*region["inner"]), Window(*region["outer"])
+    if grid and window.width * window.height > 16 * math.prod(old_size):
+        grid = grid._replace(width=old_size[0], height=old_size[1])  # Many repeats stay as coarse as they were.
+    elif grid and list(grid.size) != old_size:
+        window = Window(*(value * new / old for value, new, old in zip(window, grid.size * 2, old_size * 2)))
+    if channels[-1].key == UNLINKED_ALPHA and (color := channels[0].key):
+        inputs[color], inputs[UNLINKED_ALPHA] = unmultiplied(inputs[color])
+    for key, component, scale, offset in channels:
+        if key and component == 0 and scale > 0:
+            low, high = range_of(key, inputs[key], grid, [Window(*map(round, window))])
+            if low < offset - 1e-3 or high > (offset + scale) * 1.001:
+                raise needs_merge(member_now.name, f"the range of its {key.socket}")
+    return Blit(channel_terms(inputs, channels, count), grid, window, inner, outer)

@@ -1,0 +1,175 @@
+"""Sum a plan up as a report."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ..geometry.faces import triangle_count
+from ..layout.padding import safe_mip_level
+from ..maps.format_maps import Y_DOWN_MAP
+from ..materials.bakes import GOOD_ENOUGH, Bake
+from ..materials.prepared import PreparedMaterial
+from ..report import MaterialReport, PageReport, RegionReport, Report, Totals, megabytes
+from ..snapshot import ImageCost, Material, Mesh
+from .placement import AtlasPage, PageImage, Placement
+from .plan import Plan
+from .remapping import AtlasMaterial, MeshEdit
+
+_WITH_MIPS = 4 / 3
+
+
+class _Drawn(NamedTuple):
+    """A mesh as an engine draws it."""
+
+    materials: list[Material | AtlasMaterial | None]
+    triangles: int
+    instances: int
+
+
+def report_of(plan: Plan, files: Mapping[PageImage, str]) -> Report:
+    """`files` gives the path of each page image."""
+    before = {mesh: _as_it_is(mesh) for mesh in plan.snapshot.meshes}
+    after = before | {edit.mesh: _as_edited(edit) for edit in plan.edits}
+    old, new = _totals(list(before.values())), _totals(list(after.values()))
+    notes = list(plan.snapshot.notes)
+    if new.gpu_bytes > old.gpu_bytes * 1.05 + 2**18:
+        notes.append(
+            f"The atlas takes more memory than its sources: {megabytes(new.gpu_bytes)} against "
+            f"{megabytes(old.gpu_bytes)}. Each map covers a whole page. Exclude materials with maps that few others "
+            "have, or set tight pages or a smaller max size"
+        )
+    has_y_down = any(
+        not image.is_wired for page in plan.pages for image in page.images.values() if image.name == Y_DOWN_MAP
+    )
+    if has_y_down and plan.target.format == "FBX":
+        notes.append(
+            "Blender's FBX exporter will link the normal map with Y up. In Unreal, put the one ending in _N there"
+        )
+    return Report(old, new, _materials(plan), plan.left_out, [_page(page, files) for page in plan.pages], notes)
+
+
+def _as_it_is(mesh: Mesh) -> _Drawn:
+    return _Drawn([mesh.slots[slot] for slot in mesh.used_slots], triangle_count(mesh.starts), mesh.instances)
+
+
+def _as_edited(edit: MeshEdit) -> _Drawn:
+    mesh = edit.mesh
+    materials = [mesh.slots[slot] if isinstance(slot, int) else slot for slot in edit.slots]
+    return _Drawn(materials, triangle_count((edit.cut or mesh).starts), mesh.instances)
+
+
+def _images_of(material: Material | AtlasMaterial) -> Iterable[ImageCost]:
+    if isinstance(material, Material):
+        return material.images()
+    return (
+        ImageCost(image, image.width, image.height, image.channels == 4, image.encoding.bits)
+        for image in material.images
+        if image.is_wired
+    )
+
+
+def _totals(drawn: list[_Drawn]) -> Totals:
+    """GPU memory is with mips: as RGBA, and as BC1, or as BC3, BC6H or BC7 where there is alpha or more than 8 bits."""
+    materials = {material for mesh in drawn for material in mesh.materials if material}
+    images = {image.key: image for material in materials for image in _images_of(material)}.values()
+    raw = sum(image.width * image.height * image.bits / 2 for image in images)
+    compressed = sum(image.width * image.height * (1 if image.has_alpha or image.bits > 8 else 0.5) for image in images)
+    return Totals(
+        materials=len(materials),
+        draw_calls=sum(len(mesh.materials) * mesh.instances for mesh in drawn),
+        triangles=sum(mesh.triangles * mesh.instances for mesh in drawn),
+        images=len(images),
+        texels=sum(image.width * image.height for image in images),
+        gpu_bytes=round(raw * _WITH_MIPS),
+        gpu_bytes_compressed=round(compressed * _WITH_MIPS),
+    )
+
+
+def _materials(plan: Plan) -> list[MaterialReport]:
+    merged = {
+        member.surface.material: MaterialReport(member.name, "MERGED", member.method, notes=[*_notes_on(member)])
+        for group in plan.groups
+        for member in group.members
+        if not group.is_leftover
+    }
+    reasons = {entry.name: [entry.reason, entry.remedy] for entry in plan.left_out if entry.kind == "MATERIAL"}
+    used = dict.fromkeys(material for mesh in plan.snapshot.meshes for material in mesh.slots if material)
+    reports = {material: merged.get(material) or _unmerged(material, plan, reasons) for material in used}
+    for member in (group.members[0] for group in plan.groups if group.is_leftover):
+        reports[member.surface.material].is_converted = True
+    for material, scale in _scales(plan.pages):
+        report = reports[material]
+        report.scale = round(scale if report.scale == 1 else min(report.scale, scale), 4)
+    for source in plan.sources:
+        reports[source.parts[0].member.surface.material].triangles_added += source.triangles_added
+    for material, differences in plan.differences.items():
+        reports[material].differences = differences
+    for material, change in plan.changes:
+        reports[material].notes.append(change)
+    for report in merged.values():
+        if report.triangles_added:
+            report.notes.append(f"Cuts at tile borders add {report.triangles_added:,} triangles")
+    return list(reports.values())
+
+
+def _unmerged(material: Material, plan: Plan, reasons: Mapping[str, list[str]]) -> MaterialReport:
+    if material in plan.alone:
+        return MaterialReport(material.name, "ALONE", notes=[f"{plan.alone[material]}, so it stays as it is"])
+    if not plan.settings.of_material(material.name).include:
+        return MaterialReport(material.name, "EXCLUDED")
+    notes = reasons.get(material.name, ["Its faces or objects were left as they were"])
+    return MaterialReport(material.name, "LEFT_OUT", notes=list(notes))
+
+
+def _notes_on(member: PreparedMaterial) -> Iterator[str]:
+    if member.split.is_hardened:
+        yield "Its few soft alpha edges are now hard, so that it can share a material with opaque ones"
+    if member.bake:
+        yield _bake_note(member.bake)
+
+
+def _bake_note(bake: Bake) -> str:
+    if bake.error is None:
+        return "It has to be baked. That can take more texels than shown here, or prove too fine and leave it out"
+    note = f"Baked at {bake.canvas.density:,.0f} texels per meter"
+    if bake.canvas.own_uvs is not None:
+        note += ", on a new unwrap"
+    if bake.error > GOOD_ENOUGH:
+        note += f"; {bake.error:.0%} of it differs up close"
+    return note
+
+
+def _scales(pages: list[AtlasPage]) -> Iterator[tuple[Material, float]]:
+    """The scale of each resized region. Where its sides changed differently, the milder change counts."""
+    for placement in (placement for page in pages for placement in page.placements if placement.is_resized):
+        scale = max(new / old for new, old in zip(placement.inner[2:], placement.window[2:]) if new != old)
+        yield from ((member.surface.material, scale) for member in placement.source.members)
+
+
+def _page(page: AtlasPage, files: Mapping[PageImage, str]) -> PageReport:
+    filled = sum(placement.outer.width * placement.outer.height for placement in page.placements)
+    # Cells are read at one point, and so always at the sharpest level.
+    textured = [placement for placement in page.placements if placement.source.grid] or page.placements
+    rectangles = np.array([(*placement.inner, *placement.outer) for placement in textured])
+    return PageReport(
+        width=page.width,
+        height=page.height,
+        fill=round(filled / (page.width * page.height), 4),
+        safe_mip_level=safe_mip_level(rectangles[:, :4], rectangles[:, 4:]),
+        files={name: files.get(image, "") for name, image in page.images.items()},
+        regions=[_region(page, placement) for placement in page.placements],
+    )
+
+
+def _region(page: AtlasPage, placement: Placement) -> RegionReport:
+    source = placement.source
+    x, y, width, height = placement.inner if source.grid else placement.outer
+    return RegionReport(
+        materials=list({part.member.name: None for part in source.parts}),
+        images=source.picture_names,
+        source_rect=list(placement.window),
+        rect=[x, page.height - y - height, width, height],
+        uv=[x / page.width, y / page.height, (x + width) / page.width, (y + height) / page.height],
+        padding=x - placement.outer.x,
+    )

@@ -1,0 +1,201 @@
+"""A plan's layout and wiring as plain data, so that the same pages can be painted again from changed sources."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from typing import Any, TypedDict
+
+from ..images.pictures import IDENTITY
+from ..materials.groups import MergeGroup
+from ..materials.prepared import PreparedMaterial
+from ..shading.split_material import Shell, ShellLink
+from ..target import Target
+from .placement import AtlasPage, PageImage
+from .plan import Plan
+
+IndexOf = Callable[[Any], int]
+# These only shaped the layout and the files, which are stored as they came out.
+_UNKEPT_OF_TARGET = ("engine_maps", "suffixes", "max_size")
+
+
+class StoredInput(TypedDict):
+    key: Any  # An InputKey.
+    default: Any  # Its constant terms.
+    uv_set: int | None  # None unless it has a map.
+
+
+class StoredGroup(TypedDict):
+    facts: dict[str, Any]
+    inputs: list[StoredInput]
+    is_cut_out: bool
+
+
+class Wrapping(TypedDict):
+    """Faces were moved and cut on the strength of these. See TexelGrid."""
+
+    periods: list[int]
+    clamps: list[bool]
+
+
+class StoredMapping(TypedDict):
+    uv_set: int
+    layer: str
+    to_tile: list[float]
+    unwrap: str  # A digest of the UVs that a bake made.
+    wrapping: Wrapping | None  # Version 1 has none.
+
+
+class StoredMember(TypedDict):
+    material: int  # Among the record's datablocks.
+    render_layer: str | None
+    other_layers: list[str]
+    tile: list[int] | None
+    group: int  # The number of its atlas.
+    family: int  # The number of its merge group.
+    baked_faces: int
+    mappings: list[StoredMapping]
+
+
+class StoredContent(TypedDict):
+    family: int  # The number of its merge group.
+    channels: list[dict[str, Any]]  # The fields of each Channel.
+
+
+class StoredImage(TypedDict):
+    number: int  # Among the record's images.
+    name: str
+    width: int
+    height: int
+    channel_count: int
+    encoding: dict[str, Any]
+    reduction: int
+    contents: list[StoredContent]
+
+
+class StoredRegion(TypedDict):
+    members: list[int]
+    frame_size: Any  # None for a cell of plain values.
+    window: Any
+    inner: Any
+    outer: Any
+
+
+class StoredPage(TypedDict):
+    uv_set: int
+    images: list[StoredImage]
+    regions: list[StoredRegion]
+
+
+class StoredLayout(TypedDict):
+    bake_density: float
+    single_material: bool
+    target: dict[str, Any]  # The fields that differ from a plain Target's.
+    families: list[StoredGroup]
+    members: list[StoredMember]
+    pages: list[StoredPage]
+
+
+def shader_facts(shell: Shell, traits: Mapping[Any, Any]) -> dict[str, Any]:
+    """By name, so that a socket or setting which a later Blender adds is not taken for a change."""
+    facts = {"nodes": repr([(n.kind, [pair for pair in n.fixed if isinstance(pair[1], ShellLink)]) for n in shell])}
+    for number, node in enumerate(shell):
+        facts |= {f"{number} {name}": repr(value) for name, value in (*node.props, *node.fixed)}
+    digests = {name: hashlib.sha1(text.encode()).hexdigest()[:8] for name, text in facts.items()}
+    return digests | {json.dumps(name): value for name, value in traits.items()}
+
+
+def mapping_of(member: PreparedMaterial, layer: str, uv_set: int) -> StoredMapping:
+    grid, to_tile, _ = member.textured[layer]
+    return StoredMapping(
+        uv_set=uv_set,
+        layer=layer,
+        to_tile=list(to_tile) if to_tile == IDENTITY else [round(number, 5) for number in to_tile],
+        unwrap="" if member.own_uvs is None else hashlib.sha1(member.own_uvs.round(5).tobytes()).hexdigest()[:12],
+        wrapping=Wrapping(periods=list(grid.periods), clamps=list(grid.clamps)),
+    )
+
+
+def baked_faces_of(member: PreparedMaterial) -> int:
+    return sum(patch.selection.face_count for patch in member.surface.patches) if member.bake else 0
+
+
+def layout_of(plan: Plan, index_of: IndexOf, image_numbers: Mapping[PageImage, int]) -> StoredLayout:
+    groups = {group: number for number, group in enumerate(plan.groups)}
+    members = {member: number for number, member in enumerate(m for f in plan.groups for m in f.members)}
+    atlas_ids = {atlas_id: number for number, atlas_id in enumerate(dict.fromkeys(group.atlas_id for group in groups))}
+    target = {f.name: getattr(plan.target, f.name) for f in fields(Target) if f.name not in _UNKEPT_OF_TARGET}
+    return StoredLayout(
+        bake_density=plan.settings.bake_density,
+        single_material=plan.settings.single_material,
+        target={name: value for name, value in target.items() if value != getattr(Target(), name)},
+        families=[_stored_group(group) for group in groups],
+        members=[
+            _stored_member(member, group, number, atlas_ids[group.atlas_id], index_of)
+            for group, number in groups.items()
+            for member in group.members
+        ],
+        pages=[_stored_page(page, groups, members, image_numbers) for page in plan.pages],
+    )
+
+
+def _stored_group(group: MergeGroup) -> StoredGroup:
+    return StoredGroup(
+        facts=shader_facts(group.shell, group.traits),
+        inputs=[
+            StoredInput(key=key, default=terms, uv_set=group.varying.get(key)) for key, terms in group.defaults.items()
+        ],
+        is_cut_out=group.is_cut_out,
+    )
+
+
+def _stored_member(
+    member: PreparedMaterial, group: MergeGroup, number: int, atlas_id: int, index_of: IndexOf
+) -> StoredMember:
+    surface = member.surface
+    render_layer, other_layers = surface.names
+    return StoredMember(
+        material=index_of(surface.material.handle),
+        render_layer=render_layer,
+        other_layers=sorted(other_layers),
+        tile=list(surface.tile) if surface.tile else None,
+        group=atlas_id,
+        family=number,
+        baked_faces=baked_faces_of(member),
+        mappings=[mapping_of(member, layer, uv_set) for uv_set, layer in group.read_layers[member].items()],
+    )
+
+
+def _stored_page(
+    page: AtlasPage,
+    groups: dict[MergeGroup, int],
+    members: dict[PreparedMaterial, int],
+    numbers: Mapping[PageImage, int],
+) -> StoredPage:
+    images = [
+        StoredImage(
+            number=numbers[image],
+            name=image.name,
+            width=image.width,
+            height=image.height,
+            channel_count=image.channels,
+            encoding=image.encoding._asdict(),
+            reduction=image.reduction,
+            contents=[
+                StoredContent(family=groups[group], channels=[channel._asdict() for channel in spec.channels])
+                for group, spec in image.specs.items()
+            ],
+        )
+        for image in page.images.values()
+    ]
+    regions = [
+        StoredRegion(
+            members=[members[member] for member in source.members],
+            frame_size=source.grid and source.grid.size,
+            window=window,
+            inner=inner,
+            outer=outer,
+        )
+        for source, _, window, inner, outer in page.placements
+    ]
+    return StoredPage(uv_set=page.placements[0].source.uv_set, images=images, regions=regions)

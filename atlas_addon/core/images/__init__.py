@@ -1,0 +1,1 @@
+"""Source images, their colors, and pictures for people to look at."""

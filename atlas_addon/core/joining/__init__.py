@@ -1,0 +1,1 @@
+"""Which meshes may become one."""

@@ -1,0 +1,1 @@
+"""Which image and channel holds each input of a merged material."""

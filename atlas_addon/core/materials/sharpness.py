@@ -1,0 +1,77 @@
+"""Find where a small texture needs more texels than it has.
+
+A shader filters first and computes afterwards; an atlas stores what was computed, and filters that.
+Behind a steep ramp or a turned mapping, the two differ visibly unless the texels are made finer.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..errors import CannotMergeError
+from ..images import color
+from ..ndarrays import Floats
+from ..paint.sampling import at_points, four_neighbors
+from ..paint.texels import load_pictures
+from ..shading.grids import TexelGrid
+from ..shading.split_material import COLOR, InputKey
+from ..shading.terms import Operation, Terms, Varying, evaluate, in_order, samplers_of
+
+_LARGEST_SIDE_PX = 512
+_VISIBLE_ERROR = 8 / 255
+_RARE, _MOSTLY = 0.015, 0.4  # Shares of the surface.
+_X, _Y = np.random.default_rng(0).random((2, 600))
+
+
+def _is_straight(operation: Operation) -> bool:
+    varying = [isinstance(argument, Varying) for argument in operation.arguments]
+    if operation.function == "mix":
+        return not (varying[2] and any(varying[:2]))
+    return operation.function in ("add", "subtract") or (operation.function == "multiply" and not all(varying))
+
+
+def sharpened(grid: TexelGrid, inputs: Mapping[InputKey, Terms]) -> TexelGrid:
+    if grid.is_crisp and all(_is_on_grid(terms) for terms in inputs.values()):
+        return grid
+    suspects = {
+        key: terms
+        for key, terms in inputs.items()
+        if not _is_on_grid(terms) or not all(_is_straight(t) for t in in_order(terms) if isinstance(t, Operation))
+    }
+    if not suspects or max(grid.size) * 2 > _LARGEST_SIDE_PX:
+        return grid
+    terms = [term for input_terms in suspects.values() for term in input_terms]
+    is_color = np.array([key.role == COLOR for key, input_terms in suspects.items() for _ in input_terms])[:, None]
+    loaded, samplers = load_pictures(terms), samplers_of(terms)
+
+    def values_at(x: Floats, y: Floats) -> Floats:
+        texels = {sampler: at_points(sampler, loaded[sampler.picture], x, y) for sampler in samplers}
+        values = evaluate(terms, lambda texel: texels[texel.sampler][:, texel.channel])
+        return np.nan_to_num(np.array([np.broadcast_to(value, x.shape) for value in values]))
+
+    def seen(values: Any) -> Floats:
+        return np.where(is_color, color.perceived(values), values)
+
+    truth = seen(values_at(_X, _Y))
+    while True:
+        width, height = grid.size
+        stored = sum(
+            weight * values_at((columns + 0.5) / width, (rows + 0.5) / height)
+            for columns, rows, weight in four_neighbors(_X * width, _Y * height)
+        )
+        wrong = (np.abs(seen(stored) - truth).max(axis=0) > _VISIBLE_ERROR).mean()
+        is_largest = max(grid.size) * 2 > _LARGEST_SIDE_PX
+        if is_largest and wrong > _MOSTLY and not grid.is_crisp:
+            reason = f"The nodes before its {next(iter(suspects)).socket} make detail far finer than its images' texels"
+            raise CannotMergeError(reason, "Bake them to a larger image")
+        if is_largest or wrong <= _RARE:
+            return grid
+        grid = grid._replace(width=width * 2, height=height * 2)
+
+
+def _is_on_grid(terms: Terms) -> bool:
+    samplers = samplers_of(terms)
+    is_turned = any((s.matrix[0] and s.matrix[1]) or (s.matrix[3] and s.matrix[4]) for s in samplers)
+    is_shifted = any((s.matrix[2] * s.picture.width) % 1 > 0.01 and not s.picture.is_baked for s in samplers)
+    return not is_turned and not is_shifted and len({sampler.interpolation for sampler in samplers}) < 2

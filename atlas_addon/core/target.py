@@ -1,0 +1,42 @@
+"""What an engine or a file format needs of the maps."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from .conversion.model_formats import MODEL_FORMATS, ModelFormat
+from .settings import MergeSettings
+
+
+class EngineMap(NamedTuple):
+    """A file for an engine to read. Channels are "roughness", "1-roughness", "normal.y", "0" and the like."""
+
+    name: str
+    channels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Target:
+    packs_channels: bool = True  # FBX and OBJ exporters see no image that is behind Separate Color.
+    rounds_alpha: bool = True  # Nor one that is behind a Math node.
+    engine_maps: tuple[EngineMap, ...] = ()
+    suffixes: dict[str, str] = field(default_factory=dict)
+    max_size: str = ""
+    single_material: bool = False
+    format: str = ""  # A key of MODEL_FORMATS. Empty holds whatever Blender shows.
+    output: str = "SCENE"  # The merge stays in the open SCENE, is saved as a BLEND, or is exported as a FILE.
+
+    @property
+    def model(self) -> ModelFormat | None:
+        return MODEL_FORMATS.get(self.format)
+
+    @property
+    def keeps_look(self) -> bool:
+        """glTF is the target of those who chose none, so for it nothing may look different in Blender."""
+        return self.format in ("", "GLTF") and self.output != "FILE"
+
+    def applied_to(self, settings: MergeSettings) -> MergeSettings:
+        """Fill in what follows from the target and from `single_material`."""
+        settings = replace(settings, max_size=settings.max_size or self.max_size)
+        if settings.single_material or self.single_material:
+            return replace(settings, single_material=True, overflow="SHRINK", atlas_per="ALL")
+        return settings

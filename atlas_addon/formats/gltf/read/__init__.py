@@ -1,0 +1,1 @@
+"""From a glTF file to a snapshot."""

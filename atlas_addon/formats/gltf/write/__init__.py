@@ -1,0 +1,1 @@
+"""From a plan back into the document, and from there to files."""

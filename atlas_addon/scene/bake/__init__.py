@@ -1,0 +1,1 @@
+"""Baking with Cycles."""

@@ -1,0 +1,98 @@
+"""Bake inputs with Cycles, through Emission.
+
+All faces go into one throw-away mesh in a scene of its own, with a copy for each image to fill, so that one bake call
+serves many inputs and nothing of the user's is touched.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ...core.errors import CannotMergeError
+from ...core.materials.bakes import Bake, BakePass
+from ...core.ndarrays import Pixels
+from ...core.shading.graph import upstream
+from ...core.threads import in_batches
+from ..compat import blender, new_node_material
+from ..images.buffers import read_pixels
+from ..images.unsaved_paint import check_paint_is_safe, keeping_unsaved_paint
+from ..scratch import Scratch, inside
+from .mesh import CANVAS, Faces, fill_mesh, probe_faces, real_faces, square_faces
+from .nodes import wire_bake_pass
+
+_TEXELS_PER_CALL = 3 << 20  # More would keep the window waiting too long.
+
+
+class _Order(NamedTuple):
+    """One image to bake."""
+
+    bake: Bake
+    bake_pass: BakePass
+    faces: Faces
+    width: int
+    height: int
+
+
+def check_bakeable(bake: Bake) -> None:
+    if "cycles" not in blender.context.preferences.addons:
+        raise CannotMergeError(
+            f'Node "{bake.node_name}" has to be baked, and Cycles is disabled', "Enable the Cycles add-on"
+        )
+    check_paint_is_safe()
+    for link in upstream(value for bake_pass in bake.passes for value in bake_pass.values):
+        if (image := link.node.props.get("image")) and not image.is_tiled:
+            image.picture(True).load()  # Cycles would bake a missing image as magenta.
+
+
+def run_probes(bakes: Sequence[Bake]) -> dict[Bake, dict[BakePass, Pixels]]:
+    orders = []
+    for bake in bakes:
+        probe = bake.probe()
+        faces = probe_faces(real_faces(bake), probe)
+        orders += [_Order(bake, bake_pass, faces, probe.width, probe.height) for bake_pass in bake.passes_to_probe()]
+    results: dict[Bake, dict[BakePass, Pixels]] = {bake: {} for bake in bakes}
+    for batch in _batches(orders):
+        for order, result in zip(batch, _run(batch)):
+            results[order.bake][order.bake_pass] = result
+    return results
+
+
+def run_bakes(bakes: Sequence[Bake]) -> Iterator[float]:
+    """Yields the share done."""
+    orders = []
+    for bake in bakes:
+        faces = square_faces(bake) if bake.is_flat else real_faces(bake)
+        orders += [_Order(bake, bake_pass, faces, *bake.canvas[:2]) for bake_pass in bake.passes]
+    done = 0
+    for batch in _batches(orders):
+        yield done / len(orders)
+        for order, result in zip(batch, _run(batch)):
+            order.bake_pass.accept(result)
+        done += len(batch)
+
+
+def _batches(orders: list[_Order]) -> Iterator[list[_Order]]:
+    return in_batches(orders, lambda order: order.width * order.height + 8 * len(order.faces.verts), _TEXELS_PER_CALL)
+
+
+def _run(orders: list[_Order]) -> list[Pixels]:
+    with Scratch() as scratch:
+        images = [scratch.keep(_blank_image(order.width, order.height)) for order in orders]
+        materials = [scratch.keep(new_node_material("Atlas bake")) for _ in orders]
+        for order, material, image in zip(orders, materials, images):
+            wire_bake_pass(material, order.bake, order.bake_pass, image)
+        parts = [order.faces for order in orders]
+        scene = scratch.scene()
+        obj = scratch.object_in(scene, fill_mesh(scratch.keep(blender.data.meshes.new("Atlas bake")), parts, materials))
+        scene.render.engine = "CYCLES"
+        scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.use_adaptive_sampling = 1, False, False
+        obj.select_set(True, view_layer=scene.view_layers[0])
+        selection = {"selected_objects": [obj], "selected_editable_objects": [obj]}
+        with keeping_unsaved_paint(), inside(scene, active_object=obj, object=obj, **selection):
+            blender.ops.object.bake(type="EMIT", margin=0, use_clear=False, uv_layer=CANVAS)
+        return [read_pixels(image) for image in images]
+
+
+def _blank_image(width: int, height: int) -> Any:
+    image = blender.data.images.new("Atlas bake", width, height, alpha=True, float_buffer=True, is_data=True)
+    image.generated_color = (0, 0, 0, 0)
+    return image

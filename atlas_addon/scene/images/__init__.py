@@ -1,0 +1,1 @@
+"""Blender's images: sources, and the atlases that Atlas loads."""

@@ -1,0 +1,1 @@
+"""Reading and changing mesh data in bulk."""

@@ -1,0 +1,60 @@
+"""Ways back for a mesh, in case a job fails after changing it."""
+
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+from ...core.ndarrays import Floats, Ints
+from ..restore.record import ATTRIBUTE_PREFIX, forget
+from ..scratch import Scratch
+from .cuts import is_cut
+from .faces import as_bmesh
+from .mesh_arrays import read_attribute, render_layer_name, write_attribute
+from .slots import Slot, read_slots, write_slots
+
+
+class Journal(NamedTuple):
+    """All that merging or restoring changes on a mesh without cuts."""
+
+    slots: list[Sequence[Slot]]  # For each object.
+    face_slots: Ints | None
+    layers: Collection[str]  # Every UV map.
+    render_layer: str | None
+    uvs: dict[str, Floats]  # Of those that may change.
+    hidden: dict[str, tuple[Any, str, str]]  # Our own attributes: values, type and domain.
+
+    def put_back(self, mesh: Any, objects: Sequence[Any]) -> None:
+        for name in set(mesh.uv_layers.keys()).difference(self.layers):
+            mesh.uv_layers.remove(mesh.uv_layers[name])
+        for name, uvs in self.uvs.items():
+            write_attribute(mesh, name, uvs, "FLOAT2", "CORNER")
+        if self.render_layer:
+            mesh.uv_layers[self.render_layer].active_render = True
+        for obj, slots in zip(objects, self.slots):
+            write_slots(mesh, [obj], slots, self.face_slots)
+        forget(mesh)
+        for name, stored in self.hidden.items():
+            write_attribute(mesh, name, *stored)
+
+
+def back_up(mesh: Any, objects: Sequence[Any], scratch: Scratch, undo: ExitStack, will_be_cut: bool = False) -> None:
+    """Only cuts are worth a copy of the mesh: Blender adds and removes meshes ever more slowly the more it holds."""
+    slots: list[Sequence[Slot]] = [read_slots(obj) for obj in objects]
+    face_slots, layers = read_attribute(mesh, "material_index"), mesh.uv_layers.keys()
+    if will_be_cut or is_cut(mesh):
+        undo.callback(_copy_back, scratch.keep(mesh.copy()), mesh, objects, slots, face_slots)
+        return
+    hidden = {
+        name: (read_attribute(mesh, name), attribute.data_type, attribute.domain)
+        for name, attribute in mesh.attributes.items()
+        if name.startswith(ATTRIBUTE_PREFIX)
+    }
+    uvs = {name: read_attribute(mesh, name) for name in layers}
+    undo.callback(Journal(slots, face_slots, layers, render_layer_name(mesh), uvs, hidden).put_back, mesh, objects)
+
+
+def _copy_back(copy: Any, mesh: Any, objects: Sequence[Any], slots: list[Sequence[Slot]], faces: Ints | None) -> None:
+    with as_bmesh(mesh, copy):
+        pass
+    for obj, own in zip(objects, slots):
+        write_slots(mesh, [obj], own, faces)

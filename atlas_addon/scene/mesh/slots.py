@@ -1,0 +1,44 @@
+"""Material slots, which live partly on a mesh and partly on each of its objects."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ...core.ndarrays import Ints
+from .mesh_arrays import remove_attribute, write_attribute
+
+
+class Slot(NamedTuple):
+    on_mesh: Any
+    on_object: Any = None
+    is_object_linked: bool = False
+
+    @property
+    def material(self) -> Any:
+        return self.on_object if self.is_object_linked else self.on_mesh
+
+
+def read_slots(obj: Any) -> tuple[Slot, ...]:
+    return tuple(
+        Slot(on_mesh, slot.material, True) if slot.link == "OBJECT" else Slot(on_mesh)
+        for slot, on_mesh in zip(obj.material_slots[:], obj.data.materials[:])
+    )
+
+
+def write_slots(mesh: Any, objects: Sequence[Any], slots: Sequence[Slot], face_slots: Ints | None) -> None:
+    materials = mesh.materials
+    if len(materials) == len(slots):
+        for index, slot in enumerate(slots):
+            materials[index] = slot.on_mesh
+    else:
+        materials.clear()
+        for slot in slots:
+            materials.append(slot.on_mesh)
+    for obj in objects:
+        for own, slot in zip(obj.material_slots[:], slots):
+            if slot.is_object_linked or own.link == "OBJECT":
+                own.link, own.material = "OBJECT", slot.on_object
+                own.link = "OBJECT" if slot.is_object_linked else "DATA"
+    if face_slots is None or len(slots) < 2:
+        remove_attribute(mesh, "material_index")
+    else:
+        write_attribute(mesh, "material_index", face_slots, "INT", "FACE")

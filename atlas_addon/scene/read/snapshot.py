@@ -1,0 +1,148 @@
+"""Read objects for planning. Meshes that were merged before are read as their originals."""
+
+from collections.abc import Callable, Iterable, Iterator, Set
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+from ...core.errors import AtlasError, CannotMergeError
+from ...core.ndarrays import Ints
+from ...core.report import listed
+from ...core.snapshot import LeftOut, Mesh, SceneSnapshot
+from ..compat import has_standard_working_space
+from ..images.atlas_images import edited_among
+from ..images.library import ImageLibrary
+from ..mesh.cuts import is_cut
+from ..mesh.mesh_arrays import MeshGeometry, face_slots, face_starts
+from ..mesh.slots import Slot, read_slots
+from ..restore.originals import Kept, Original, original_of
+from ..restore.record import Records
+from ..restore.take_back import restore_mesh
+from ..scratch import Scratch, check_not_edited
+from .dependents import Dependents
+from .materials import MaterialReader
+from .modifiers import limits_of, uv_slide
+from .scope import first_collections, is_editable, model_name
+
+MAX_FACES = 50_000_000
+_LINKED = CannotMergeError("It is linked from a library", "Make it local, or merge in its own file")
+
+
+@dataclass(eq=False)
+class MeshUsers:
+    """Objects in scope that show one mesh in the same materials."""
+
+    objects: list[Any]
+    slots: tuple[Slot, ...]  # As they are before any merge.
+    merged_materials: Set[Any] = frozenset()  # Those of an earlier merge that it has now.
+    was_merged: bool = False
+
+
+def take_snapshot(
+    objects: list[Any], library: ImageLibrary, scratch: Scratch, by_collection: bool = False
+) -> SceneSnapshot:
+    if not has_standard_working_space():
+        raise AtlasError("The file's working color space is not Linear Rec.709, which engines expect. Convert it first")
+    check_not_edited(objects)
+    snapshot, reader, records = SceneSnapshot(model_name(objects), []), MaterialReader(library), Records()
+    groups: dict[tuple[Any, ...], list[Any]] = {}
+    for obj in objects:
+        if obj.type == "MESH":
+            mesh, slots = obj.data, read_slots(obj)
+            if (face_count := len(mesh.polygons)) > MAX_FACES:
+                raise AtlasError(f'"{obj.name}" has more than {MAX_FACES:,} faces. Split it or exclude it')
+            if face_count and any(slot.material for slot in slots):
+                groups.setdefault((mesh, slots, is_editable(obj)), []).append(obj)
+        elif obj.type in ("CURVE", "FONT", "SURFACE", "META", "CURVES") and any(s.material for s in obj.material_slots):
+            snapshot.left_out.append(LeftOut("OBJECT", obj.name, "It is not a mesh", "Convert it to one"))
+    collections = first_collections() if by_collection else {}
+    dependents, edits_of = Dependents(), cache(records.edits_of)
+    for (_, slots, editable), own in groups.items():
+        handle = MeshUsers(own, slots)
+        if editable and records.is_merged(own[0]):
+            read = _read_merged(handle, reader, records, edits_of, scratch)
+        else:
+            read = _read_as_it_is(handle, reader, None if editable else _LINKED)
+        read.problem = read.problem or dependents.problem(read)
+        read.collection = collections.get(own[0], "")
+        snapshot.meshes.append(read)
+    library.open_files()
+    snapshot.notes += _notes(snapshot.meshes, reader, records)
+    return snapshot
+
+
+def _notes(meshes: list[Mesh], reader: MaterialReader, records: Records) -> Iterator[str]:
+    for image in edited_among(merged_materials(meshes), records):
+        yield f'"{image.name}" was edited by hand. That image is kept, but a new merge starts from the originals'
+    if reader.with_aovs:
+        yield f"A merged material has no AOV outputs. These have some: {listed(reader.with_aovs)}"
+
+
+def merged_materials(meshes: Iterable[Mesh]) -> set[Any]:
+    """The present materials of those meshes that were merged before."""
+    return {material for mesh in meshes for material in mesh.handle.merged_materials}
+
+
+def _later_edits(original: Original, edits_of: Callable[[Any], list[str]]) -> CannotMergeError | None:
+    """A merge starts from the originals, which have none of these."""
+    for material in filter(None, original.left_materials):
+        if edits := edits_of(material):
+            return CannotMergeError(
+                f'Its merged material "{material.name}" has been edited ({listed(edits)}), and that would be lost',
+                "Make Permanent to merge it as it is now, or Restore to start from the originals",
+            )
+    if count := original.kept[Kept.MOVED] + original.kept[Kept.UNKNOWN]:
+        return CannotMergeError(
+            f"The UVs of {count:,} of its faces have been edited since it was merged, and that would be lost",
+            "Make Permanent to merge it as it is now, or Restore with Discard UV Edits",
+        )
+    return None
+
+
+def _read_as_it_is(handle: MeshUsers, reader: MaterialReader, problem: CannotMergeError | None) -> Mesh:
+    mesh = handle.objects[0].data
+    read = read_mesh(handle, MeshGeometry(mesh, handle.objects), face_slots(mesh, len(handle.slots)), reader)
+    read.problem = problem or read.problem
+    return read
+
+
+def _read_merged(
+    handle: MeshUsers, reader: MaterialReader, records: Records, edits_of: Callable[[Any], list[str]], scratch: Scratch
+) -> Mesh:
+    objects, mesh = handle.objects, handle.objects[0].data
+    if is_cut(mesh):
+        mesh = scratch.keep(mesh.copy())
+        original = restore_mesh(mesh, {handle.slots: []}, records).original
+        geometry, indices = MeshGeometry(mesh, objects), face_slots(mesh, len(original.variants[0]))
+    else:
+        original = original_of(mesh, [handle.slots], records)
+        geometry, indices = MeshGeometry(mesh, objects, original.uvs, original.added_layers), original.face_slots
+    if problem := _later_edits(original, edits_of):
+        return _read_as_it_is(handle, reader, problem)
+    merged = {material for slot in handle.slots for material in (slot.on_mesh, slot.on_object) if records.of(material)}
+    return read_mesh(MeshUsers(objects, original.variants[0], merged, was_merged=True), geometry, indices, reader)
+
+
+def read_mesh(handle: MeshUsers, geometry: MeshGeometry, slots: Ints | None, reader: MaterialReader) -> Mesh:
+    limits = limits_of(handle.objects)
+    read = Mesh(
+        handle.objects[0].name_full,
+        handle,
+        geometry,
+        face_starts(geometry.mesh),
+        slots,
+        [None] * len(handle.slots),
+        geometry.render_layer,
+        geometry.layers,
+        len(handle.objects),
+        first_layer=next(iter(geometry.mesh.uv_layers.keys()), None),
+        problem=limits.problem,
+        reshaping=limits.reshaping,
+        forbids_cuts=limits.forbids_cuts,
+        keeps_islands=limits.keeps_islands,
+        slide=partial(uv_slide, geometry, limits.uv_smoothing) if limits.uv_smoothing else None,
+    )
+    for index in read.used_slots:
+        if material := handle.slots[index].material:
+            read.slots[index] = reader.read(material)
+    return read

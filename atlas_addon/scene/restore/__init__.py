@@ -1,0 +1,1 @@
+"""What a merge remembers, and the way back."""

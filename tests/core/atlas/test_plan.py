@@ -1,0 +1,78 @@
+"""Whole plans on plain data, with no Blender."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from atlas_addon.core.atlas.plan import plan_atlas
+from atlas_addon.core.images.pictures import Picture
+from atlas_addon.core.materials.roster import Roster
+from atlas_addon.core.paint.page import paint_blits
+from atlas_addon.core.settings import MergeSettings
+from atlas_addon.core.shading.graph import Graph, Link, Node
+from atlas_addon.core.snapshot import Material, Mesh, SceneSnapshot
+from atlas_addon.core.target import Target
+
+SETTINGS = {"use_backface_culling": False, "use_backface_culling_shadow": False, "surface_render_method": "DITHERED"}
+PAD_MODES = {"REPEAT": "wrap", "MIRROR": "symmetric", "EXTEND": "edge"}
+
+
+def material(pixels, extension):
+    picture = Picture("source", *pixels.shape[1::-1], lambda: pixels, is_srgb=True)
+    image = SimpleNamespace(is_tiled=False, has_plain_color_space=True, picture=lambda *_: picture)
+    props = {"image": image, "projection": "FLAT", "extension": extension, "interpolation": "Closest"}
+    texture = Node("TexImage", props, {"Vector": Link(Node("TexCoord", {}, {}), "UV", "VECTOR")})
+    shader = Node("BsdfDiffuse", {}, {"Color": Link(texture, "Color", "RGBA")})
+    output = Node("OutputMaterial", {}, {"Surface": Link(shader, "BSDF", "SHADER")})
+    return Material("Material", None, Graph(output, SETTINGS), None, None, list)
+
+
+def loose_triangles(uvs, slot):
+    count = len(uvs)
+    geometry = SimpleNamespace(
+        uvs=lambda _: uvs,
+        corner_verts=lambda: np.arange(count),
+        positions=lambda: np.zeros((count, 3)),
+        triangles=lambda: np.arange(count).reshape(-1, 3),
+    )
+    return Mesh("Mesh", None, geometry, np.arange(0, count + 1, 3), None, [slot], "UVMap", frozenset({"UVMap"}))
+
+
+def middles(values, starts):
+    return np.add.reduceat(values.astype(float), starts[:-1]) / np.diff(starts)[:, None]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_uvs_stay_inside_the_page_and_sample_the_texel_that_they_did(seed):
+    random, sources = np.random.default_rng(seed), {}
+    for _ in range(random.integers(1, 6)):
+        pixels = random.integers(0, 256, (*random.integers(3, 300, 2), 3), np.uint8)
+        extension, count = random.choice(list(PAD_MODES)), random.integers(1, 30)
+        centers = random.uniform(0, 1, (count, 1, 2)) + random.integers(-2, 3, (count, 1, 2)) * (seed % 2)
+        uvs = centers + random.uniform(-1, 1, (count, 3, 2)) * random.choice([0.02, 0.2, 1.3])
+        sources[loose_triangles(uvs.reshape(-1, 2).astype(np.float32), material(pixels, extension))] = pixels, extension
+    shape, padding = random.choice(["POWER_OF_TWO", "TIGHT"]), int(random.choice([-1, 0, 5]))
+    settings = MergeSettings(page_shape=shape, padding=padding, max_size="1024")
+    plan = plan_atlas(Roster(SceneSnapshot("Model", list(sources)), settings, Target()))
+    assert (plan.left_out, len(plan.edits)) == ([], len(sources))
+
+    canvases = {}
+    for page in plan.pages:
+        image, cover = page.images["basecolor"], np.zeros((page.height, page.width), int)
+        canvases[page] = np.empty((page.height, page.width, 3), np.uint8)
+        list(paint_blits(page.blits(image), image.encoding, 1, canvases[page]))
+        for x, y, width, height in (placement.outer for placement in page.placements):
+            assert x % 4 == y % 4 == 0
+            cover[y : y + height, x : x + width] += 1
+        assert (cover.max(), cover.sum()) == (1, sum(p.outer.width * p.outer.height for p in page.placements))
+    for edit in plan.edits:
+        (pixels, extension), old, new = sources[edit.mesh], edit.mesh.geometry.uvs(""), edit.uvs[""]
+        assert 0 <= new.min() <= new.max() <= 1
+        starts, size = edit.cut.starts if edit.cut else edit.mesh.starts, np.array(pixels.shape[1::-1])
+        points = middles(edit.cut.blend(old) if edit.cut else old, starts) * size
+        tiled = np.pad(pixels, [(4 * size[1],) * 2, (4 * size[0],) * 2, (0, 0)], PAD_MODES[extension])
+        for point, uv, slot in zip(points, middles(new, starts), edit.face_slots):
+            if np.abs(point - point.round()).min() > 0.05:
+                canvas, (x, y) = canvases[edit.slots[slot].pages[0]], np.floor(point).astype(int) + 4 * size
+                assert np.array_equal(canvas[int(uv[1] * len(canvas)), int(uv[0] * canvas.shape[1])], tiled[y, x])
