@@ -2,7 +2,6 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 from ..core.errors import UsageError
 from ..core.names import MODEL_SUFFIXES, safe_stem
@@ -13,7 +12,7 @@ from .console import run_with_progress
 from .flags import add_flags, add_overwrite_flag, given_values, has_open_file, model_path
 
 
-def add_parser(commands: Any) -> None:
+def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser("array", help="build texture arrays from a model's materials or from PBR sets")
     parser.add_argument(
         "inputs",

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 from ..core.names import DistinctStems
 from ..core.options import plain_values
@@ -19,7 +18,7 @@ from .batch_worker import Outcome, Task, ask, start_worker, worker_command
 from .console import ProgressBar
 
 
-def merge_each(outputs: dict[Path, Path], settings: MergeSettings, parsed: argparse.Namespace) -> tuple[Any, bool]:
+def merge_each(outputs: dict[Path, Path], settings: MergeSettings, parsed: argparse.Namespace) -> tuple[object, bool]:
     """The data for a report, and whether no file failed."""
     tasks, bar, outcomes = list(_tasks(outputs, settings, parsed)), ProgressBar(sys.stdout), []
     for outcome in _outcomes(tasks, parsed.jobs):

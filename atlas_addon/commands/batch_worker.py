@@ -30,13 +30,13 @@ class Outcome(NamedTuple):
     output: str
     status: str  # merged, skipped or failed.
     summary: str
-    report: dict[str, Any] | None
+    report: dict[str, object] | None
 
 
 class Task(NamedTuple):
     input: str
     output: str
-    values: dict[str, Any]
+    values: dict[str, object]
     is_dry_run: bool
     overwrite: bool
 
@@ -44,7 +44,7 @@ class Task(NamedTuple):
     def settings(self) -> MergeSettings:
         return with_values(MergeSettings(), self.values)
 
-    def ended(self, status: str, summary: str, report: dict[str, Any] | None = None) -> Outcome:
+    def ended(self, status: str, summary: str, report: dict[str, object] | None = None) -> Outcome:
         return Outcome(self.input, self.output, status, summary, report)
 
 

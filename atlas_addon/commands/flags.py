@@ -11,7 +11,7 @@ from ..core.options import OVERWRITE_TIP, options_of
 from ..formats.real_paths import real_path
 
 
-def add_flags(parser: argparse.ArgumentParser, settings_type: Any, skip: tuple[str, ...] = ()) -> None:
+def add_flags(parser: argparse.ArgumentParser, settings_type: type, skip: tuple[str, ...] = ()) -> None:
     for name, option in options_of(settings_type).items():
         if name in skip:
             continue
@@ -33,7 +33,7 @@ def add_overwrite_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help=OVERWRITE_TIP)
 
 
-def given_values(parsed: argparse.Namespace, settings_type: Any) -> dict[str, Any]:
+def given_values(parsed: argparse.Namespace, settings_type: type) -> dict[str, object]:
     return {name: getattr(parsed, name) for name in options_of(settings_type) if hasattr(parsed, name)}
 
 

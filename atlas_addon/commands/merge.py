@@ -27,7 +27,7 @@ def _named(convert: Callable[[str], object]) -> Callable[[str], tuple[str, objec
     return material_and_value
 
 
-def add_parser(commands: Any) -> None:
+def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser("merge", help="merge the materials of models into atlases")
     parser.add_argument(
         "inputs",
@@ -47,7 +47,7 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("--dry-run", action="store_true", help="Plan and report, and write nothing else")
     add_overwrite_flag(parser)
     add_flags(parser, MergeSettings)
-    each = {"action": "append", "default": []}
+    each: dict[str, Any] = {"action": "append", "default": []}
     parser.add_argument("--exclude", metavar="MATERIAL", help="Leave this material as it is", **each)
     parser.add_argument(
         "--material-scale", type=_named(float), metavar="MATERIAL=X", help="Scale one material's resolution", **each
@@ -106,7 +106,7 @@ def run(parsed: argparse.Namespace) -> bool:
 
 def _merge_one(
     inputs: list[Path], outputs: list[Path], settings: MergeSettings, parsed: argparse.Namespace
-) -> tuple[Any, bool]:
+) -> tuple[object, bool]:
     from ..jobs.model_files import analyze_files, merge_files
 
     if parsed.dry_run:

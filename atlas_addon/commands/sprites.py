@@ -2,7 +2,6 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 from ..core.errors import UsageError
 from ..core.sprites.settings import SpriteSettings, sprite_settings
@@ -11,7 +10,7 @@ from .console import quiet, run_with_progress
 from .flags import add_flags, add_overwrite_flag, given_values, has_open_file, model_path
 
 
-def add_parser(commands: Any) -> None:
+def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser("sprites", help="pack images into a sprite sheet for a game engine")
     parser.add_argument(
         "inputs",

@@ -41,7 +41,7 @@ class Option:
             raise UsageError(f"{name} must be from {self.limits[0]:g} to {self.limits[1]:g}, not {value!r}")
         return value
 
-    def _choice(self, name: str, value: Any) -> str:
+    def _choice(self, name: str, value: object) -> str:
         choice = str(value).strip().upper().replace("-", "_")
         if choice not in (choices := self.choices or {}):
             raise UsageError(f"{name} must be one of {', '.join(choices).lower()}, not {value!r}")
@@ -53,7 +53,7 @@ def option(default: Value, label: str, tip: str, **details: Any) -> Value:
     return declared
 
 
-def options_of(settings_type: Any) -> dict[str, Option]:
+def options_of(settings_type: type) -> dict[str, Option]:
     return {f.name: f.metadata["option"] for f in fields(settings_type) if "option" in f.metadata}
 
 
@@ -62,7 +62,7 @@ def plain_values(settings: Any) -> dict[str, Any]:
     return {name: sorted(value) if isinstance(value, frozenset) else value for name, value in asdict(settings).items()}
 
 
-def checked_values(settings_type: Any, values: Mapping[str, Any]) -> dict[str, Any]:
+def checked_values(settings_type: type, values: Mapping[str, object]) -> dict[str, Any]:
     options, checked = options_of(settings_type), {}
     for key, value in values.items():
         name = key.replace("-", "_")

@@ -11,6 +11,13 @@ def is_same_file(one: Path, other: Path) -> bool:
     return one.exists() and other.exists() and one.samefile(other)
 
 
+def seen_from(folder: Path, path: Path) -> str:
+    """Relative, so that the folder can move."""
+    with suppress(ValueError):  # Windows has no way from one drive to another.
+        return Path(os.path.relpath(path, folder)).as_posix()
+    return str(path)
+
+
 def real_path(path: Path) -> Path:
     """Resolved, and spelled as on the disk, so that paths compare. `resolve` keeps the typed case on macOS."""
     anchor, *parts = path.resolve().parts

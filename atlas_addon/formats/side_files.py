@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from ..core.names import safe_stem
+from .gltf.document import Json
 from .staged_files import StagedFiles
 
 TEXTURES = Path("textures")
@@ -20,7 +21,7 @@ _OBJ_LIBRARY = re.compile(rb"mtllib[ \t]+(.+)")
 _MTL_MAP = re.compile(rb"(?im)^[ \t]*(?:map_\w+|bump|norm|disp|refl)(?: +-\w+(?: +(?:[-\d.]+|on|off)(?= ))*)* +(.+)")
 
 
-def _external_parts(document: Any) -> list[Any]:
+def _external_parts(document: Json) -> list[Json]:
     parts = (*document.get("buffers", ()), *document.get("images", ()))
     return [part for part in parts if not part.get("uri", "data:").startswith("data:")]
 

@@ -10,12 +10,12 @@ import stat
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from ..core.errors import AtlasError
 from ..core.names import first_free, folded
 from ..core.threads import in_parallel
-from .real_paths import is_same_file
+from .real_paths import is_same_file, seen_from
 
 RECEIPT_VERSION = 2  # In version 1, the first model of a kit had the only receipt, and there were no spare files.
 Digests = Mapping[Path, str]
@@ -54,19 +54,11 @@ class Receipt:
         stored = {"recipe": inputs_key, "files": self._by_name(files), "spare": self._by_name(spare)}
         return json.dumps({"version": RECEIPT_VERSION} | stored)
 
-    def name_of(self, path: Path) -> str:
-        """Relative, so that the folder can move. No relative path leads to another drive."""
-        folder = self.path.parent
-        return Path(os.path.relpath(path, folder) if path.anchor == folder.anchor else path).as_posix()
-
-    def path_of(self, name: str) -> Path:
-        return Path(os.path.normpath(self.path.parent / name))
-
     def _by_path(self, digests: dict[str, str]) -> Digests:
-        return {self.path_of(name): digest for name, digest in digests.items()}
+        return {Path(os.path.normpath(self.path.parent / name)): digest for name, digest in digests.items()}
 
     def _by_name(self, digests: Digests) -> dict[str, str]:
-        return dict(sorted((self.name_of(path), digest) for path, digest in digests.items()))
+        return dict(sorted((seen_from(self.path.parent, path), digest) for path, digest in digests.items()))
 
 
 def digests_of(paths: Iterable[Path]) -> dict[Path, str]:
@@ -96,7 +88,7 @@ class StagedFiles:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, failure: type[BaseException] | None, *_: Any) -> None:
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         try:
             if failure:
                 self._undo.close()

@@ -12,10 +12,11 @@ from ..core.atlas.plan import Plan
 from ..core.errors import AtlasError
 from ..core.names import first_free, folded, safe_stem
 from ..formats.atlas_receipts import read_receipt
+from ..formats.real_paths import seen_from
 from ..formats.staged_files import StagedFiles, digests_of
 from ..scene.apply.atlas import AtlasFile
 from ..scene.compat import blender
-from ..scene.files.paths import DEFAULT_FOLDER, as_stored, has_no_place, resolved, seen_from
+from ..scene.files.paths import DEFAULT_FOLDER, as_stored, has_no_place, resolved
 from ..scene.images.atlas_files import FileOwnership, own_name, stage_receipts
 from ..scene.read.snapshot import merged_materials
 
@@ -34,7 +35,7 @@ class Destination:
 
 class Files(NamedTuple):
     stem: str
-    names: dict[PageImage, Path]  # Below the outbox's folder.
+    names: dict[PageImage, Path]  # Below the folder of the staged files.
     ownership: FileOwnership | None = None
 
     def inside(self, folder: Path) -> dict[PageImage, Path]:

@@ -11,6 +11,7 @@ from ..core.atlas.repaint import Repaint
 from ..core.names import first_free
 from ..formats.atlas_receipts import read_receipt
 from ..formats.staged_files import StagedFiles, digest_of
+from ..scene.blender_types import Image
 from ..scene.images import atlas_images
 from ..scene.images.atlas_files import FileOwnership, own_name, stage_receipts
 from ..scene.restore.record import ImageRecord, Record
@@ -51,15 +52,15 @@ class RebuiltFiles:
 
     def __init__(self, stack: ExitStack) -> None:
         self._stack, self._temporary = stack, Path(stack.enter_context(TemporaryDirectory()))
-        self._outboxes: dict[Path, StagedFiles] = {}
+        self._pending: dict[Path, StagedFiles] = {}
         self._files: dict[Record, list[RebuiltFile]] = {}
         self._taken: set[Path] = set()
         self._edited: dict[Path, Path] = {}  # Where each hand-edited file is to be kept.
 
     def staged(self, path: Path) -> Path:
-        if path.parent not in self._outboxes:
-            self._outboxes[path.parent] = self._stack.enter_context(StagedFiles(path.parent))
-        return self._outboxes[path.parent].stage(path.name)
+        if path.parent not in self._pending:
+            self._pending[path.parent] = self._stack.enter_context(StagedFiles(path.parent))
+        return self._pending[path.parent].stage(path.name)
 
     def place(self, record: Record, jobs: list[Repaint]) -> list[RebuiltFile]:
         images = [image for image, _ in record.loaded_images()]
@@ -77,7 +78,7 @@ class RebuiltFiles:
             self._taken.add(file.new)
         return files
 
-    def _file(self, record: Record, job: Repaint, images: list[Any]) -> RebuiltFile:
+    def _file(self, record: Record, job: Repaint, images: list[Image]) -> RebuiltFile:
         stored = record.images[job.number]
         image = record.datablock(stored.datablock)
         if image and image.packed_file:
@@ -98,14 +99,14 @@ class RebuiltFiles:
     def publish(self) -> RebuildReport:
         files = [file for own in self._files.values() for file in own]
         digests = {file.new: digest_of(self.staged(file.new)) for file in files if file.is_packed}
-        for folder, pending in self._outboxes.items():
+        for folder, pending in self._pending.items():
             if own := [file for file in files if file.new.parent == folder and not file.is_packed]:
                 receipts = stage_receipts(pending, {file.new: file.stored.identity for file in own})
                 digests |= {path: receipt.digest for path, receipt in receipts.items()}
                 pending.replaceable |= {file.old for file in own if file.old == file.new}
         for old, kept in self._edited.items():
             shutil.copyfile(old, self.staged(kept))
-        for pending in self._outboxes.values():
+        for pending in self._pending.values():
             pending.publish()
         report = RebuildReport(len(files), [str(path) for path in self._edited.values()])
         for record, own in self._files.items():

@@ -3,18 +3,22 @@
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Any
+
+from bpy.types import Mesh
 
 from ..scene.avatars import refresh_outlines
+from ..scene.blender_types import MeshObject
 from ..scene.compat import blender
 from ..scene.mesh.backups import back_up
-from ..scene.mesh.slots import read_slots
+from ..scene.mesh.slots import Slot, read_slots
 from ..scene.read.scope import merged_in_scope
 from ..scene.restore import take_back as meshes
 from ..scene.restore.originals import Kept
 from ..scene.restore.record import Records
 from ..scene.scratch import Scratch, object_mode
 from .progress import Progress, Steps
+
+Users = dict[Mesh, list[MeshObject]]
 
 
 @dataclass
@@ -35,9 +39,9 @@ class RestoreReport:
         return found + [f'What was edited by hand after the merge is kept as "{name}"' for name in self.kept_edits]
 
 
-def _merged_meshes(scope: str, records: Records) -> dict[Any, list[Any]]:
+def _merged_meshes(scope: str, records: Records) -> Users:
     """Each with all of its objects, in scope or not: they show the same faces."""
-    found: dict[Any, list[Any]] = {obj.data: [] for obj in merged_in_scope(scope, records)}
+    found: Users = {obj.data: [] for obj in merged_in_scope(scope, records)}
     for obj in blender.data.objects:
         if obj.data in found:
             found[obj.data].append(obj)
@@ -53,7 +57,7 @@ def restore(scope: str, discard_uv_edits: bool = False) -> Steps[RestoreReport]:
             undo.callback(refresh_outlines)
             for mesh, objects in merged.items():
                 back_up(mesh, objects, scratch, undo)
-                variants: dict[Any, list[Any]] = {}
+                variants: dict[tuple[Slot, ...], list[MeshObject]] = {}
                 for obj in objects:
                     variants.setdefault(read_slots(obj), []).append(obj)
                 materials |= {material for slots in variants for slot in slots for material in slot[:2]}

@@ -3,31 +3,40 @@
 import importlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import bpy
+from bpy.types import ID, Action, AnimData, FCurve, Material, Mesh, NlaStrip
+
+from .blender_types import NodeMaterial
 
 # The stubs describe one version and leave out registered properties, so Blender's data is handled as Any.
 blender: Any = bpy
 
 
-def uses_nodes(material: Any) -> bool:
+def uses_nodes(material: Material) -> bool:
     return bool(bpy.app.version >= (5, 0) or material.use_nodes) and material.node_tree is not None
 
 
-def new_node_material(name: str) -> Any:
+def new_node_material(name: str) -> NodeMaterial:
     """A material with an empty node tree."""
-    material = blender.data.materials.new(name)
+    material: NodeMaterial = blender.data.materials.new(name)
     if bpy.app.version < (5, 0):
         material.use_nodes = True
     material.node_tree.nodes.clear()
     return material
+
+
+def is_animated(datablock: Any) -> bool:
+    animation = datablock and datablock.animation_data
+    return bool(animation and (animation.action or animation.drivers or animation.nla_tracks))
 
 
 def animated_paths(datablock: Any) -> Iterator[str]:
@@ -43,30 +52,30 @@ def animated_paths(datablock: Any) -> Iterator[str]:
             yield from (curve.data_path for bag in bags if bag for curve in bag.fcurves)
 
 
-def curves_by_slot(action: Any) -> list[tuple[Any, Any]]:
+def curves_by_slot(action: Any) -> list[tuple[object, Iterable[FCurve]]]:
     """Before 4.4 an action has no slots, and its curves come under None."""
     if bpy.app.version < (4, 4):
         return [(None, action.fcurves)]
     return [(bag.slot, bag.fcurves) for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
 
 
-def slot_of(player: Any) -> Any:
+def slot_of(player: AnimData | NlaStrip) -> object:
     """Of animation data or an NLA strip."""
     return getattr(player, "action_slot", None)
 
 
-def set_action(animation: Any, action: Any, slot: Any) -> None:
+def set_action(animation: AnimData, action: Action, slot: Any) -> None:
     animation.action = action
     if slot:
         animation.action_slot = slot
 
 
-def custom_properties(datablock: Any) -> list[str]:
+def custom_properties(datablock: ID) -> list[str]:
     """Before Blender 5, the settings of add-ons are stored among the custom properties."""
     return [name for name in datablock.keys() if name not in datablock.bl_rna.properties]  # noqa: SIM118
 
 
-def known_options(operator: Any, **options: Any) -> dict[str, Any]:
+def known_options(operator: Any, **options: object) -> dict[str, object]:
     """Those that this version of an importer or exporter has."""
     return {name: value for name, value in options.items() if name in operator.get_rna_type().properties}
 
@@ -90,7 +99,7 @@ def attributes_named_by(modifier: Any) -> Iterator[str]:
             yield from (socket.attribute_name for socket in own if hasattr(socket, "attribute_name"))
 
 
-def clear_custom_normals(mesh: Any) -> None:
+def clear_custom_normals(mesh: Mesh) -> None:
     if "custom_normal" in mesh.attributes:
         mesh.attributes.remove(mesh.attributes["custom_normal"])
     elif mesh.has_custom_normals:  # Not an attribute before 4.4.
@@ -122,7 +131,7 @@ def openimageio() -> Any:
     return None
 
 
-def _from_the_wheel(name: str) -> Any:
+def _from_the_wheel(name: str) -> ModuleType | None:
     """The wheel keeps its bundled packages off the module search path, which an extension may not change."""
     if bpy.app.binary_path or name in sys.modules:
         return None

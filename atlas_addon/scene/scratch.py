@@ -2,17 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Self
+from typing import Any, Self, TypeVar
+
+import bpy
+from bpy.types import ID, Camera, Light, Mesh, Object, Scene
 
 from ..core.errors import AtlasError
+from .blender_types import is_mesh
 from .compat import blender
+
+Datablock = TypeVar("Datablock", bound=ID)
 
 
 class Scratch:
     """Removes the datablocks that it was given, all at once: one by one would take quadratic time."""
 
     def __init__(self) -> None:
-        self._datablocks: list[Any] = []
+        self._datablocks: list[ID] = []
 
     def __enter__(self) -> Self:
         return self
@@ -21,26 +27,26 @@ class Scratch:
         self.clear()
 
     def clear(self) -> None:
-        for scene in (own for own in self._datablocks if own.id_type == "SCENE" and own.render.use_persistent_data):
+        for scene in (own for own in self._datablocks if isinstance(own, Scene) and own.render.use_persistent_data):
             scene.render.use_persistent_data = False  # Else the render's dependency graph outlives its scene.
         if self._datablocks:
-            blender.data.batch_remove(self._datablocks)
+            bpy.data.batch_remove(self._datablocks)
             self._datablocks = []
 
-    def keep(self, datablock: Any) -> Any:
+    def keep(self, datablock: Datablock) -> Datablock:
         self._datablocks.append(datablock)
         return datablock
 
     def scene(self) -> Any:
-        return self.keep(blender.data.scenes.new("Atlas scratch"))
+        return self.keep(bpy.data.scenes.new("Atlas scratch"))
 
-    def object_in(self, scene: Any, data: Any) -> Any:
-        obj = self.keep(blender.data.objects.new("Atlas scratch", data))
+    def object_in(self, scene: Scene, data: Mesh | Light | Camera) -> Any:
+        obj = self.keep(bpy.data.objects.new("Atlas scratch", data))
         scene.collection.objects.link(obj)
         return obj
 
 
-def inside(scene: Any, **members: Any) -> AbstractContextManager[Any]:
+def inside(scene: Scene, **members: object) -> AbstractContextManager[object]:
     """Run operators in another scene than the user's."""
     return blender.context.temp_override(scene=scene, view_layer=scene.view_layers[0], **members)  # type: ignore[no-any-return]
 
@@ -69,13 +75,13 @@ def object_mode(context: Any) -> Iterator[None]:
             obj.select_set(True)
 
 
-def check_not_edited(objects: Iterable[Any]) -> None:
+def check_not_edited(objects: Iterable[Object]) -> None:
     """`object_mode` reaches only the active object and those that are edited with it."""
     for obj in objects:
-        if obj.type == "MESH" and (obj.data.is_editmode or obj.use_dynamic_topology_sculpting):
+        if is_mesh(obj) and (obj.data.is_editmode or obj.use_dynamic_topology_sculpting):
             raise AtlasError(f'"{obj.name}" is being edited, here or in another scene. Switch it to Object Mode')
 
 
-def _set_mode(obj: Any, mode: str) -> None:
+def _set_mode(obj: Object, mode: str) -> None:
     with blender.context.temp_override(active_object=obj, object=obj):
         blender.ops.object.mode_set(mode=mode)

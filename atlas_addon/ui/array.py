@@ -10,7 +10,7 @@ from ..jobs.progress import Steps
 from .operators import SceneOperator
 from .panels import SidebarPanel, SubPanel, draw_job_button, paragraph
 from .properties import values_of, with_options
-from .results import shown
+from .results import Context, shown
 
 _MAX_LINES = 12
 _props: Any = bpy.props
@@ -28,13 +28,13 @@ class ATLAS_OT_build_array(SceneOperator):
     bl_description = "Give each material a slice of a texture array, so that tiling needs no cuts"
     bl_options = {"UNDO"}
 
-    def steps(self, context: Any) -> Steps[Any]:
+    def steps(self, context: Context) -> Steps[object]:
         from ..jobs.array import build_array
 
         values = values_of(ArraySettings, context.scene.atlas_array, self)
         return build_array(ArraySettings(**checked_values(ArraySettings, values)))
 
-    def finish(self, context: Any, result: Any) -> None:
+    def finish(self, context: Context, result: Any) -> None:
         shown.array_lines = result.lines()
         self.tell(result.headline(), result.warnings())
 
@@ -43,7 +43,7 @@ class ATLAS_PT_array(SidebarPanel):
     bl_label = "Texture Array"
     bl_options = {"DEFAULT_CLOSED"}
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         layout, settings = self.form(), context.scene.atlas_array
         row = layout.row()
         row.active = not settings.source
@@ -63,7 +63,7 @@ class ATLAS_PT_array_sets(SubPanel):
     bl_parent_id = "ATLAS_PT_array"
     bl_label = "From a Folder"
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         layout, settings = self.form(), context.scene.atlas_array
         layout.prop(settings, "source", placeholder="Use materials")
         column = layout.column()
@@ -76,7 +76,7 @@ class ATLAS_PT_array_output(SubPanel):
     bl_parent_id = "ATLAS_PT_array"
     bl_label = "Output"
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         column, settings = self.form().column(), context.scene.atlas_array
         column.prop(settings, "directory", placeholder="//textures")
         column.prop(settings, "name", placeholder="Model's name")

@@ -5,10 +5,11 @@ import time
 from typing import Any
 
 import bpy
+from bpy.types import Event
 
 from ..core.errors import AtlasError
 from ..jobs.progress import Progress, Steps, explain, run, without_garbage_collection
-from .results import shown, stop_job
+from .results import Context, shown, stop_job
 
 _blender: Any = bpy
 _Operator: Any = bpy.types.Operator
@@ -22,13 +23,13 @@ class JobOperator(_Operator):  # type: ignore[misc]
 
     is_interactive = False
 
-    def steps(self, context: Any) -> Steps[Any]:
+    def steps(self, context: Context) -> Steps[object]:
         raise NotImplementedError
 
-    def finish(self, context: Any, result: Any) -> None:
+    def finish(self, context: Context, result: Any) -> None:
         raise NotImplementedError
 
-    def complete(self, context: Any, result: Any) -> set[str]:
+    def complete(self, context: Context, result: Any) -> set[str]:
         self.finish(context, result)
         return {"FINISHED"}
 
@@ -37,7 +38,7 @@ class JobOperator(_Operator):  # type: ignore[misc]
             self.report({"WARNING"}, warning)
         self.report({"INFO"}, summary)
 
-    def execute(self, context: Any) -> set[str]:
+    def execute(self, context: Context) -> set[str]:
         try:
             _check_idle()
             result = run(self.steps(context))
@@ -45,7 +46,7 @@ class JobOperator(_Operator):  # type: ignore[misc]
             return self._fail(error)
         return self.complete(context, result)
 
-    def invoke(self, context: Any, event: Any) -> set[str]:
+    def invoke(self, context: Context, event: Event) -> set[str]:
         if bpy.app.background:
             return self.execute(context)
         try:
@@ -61,7 +62,7 @@ class JobOperator(_Operator):  # type: ignore[misc]
                 _blender.ops.atlas.wait("INVOKE_DEFAULT")
         return {"RUNNING_MODAL"}
 
-    def modal(self, context: Any, event: Any) -> set[str]:
+    def modal(self, context: Context, event: Event) -> set[str]:
         if event.type == "ESC" or shown.steps is not self._steps:
             self.cancel(context)
             self.report({"INFO"}, "Stopped. Nothing was changed")
@@ -82,7 +83,7 @@ class JobOperator(_Operator):  # type: ignore[misc]
         _redraw(context)
         return {"RUNNING_MODAL"}
 
-    def cancel(self, context: Any) -> None:
+    def cancel(self, context: Context) -> None:
         context.window_manager.event_timer_remove(self._timer)
         if shown.steps is self._steps:
             stop_job()
@@ -101,11 +102,11 @@ class ATLAS_OT_wait(_Operator):  # type: ignore[misc]
     bl_description = "Keep another window from changing the scene while a job runs"
     bl_options = {"INTERNAL"}
 
-    def invoke(self, context: Any, event: Any) -> set[str]:
+    def invoke(self, context: Context, event: Event) -> set[str]:
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
-    def modal(self, context: Any, event: Any) -> set[str]:
+    def modal(self, context: Context, event: Event) -> set[str]:
         if not shown.steps:
             return {"CANCELLED", "PASS_THROUGH"}
         if event.type == "ESC":
@@ -113,7 +114,7 @@ class ATLAS_OT_wait(_Operator):  # type: ignore[misc]
         return {"PASS_THROUGH"} if event.type == "TIMER" else _held_back(event)
 
 
-def _held_back(event: Any) -> set[str]:
+def _held_back(event: Event) -> set[str]:
     return {"PASS_THROUGH" if event.type in _HARMLESS_EVENTS else "RUNNING_MODAL"}
 
 
@@ -122,7 +123,7 @@ def _check_idle() -> None:
         raise AtlasError("Another Atlas job is running. Wait for it, or stop it with Esc")
 
 
-def _redraw(context: Any) -> None:
+def _redraw(context: Context) -> None:
     for window in context.window_manager.windows:
         for area in window.screen.areas:
             if area.type == "VIEW_3D":

@@ -6,6 +6,7 @@ import bpy
 
 from ..core.settings import MaterialSettings, MergeSettings
 from ..jobs.progress import Steps
+from ..scene.blender_types import Context
 from . import results
 from .job_operator import JobOperator
 from .properties import materials_keyword, merge_settings, values_of, with_options
@@ -16,10 +17,10 @@ _with_scope = with_options(MergeSettings, only=("scope",))
 
 
 class SceneOperator(JobOperator):
-    def scope_of(self, context: Any) -> str:
+    def scope_of(self, context: Context) -> str:
         return str((self if self.properties.is_property_set("scope") else context.scene.atlas).scope)
 
-    def complete(self, context: Any, result: Any) -> set[str]:
+    def complete(self, context: Context, result: Any) -> set[str]:
         outcome = super().complete(context, result)
         # An undo step pushed in Edit Mode holds only the mesh, so one with the materials has to come before it.
         if self.is_interactive and context.mode != "OBJECT":
@@ -33,7 +34,7 @@ class SceneOperator(JobOperator):
         return outcome
 
 
-def _list_materials(context: Any, names: list[str]) -> None:
+def _list_materials(context: Context, names: list[str]) -> None:
     """Rows keep their choices. Those out of scope go, unless the user has set something on them."""
     rows = context.scene.atlas.materials
     wanted, listed = set(names), set()
@@ -50,7 +51,7 @@ def _list_materials(context: Any, names: list[str]) -> None:
         row.name, row.material = name, _blender.data.materials[name]
 
 
-def _show(context: Any, report: Any, is_plan: bool) -> None:
+def _show(context: Context, report: Any, is_plan: bool) -> None:
     from ..core.images.diagram import layout_diagram
 
     _list_materials(context, [material.name for material in report.materials])
@@ -67,12 +68,12 @@ class ATLAS_OT_merge(SceneOperator):
     bl_description = "Pack the textures into an atlas and leave the fewest materials that look the same"
     bl_options = {"UNDO"}
 
-    def steps(self, context: Any) -> Steps[Any]:
+    def steps(self, context: Context) -> Steps[object]:
         from ..jobs.merge import merge
 
         return merge(merge_settings(context.scene, self))
 
-    def finish(self, context: Any, result: Any) -> None:
+    def finish(self, context: Context, result: Any) -> None:
         if self.is_interactive:
             _show(context, result, is_plan=False)
         self.tell(
@@ -88,12 +89,12 @@ class ATLAS_OT_analyze(SceneOperator):
     bl_description = "Show what merging would do, without changing anything"
     bl_options = {"UNDO"}  # It fills the list of materials.
 
-    def steps(self, context: Any) -> Steps[Any]:
+    def steps(self, context: Context) -> Steps[object]:
         from ..jobs.merge import analyze
 
         return analyze(merge_settings(context.scene, self))
 
-    def finish(self, context: Any, result: Any) -> None:
+    def finish(self, context: Context, result: Any) -> None:
         if not bpy.app.background:
             _show(context, result, is_plan=True)
         self.tell(result.headline(), result.warnings())
@@ -111,12 +112,12 @@ class ATLAS_OT_restore(SceneOperator):
     bl_description = "Bring back the original materials, slots and UVs, keeping later edits to the mesh"
     bl_options = {"UNDO"}
 
-    def steps(self, context: Any) -> Steps[Any]:
+    def steps(self, context: Context) -> Steps[object]:
         from ..jobs.restore import restore
 
         return restore(self.scope_of(context), self.discard_uv_edits)
 
-    def finish(self, context: Any, result: Any) -> None:
+    def finish(self, context: Context, result: Any) -> None:
         results.show_report(None)
         shown.has_kept_uv_edits = result.has_kept_uv_edits
         self.tell(f"Restored {result.meshes} mesh(es)", result.warnings())
@@ -129,12 +130,12 @@ class ATLAS_OT_make_permanent(SceneOperator):
     bl_description = "Drop the data that Restore and Rebuild need, so that the original materials can be purged"
     bl_options = {"UNDO"}
 
-    def steps(self, context: Any) -> Steps[Any]:
+    def steps(self, context: Context) -> Steps[object]:
         from ..jobs.restore import make_permanent
 
         return make_permanent(self.scope_of(context))
 
-    def finish(self, context: Any, result: Any) -> None:
+    def finish(self, context: Context, result: Any) -> None:
         _list_materials(context, [])  # A row counts as a user of its material.
         results.show_report(None)
         self.tell(f"Dropped the restore data of {result} mesh(es)", [])
@@ -147,12 +148,12 @@ class ATLAS_OT_rebuild(SceneOperator):
     bl_description = "Repaint the atlas from its source textures as they are now, keeping layout, UVs and file names"
     bl_options = {"UNDO"}
 
-    def steps(self, context: Any) -> Steps[Any]:
+    def steps(self, context: Context) -> Steps[object]:
         from ..jobs.rebuild import rebuild
 
         return rebuild(self.scope_of(context))
 
-    def finish(self, context: Any, result: Any) -> None:
+    def finish(self, context: Context, result: Any) -> None:
         self.tell(f"Repainted {result.images} image(s)", result.warnings())
 
 
@@ -163,12 +164,12 @@ class ATLAS_OT_verify(SceneOperator):
     bl_description = "Render the merged objects and their originals, and show where they differ"
     bl_options = {"UNDO"}
 
-    def steps(self, context: Any) -> Steps[Any]:
+    def steps(self, context: Context) -> Steps[object]:
         from ..jobs.verify import verify_scene
 
         return verify_scene(self.scope_of(context))
 
-    def finish(self, context: Any, result: Any) -> None:
+    def finish(self, context: Context, result: Any) -> None:
         from ..scene.images.buffers import show_pixels
 
         image = show_pixels("Atlas Verify", result.picture)
@@ -179,7 +180,7 @@ class ATLAS_OT_verify(SceneOperator):
             _open_in_editor(context, image)
 
 
-def _open_in_editor(context: Any, image: Any) -> None:
+def _open_in_editor(context: Any, image: bpy.types.Image) -> None:
     windows = context.window_manager.windows
     area = next((area for window in windows for area in window.screen.areas if area.ui_type == "IMAGE_EDITOR"), None)
     if area is None:

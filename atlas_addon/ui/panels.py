@@ -4,9 +4,10 @@ import textwrap
 from typing import Any
 
 import bpy
+from bpy.types import UILayout
 
 from .presets import ATLAS_PT_presets
-from .results import icon_of, shown
+from .results import Context, icon_of, shown
 
 _Panel: Any = bpy.types.Panel
 _List: Any = bpy.types.UIList
@@ -22,11 +23,11 @@ _STATUS = {
 _CHARACTER_PX, _MARGIN_PX, _ICON_UNIT_PX = 6.2, 50, 20
 
 
-def _usable_width(context: Any) -> float:
+def _usable_width(context: Context) -> float:
     return float(context.region.width / context.preferences.system.ui_scale - _MARGIN_PX)
 
 
-def paragraph(layout: Any, context: Any, text: str) -> None:
+def paragraph(layout: UILayout, context: Context, text: str) -> None:
     """Labels do not wrap by themselves."""
     column = layout.column(align=True)
     column.scale_y = 0.8
@@ -39,9 +40,10 @@ class SidebarPanel(_Panel):  # type: ignore[misc]
     bl_region_type = "UI"
     bl_category = "Atlas"
 
-    def form(self) -> Any:
-        self.layout.use_property_split, self.layout.use_property_decorate = True, False
-        return self.layout
+    def form(self) -> UILayout:
+        layout: UILayout = self.layout
+        layout.use_property_split, layout.use_property_decorate = True, False
+        return layout
 
 
 class SubPanel(SidebarPanel):
@@ -49,7 +51,7 @@ class SubPanel(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
 
-def draw_job_button(layout: Any, operator: str) -> None:
+def draw_job_button(layout: UILayout, operator: str) -> None:
     """The progress bar takes the button's place, so that nothing jumps."""
     row = layout.row()
     row.scale_y = 1.5
@@ -62,10 +64,10 @@ def draw_job_button(layout: Any, operator: str) -> None:
 class ATLAS_PT_merge(SidebarPanel):
     bl_label = "Merge"
 
-    def draw_header_preset(self, context: Any) -> None:
+    def draw_header_preset(self, context: Context) -> None:
         ATLAS_PT_presets.draw_panel_header(self.layout)
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         layout, settings = self.form(), context.scene.atlas
         column = layout.column()
         column.prop(settings, "scope")
@@ -75,7 +77,9 @@ class ATLAS_PT_merge(SidebarPanel):
 
 
 class ATLAS_UL_materials(_List):  # type: ignore[misc]
-    def draw_item(self, context: Any, layout: Any, data: Any, item: Any, icon: int, active: Any, name: str) -> None:
+    def draw_item(
+        self, context: Context, layout: UILayout, data: object, item: Any, icon: int, active: object, name: str
+    ) -> None:
         layout.use_property_split = False
         row = layout.row(align=True)
         row.prop(item, "include", text="")
@@ -91,11 +95,11 @@ class ATLAS_UL_materials(_List):  # type: ignore[misc]
 class ATLAS_PT_plan(SubPanel):
     bl_label = "Plan"
 
-    def draw_header_preset(self, context: Any) -> None:
+    def draw_header_preset(self, context: Context) -> None:
         if shown.report and shown.report.left_out:
             self.layout.label(text=f"{len(shown.report.left_out)} left out ", icon="ERROR")
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         layout, settings, report = self.form(), context.scene.atlas, shown.report
         layout.operator("atlas.analyze", icon="VIEWZOOM")
         if shown.is_stale:
@@ -118,7 +122,7 @@ class ATLAS_PT_plan(SubPanel):
             for note in report.notes:
                 paragraph(layout, context, note + ".")
 
-    def _draw_totals(self, column: Any, report: Any) -> None:
+    def _draw_totals(self, column: UILayout, report: Any) -> None:
         column.active, column.scale_y = not shown.is_stale, 0.85
         for label, *figures in [("", "Before", "After"), *report.comparison()]:
             split = column.split(factor=0.4)
@@ -128,7 +132,7 @@ class ATLAS_PT_plan(SubPanel):
                 cell.alignment = "RIGHT"
                 cell.label(text=figure)
 
-    def _draw_material(self, context: Any, row: Any) -> None:
+    def _draw_material(self, context: Context, row: Any) -> None:
         column = self.layout.column()
         column.active = row.include
         column.prop(row, "scale")
@@ -142,7 +146,7 @@ class ATLAS_PT_plan(SubPanel):
 class ATLAS_PT_after(SubPanel):
     bl_label = "After Merging"
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         column = self.form().column()
         column.operator("atlas.verify", icon="CHECKMARK")
         for line in shown.verdict.splitlines()[:8]:
@@ -157,7 +161,7 @@ class ATLAS_PT_after(SubPanel):
 class ATLAS_PT_layout(SubPanel):
     bl_label = "Layout"
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         layout, settings = self.form(), context.scene.atlas
         column = layout.column()
         column.active = not settings.single_material
@@ -174,7 +178,7 @@ class ATLAS_PT_layout(SubPanel):
 class ATLAS_PT_output(SubPanel):
     bl_label = "Output"
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         column, settings = self.form().column(), context.scene.atlas
         column.prop(settings, "directory", placeholder="//textures")
         column.prop(settings, "name", placeholder="Model's name")

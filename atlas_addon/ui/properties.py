@@ -1,9 +1,10 @@
 """Blender properties, derived from the settings' declarations."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import bpy
+from bpy.types import Operator
 
 from ..core.errors import UsageError
 from ..core.options import Option, options_of
@@ -13,9 +14,10 @@ from ..formats.settings_file import with_values
 from .results import mark_stale
 
 _props: Any = bpy.props
+Class = TypeVar("Class", bound=type)
 
 
-def _property(option: Option, is_keyword: bool) -> Any:
+def _property(option: Option, is_keyword: bool) -> object:
     # An operator must not remember keywords from its last call: unset ones follow the sidebar.
     flags = {"SKIP_SAVE", "HIDDEN"} if is_keyword else set()
     details = {"name": option.label, "description": option.tip, "default": option.default, "options": flags}
@@ -42,10 +44,10 @@ def _property(option: Option, is_keyword: bool) -> Any:
     return kinds[type(option.default)](**details)
 
 
-def with_options(settings_type: Any, only: tuple[str, ...] = (), **extra: Any) -> Callable[[Any], Any]:
+def with_options(settings_type: type, only: tuple[str, ...] = (), **extra: object) -> Callable[[Class], Class]:
     """Give a property group or an operator a property for each setting."""
 
-    def decorate(cls: Any) -> Any:
+    def decorate(cls: Class) -> Class:
         is_keyword = issubclass(cls, bpy.types.Operator)
         options = {name: option for name, option in options_of(settings_type).items() if name in only or not only}
         cls.__annotations__ = {name: _property(option, is_keyword) for name, option in options.items()} | extra
@@ -54,7 +56,7 @@ def with_options(settings_type: Any, only: tuple[str, ...] = (), **extra: Any) -
     return decorate
 
 
-def values_of(settings_type: Any, group: Any, operator: Any = None) -> dict[str, Any]:
+def values_of(settings_type: type, group: object, operator: Operator | None = None) -> dict[str, Any]:
     """The group's values, except where the operator was given a keyword."""
     return {
         name: getattr(operator if operator and operator.properties.is_property_set(name) else group, name)
@@ -76,7 +78,7 @@ class ATLAS_PG_merge(bpy.types.PropertyGroup):
     pass
 
 
-def materials_keyword() -> Any:
+def materials_keyword() -> object:
     tip = 'Settings for single materials, as JSON: {"Hair": {"scale": 0.5}}'
     return _props.StringProperty(name="Materials", description=tip, default="{}", options={"SKIP_SAVE", "HIDDEN"})
 

@@ -1,6 +1,7 @@
 """Add Atlas to Blender, and take it out again."""
 
 import atexit
+from types import ModuleType
 from typing import Any
 
 import bpy
@@ -8,8 +9,8 @@ import bpy
 from . import array, job_operator, operators, panels, presets, properties, results, sprites
 
 _blender: Any = bpy
-_MODULES: tuple[Any, ...] = (properties, job_operator, operators, presets, panels, sprites, array)
-_commands: list[Any] = []
+_MODULES: tuple[ModuleType, ...] = (properties, job_operator, operators, presets, panels, sprites, array)
+_commands: list[object] = []
 
 
 def _run_command(arguments: list[str]) -> int:

@@ -11,18 +11,28 @@ if TYPE_CHECKING:
     from ..core.report import MaterialReport, Report
     from ..jobs.progress import Progress, Steps
 
+    class Context(bpy.types.Context):
+        scene: Any  # Its settings are properties that are made at run time.
+        view_layer: bpy.types.ViewLayer
+        window_manager: bpy.types.WindowManager
+        region: bpy.types.Region
+        preferences: bpy.types.Preferences
+
+else:
+    Context = bpy.types.Context
+
 _PLAN_DATA = ("MESH", "MATERIAL", "IMAGE", "NODETREE", "COLLECTION", "KEY")
 
 
 @dataclass
 class Results:
-    steps: "Steps[Any] | None" = None  # The job that is running.
+    steps: "Steps[object] | None" = None  # The job that is running.
     progress: "Progress | None" = None
     report: "Report | None" = None
     materials: "dict[str, MaterialReport]" = field(default_factory=dict)
     is_plan: bool = False  # Else the report is of a merge that has happened.
     is_stale: bool = False
-    scope: Any = None  # What the plan was made for.
+    scope: object = None  # What the plan was made for.
     verdict: str = ""
     has_kept_uv_edits: bool = False  # The last Restore did.
     array_lines: list[str] = field(default_factory=list)  # The report of the last texture array.
@@ -32,11 +42,11 @@ class Results:
 shown = Results()
 
 
-def mark_stale(settings: Any, context: Any) -> None:
+def mark_stale(settings: object, context: Context) -> None:
     shown.is_stale = shown.is_plan
 
 
-def scope_stamp(context: Any) -> Any:
+def scope_stamp(context: Any) -> object:
     layer, scope = context.view_layer, context.scene.atlas.scope
     if scope == "SELECTED":
         return context.scene.session_uid, [obj.session_uid for obj in layer.objects.selected]
@@ -65,14 +75,14 @@ def icon_of(name: str) -> int:
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
-def note_changes(scene: Any, depsgraph: Any) -> None:
+def note_changes(scene: object, depsgraph: Any) -> None:
     if shown.is_plan and not shown.is_stale and not shown.progress:
         is_changed = any(update.id.id_type in _PLAN_DATA or update.is_updated_geometry for update in depsgraph.updates)
         shown.is_stale = is_changed or scope_stamp(bpy.context) != shown.scope
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
-def note_undo(*_: Any) -> None:
+def note_undo(*_: object) -> None:
     if shown.is_plan:
         shown.is_stale = True
     else:
@@ -81,7 +91,7 @@ def note_undo(*_: Any) -> None:
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
-def stop_job(*_: Any) -> None:
+def stop_job(*_: object) -> None:
     """Also before undo and loading, which free the data that the job holds."""
     steps, shown.steps, shown.progress = shown.steps, None, None
     if steps:
@@ -89,7 +99,7 @@ def stop_job(*_: Any) -> None:
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
-def forget(*_: Any) -> None:
+def forget(*_: object) -> None:
     stop_job()
     show_report(None)
     shown.array_lines = []
@@ -104,7 +114,7 @@ def _has_records() -> bool:
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
-def recover_atlases(*_: Any) -> None:
+def recover_atlases(*_: object) -> None:
     if _has_records():
         from ..scene.images.atlas_files import recover_replaced
 
@@ -112,7 +122,7 @@ def recover_atlases(*_: Any) -> None:
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
-def note_save(path: str, *_: Any) -> None:
+def note_save(path: str, *_: object) -> None:
     if path and _has_records():
         from ..scene.images.atlas_files import note_saved
 

@@ -13,6 +13,7 @@ from ..jobs.progress import Steps
 from .job_operator import JobOperator
 from .panels import SidebarPanel, SubPanel, draw_job_button
 from .properties import values_of, with_options
+from .results import Context
 
 _blender: Any = bpy
 
@@ -45,7 +46,7 @@ def _absolute(path: str) -> str:
     return str(_blender.path.abspath(path))
 
 
-def _names_keyword() -> Any:
+def _names_keyword() -> object:
     return _blender.props.CollectionProperty(type=bpy.types.OperatorFileListElement, options={"SKIP_SAVE", "HIDDEN"})
 
 
@@ -60,7 +61,7 @@ class ATLAS_OT_pack_sprites(JobOperator):
     bl_label = "Pack Sprites"
     bl_description = "Pack images into a sprite sheet, with the files that game engines load it by"
 
-    def steps(self, context: Any) -> Steps[Any]:
+    def steps(self, context: Context) -> Steps[object]:
         from ..formats.sprites.output import output_prefix
         from ..jobs.sprites import pack_sprites
 
@@ -85,7 +86,7 @@ class ATLAS_OT_pack_sprites(JobOperator):
             (form["image_filter"] or "*") if takes_images else "",
         )
 
-    def finish(self, context: Any, result: Any) -> None:
+    def finish(self, context: Context, result: Any) -> None:
         self.tell(result.headline(), result.warnings())
 
 
@@ -93,7 +94,7 @@ class ATLAS_PT_sprites(SidebarPanel):
     bl_label = "Sprite Sheet"
     bl_options = {"DEFAULT_CLOSED"}
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         layout, settings = self.form(), context.scene.atlas_sprites
         layout.row().prop(settings, "source", expand=True)
         layout.prop(settings, "folder" if settings.source == "FOLDER" else "image_filter")
@@ -106,7 +107,7 @@ class ATLAS_PT_sprite_options(SubPanel):
     bl_label = "Options"
     bl_parent_id = "ATLAS_PT_sprites"
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         column, settings = self.form().column(), context.scene.atlas_sprites
         column.prop(settings, "max_size", placeholder=str(SpriteSettings().page_limit[0]))
         for name in ("padding", "packer", "scale", "fps"):

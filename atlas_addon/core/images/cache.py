@@ -1,9 +1,8 @@
 """Keep sources from being stored or decoded twice."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from ..ndarrays import Pixels
 from .pictures import Picture
@@ -45,10 +44,10 @@ class Duplicates:
     """Finds pictures with equal content. Content is read only once a second picture of the same kind turns up."""
 
     def __init__(self) -> None:
-        self._unread: dict[tuple[Any, ...], tuple[Picture, Callable[[], bytes]] | None] = {}
-        self._by_digest: dict[tuple[Any, ...], Picture] = {}
+        self._unread: dict[tuple[Hashable, ...], tuple[Picture, Callable[[], bytes]] | None] = {}
+        self._by_digest: dict[tuple[Hashable, ...], Picture] = {}
 
-    def first_like(self, picture: Picture, kind: tuple[Any, ...], content: Callable[[], bytes]) -> Picture:
+    def first_like(self, picture: Picture, kind: tuple[Hashable, ...], content: Callable[[], bytes]) -> Picture:
         kind = (*kind, picture.width, picture.height, picture.has_alpha)
         if kind not in self._unread:
             self._unread[kind] = picture, content

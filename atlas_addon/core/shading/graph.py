@@ -1,6 +1,6 @@
 """A material's nodes as plain data, with groups, reroutes and muted nodes already seen through."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -44,13 +44,13 @@ class ImageRef(Protocol):
 
 
 class Ramp(NamedTuple):
-    settings: tuple[tuple[str, Any], ...]
+    settings: tuple[tuple[str, object], ...]
     stops: tuple[tuple[float, tuple[float, ...]], ...]
     samples: tuple[tuple[float, ...], ...]  # RGBA at even steps over 0..1.
 
 
 class Curves(NamedTuple):
-    settings: tuple[tuple[str, Any], ...]
+    settings: tuple[tuple[str, object], ...]
     points: tuple[tuple[tuple[float, float, str], ...], ...]
     samples: tuple[tuple[float, ...], ...]  # Per curve, at CURVE_POSITIONS. Empty where that would not describe it.
 
@@ -68,7 +68,7 @@ class Graph:
     export_inputs: dict[str, Value] = field(default_factory=dict)
     layer_names: frozenset[str] = frozenset()  # Every name by which a node could mean a UV map.
     # An avatar add-on's shader is not read as nodes: `output` lists its texture slots, and this is all the rest.
-    avatar: Any = None
+    avatar: Hashable = None
     traits: dict[str, Any] = field(default_factory=dict)
     is_guess: bool = False  # Its nodes cannot be read. This is its viewport color, or the first color image among them.
     detours: frozenset[str] = frozenset()  # What was seen through, and an exporter may not be: REROUTE, GROUP, OTHER.

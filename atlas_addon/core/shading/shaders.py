@@ -1,6 +1,6 @@
 """Take from shader nodes whatever does not show, so that more materials have the same shell."""
 
-from typing import Any
+from collections.abc import Hashable
 
 from .dependence import Dependence
 from .graph import Link, Node, Value, math, product, unit, upstream
@@ -58,10 +58,10 @@ def switched_off(sockets: dict[str, Value]) -> set[str]:
     return {name for switch, names in _SWITCHED_BY.items() if sockets.get(switch) == 0 for name in names}
 
 
-def traits_of(shader: Node, index: int, settings: dict[str, Any]) -> dict[Any, Any]:
+def traits_of(shader: Node, index: int, settings: dict[str, object]) -> dict[Hashable, object]:
     """The settings that show with this node of the shell: its own by (index, name), and the material's by name."""
     sockets, refracts = shader.inputs, shader.kind in _REFRACTING_KINDS
-    traits: dict[Any, Any] = {}
+    traits: dict[Hashable, object] = {}
     if shader.kind == "BsdfPrincipled":
         refracts = sockets["Transmission Weight"] != 0 or sockets["Subsurface Weight"] != 0
         # On a non-metal the two distributions are within a few percent of an already faint highlight.
@@ -76,7 +76,7 @@ def traits_of(shader: Node, index: int, settings: dict[str, Any]) -> dict[Any, A
     return traits
 
 
-def displacement_traits(output: Node, settings: dict[str, Any]) -> dict[str, Any]:
+def displacement_traits(output: Node, settings: dict[str, object]) -> dict[str, object]:
     if output.inputs.get("Displacement") is None:
         return {}
     traits = {"displacement_method": settings["displacement_method"]}

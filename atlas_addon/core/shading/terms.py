@@ -5,7 +5,7 @@ routes image channels ends as bare texels, which the painter copies.
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, cast
@@ -77,7 +77,7 @@ class Operation(Varying):
         self.bounds: _Bounds = _bounds_of(function, [bounds(argument) for argument in arguments])
 
 
-_OPERATIONS: WeakValueDictionary[tuple[Any, ...], Operation] = WeakValueDictionary()
+_OPERATIONS: WeakValueDictionary[tuple[Hashable, ...], Operation] = WeakValueDictionary()
 
 # Where a result is undefined, Blender's nodes give 0.
 _FUNCTIONS: dict[str, Callable[..., Any]] = {

@@ -1,6 +1,7 @@
 """Large scenes are mostly materials that differ only in their images. Such twins are split once."""
 
-from typing import Any, NamedTuple
+from collections.abc import Hashable
+from typing import NamedTuple
 
 from ..errors import CannotMergeError
 from ..images.pictures import Picture, Sampler
@@ -12,7 +13,7 @@ from .terms import samplers_of, with_samplers
 
 
 class _Outline(NamedTuple):
-    key: tuple[Any, ...]  # All that splitting looks at.
+    key: tuple[Hashable, ...]  # All that splitting looks at.
     pictures: list[Picture]  # Distinct, in the order in which the key numbers them.
 
 
@@ -35,7 +36,7 @@ class _Pattern:
 
 class Twins:
     def __init__(self) -> None:
-        self._patterns: dict[tuple[Any, ...], _Pattern] = {}
+        self._patterns: dict[tuple[Hashable, ...], _Pattern] = {}
 
     def split_of(self, graph: Graph, names: UvNames, tile: tuple[int, int] | None) -> SplitMaterial:
         outline = _outline(graph, names)
@@ -54,7 +55,7 @@ def _outline(graph: Graph, names: UvNames) -> _Outline | None:
     """None for a graph whose images say too little about it."""
     if graph.avatar:
         return None
-    key: list[Any] = [names, *graph.settings.values()]
+    key: list[Hashable] = [names, *graph.settings.values()]
     nodes = [graph.output, Node("", {}, graph.export_inputs)]
     numbers: dict[Node, int] = {}
     pictures: dict[Picture, int] = {}

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from ..errors import UsageError
 from ..options import PACKERS, Choices, checked_values, option, parse_size
@@ -46,7 +45,7 @@ class SpriteSettings:
         return parse_size(self.max_size) or (_DEFAULT_SIDE, _DEFAULT_SIDE)
 
 
-def sprite_settings(values: Mapping[str, Any]) -> SpriteSettings:
+def sprite_settings(values: Mapping[str, object]) -> SpriteSettings:
     settings = SpriteSettings(**checked_values(SpriteSettings, values))
     parse_size(settings.max_size)
     if not settings.format:

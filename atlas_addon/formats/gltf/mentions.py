@@ -54,7 +54,7 @@ def mentions(value: Any) -> Iterator[Mention]:
             yield from mentions(inner)
 
 
-def _numbers(value: Any, so_far: Mention) -> Iterator[Mention]:
+def _numbers(value: object, so_far: Mention) -> Iterator[Mention]:
     if isinstance(value, dict):
         for key, item in value.items():
             yield from _numbers(item, _under(key, so_far))

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...core.sprites.sheet import Animation, Tag
 
@@ -14,10 +14,10 @@ class Description(NamedTuple):
     notes: Sequence[str] = ()  # What the format could not hold as it was.
 
 
-def json_text(data: Any, levels: int = 2) -> str:
+def json_text(data: object, levels: int = 2) -> str:
     """Below `levels`, a value stays on one line. That gives a line for each frame, and is several times faster."""
 
-    def spread(value: Any, level: int) -> str:
+    def spread(value: object, level: int) -> str:
         if level == levels or not value or not isinstance(value, dict | list):
             return _on_one_line(value)
         keys = [f"{_on_one_line(key)}: " for key in value] if isinstance(value, dict) else [""] * len(value)
@@ -39,13 +39,13 @@ def number(value: float) -> float:
     return int(value) if value == int(value) else value
 
 
-def tag_data(tag: Tag) -> dict[str, Any]:
+def tag_data(tag: Tag) -> dict[str, object]:
     return {key: value for key, value in tag._asdict().items() if value is not None}
 
 
-def tags_entry(animation: Animation) -> dict[str, Any]:
+def tags_entry(animation: Animation) -> dict[str, object]:
     return {"tags": {name: tag_data(tag) for name, tag in animation.tags.items()}} if animation.tags else {}
 
 
-def animation_data(animation: Animation) -> dict[str, Any]:
+def animation_data(animation: Animation) -> dict[str, object]:
     return {"frames": animation.frames, "fps": number(animation.fps), "loop": animation.loop} | tags_entry(animation)

@@ -1,7 +1,5 @@
 """JSON for any engine: a file for each page."""
 
-from typing import Any
-
 from ...core.sprites.sheet import Frame, Sheet, SheetPage
 from .common import Description, animation_data, json_text, number
 
@@ -9,7 +7,7 @@ from .common import Description, animation_data, json_text, number
 def describe(sheet: Sheet) -> Description:
     files = {}
     for page in sheet.pages:
-        data: dict[str, Any] = {"image": page.image, "size": [page.width, page.height]}
+        data: dict[str, object] = {"image": page.image, "size": [page.width, page.height]}
         data["filter"] = "nearest" if sheet.is_pixel_art else "linear"
         if len(sheet.pages) > 1:
             data["pages"] = [other.file(".json") for other in sheet.pages]
@@ -20,10 +18,10 @@ def describe(sheet: Sheet) -> Description:
     return Description(files)
 
 
-def _frame(frame: Frame, page: SheetPage) -> dict[str, Any]:
+def _frame(frame: Frame, page: SheetPage) -> dict[str, object]:
     """Marks are measured from the stored rectangle, so that a reader which knows nothing of trimming is right."""
     (x, y, w, h), (left, top), marks = frame.rect, frame.offset, frame.marks
-    data: dict[str, Any] = frame.rect._asdict()
+    data: dict[str, object] = frame.rect._asdict()
     data["uv"] = {
         "u0": x / page.width,
         "v0": 1 - (y + h) / page.height,

@@ -47,7 +47,7 @@ class Metadata:
         except (ValueError, RecursionError) as error:
             raise AtlasError(f'In "{path}": {error}') from error
 
-    def _apply(self, data: Mapping[str, Any], folder: str) -> None:
+    def _apply(self, data: Mapping[str, object], folder: str) -> None:
         frames = _named(data.get("frames", {}), "frames")
         # Patterns come first, so that an entry for one sprite wins over them.
         for key in sorted(frames, key=lambda key: folder + key in self.marks):
@@ -70,7 +70,7 @@ class Metadata:
             return found
         raise ValueError(f"{where} names {quoted(key)}, and there is no such sprite{_hint(key, inside)}")
 
-    def _animation(self, value: Any, folder: str, key: str) -> Animation:
+    def _animation(self, value: object, folder: str, key: str) -> Animation:
         where = f"the animation {quoted(key)}"
         entry = _table(value, where, ("frames", "fps", "duration", "loop", "tags"))
         if "frames" in entry:
@@ -102,7 +102,7 @@ def _hint(word: str, known: Collection[str]) -> str:
     return f". Did you mean {quoted(close[0])}?" if close else ""
 
 
-def _table(value: Any, where: str, keys: Sequence[str], required: Sequence[str] = ()) -> dict[str, Any]:
+def _table(value: object, where: str, keys: Sequence[str], required: Sequence[str] = ()) -> dict[str, object]:
     if not isinstance(value, dict):
         raise ValueError(f"{where} must be a table of {', '.join(keys)}")
     if unknown := [key for key in value if key not in keys]:
@@ -113,7 +113,7 @@ def _table(value: Any, where: str, keys: Sequence[str], required: Sequence[str] 
     return value
 
 
-def _named(value: Any, where: str) -> dict[str, Any]:
+def _named(value: object, where: str) -> dict[str, object]:
     if not isinstance(value, dict) or "" in value:
         raise ValueError(f"{where} must be a table with a name for each entry")
     "".join(value).encode()  # JSON can spell half a character, which no file could be written with.
@@ -126,19 +126,19 @@ def _number(value: Any, where: str, least: float = -_LARGEST_NUMBER, most: float
     return float(value)
 
 
-def _whole(value: Any, where: str, least: int = -_LARGEST_NUMBER, most: int = _LARGEST_NUMBER) -> int:
-    if not _number(value, where, least, most).is_integer():
+def _whole(value: object, where: str, least: int = -_LARGEST_NUMBER, most: int = _LARGEST_NUMBER) -> int:
+    if not (number := _number(value, where, least, most)).is_integer():
         raise ValueError(f"{where} must be a whole number, not {value!r}")
-    return int(value)
+    return int(number)
 
 
-def _flag(value: Any, where: str) -> bool:
+def _flag(value: object, where: str) -> bool:
     if not isinstance(value, bool):
         raise ValueError(f"{where} must be true or false, not {value!r}")
     return value
 
 
-def _marks(value: Any, where: str) -> Marks:
+def _marks(value: object, where: str) -> Marks:
     entry, origin, borders = _table(value, where, ("origin", "boxes", "borders")), None, None
     if "origin" in entry:
         if not isinstance(point := entry["origin"], list) or len(point) != 2:
@@ -153,13 +153,13 @@ def _marks(value: Any, where: str) -> Marks:
     )
 
 
-def _box(value: Any, where: str) -> Rect:
+def _box(value: object, where: str) -> Rect:
     box = _table(value, where, Rect._fields, required=Rect._fields)
     corner = (_whole(box[key], f"{key} of {where}") for key in "xy")
     return Rect(*corner, *(_whole(box[key], f"{key} of {where}", 0) for key in "wh"))
 
 
-def _tag(value: Any, where: str, frame_count: int) -> Tag:
+def _tag(value: object, where: str, frame_count: int) -> Tag:
     tag = _table(value, where, Tag._fields, required=("start", "end"))
     start = _whole(tag["start"], f"start of {where}", 0, frame_count - 1)
     end = _whole(tag["end"], f"end of {where}", start, frame_count - 1)

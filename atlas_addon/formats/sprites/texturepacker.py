@@ -1,7 +1,5 @@
 """TexturePacker's JSON hash, as PixiJS and Phaser read it."""
 
-from typing import Any
-
 from ...core.sprites.sheet import Frame, Rect, Sheet, SheetPage
 from .common import Description, animation_data, json_text, number, quoted
 
@@ -34,11 +32,11 @@ def describe(sheet: Sheet) -> Description:
     return Description(files, notes)
 
 
-def _meta(page: SheetPage) -> dict[str, Any]:
+def _meta(page: SheetPage) -> dict[str, object]:
     return {"image": page.image, "format": "RGBA8888", "size": {"w": page.width, "h": page.height}, "scale": "1"}
 
 
-def _frame(frame: Frame) -> dict[str, Any]:
+def _frame(frame: Frame) -> dict[str, object]:
     (width, height), marks = frame.source_size, frame.marks
     data = {
         "frame": frame.rect._asdict(),

@@ -2,11 +2,13 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+
+from bpy.types import Object
 
 from ...core.texture_arrays.catalog import ArrayMap, TextureArray
 from ...core.texture_arrays.from_materials import ArrayPlan
 from ...formats.staged_files import digest_of
+from ..blender_types import Image
 from ..compat import blender
 from ..files.paths import as_stored
 from ..images import atlas_images
@@ -20,7 +22,7 @@ from .edits import Applied, edit_meshes
 Previews = dict[tuple[TextureArray, str], Path]  # By array and name of the map.
 
 
-def objects_showing(files: set[Path]) -> list[Any]:
+def objects_showing(files: set[Path]) -> list[Object]:
     """The objects whose array materials read these files. Rebuilding without them would take their slices away."""
     images = {i for i in blender.data.images if i.filepath and Path(i.filepath_from_user()).resolve() in files}
     materials = {material for material in blender.data.materials if images and images & images_in([material.node_tree])}
@@ -34,7 +36,7 @@ def apply_arrays(
     """Without `typed_folder` the previews are only staged, and the caller gives them their paths."""
     replaced = merged_materials(edit.mesh for edit in plan.edits)
     with ExitStack() as undo:
-        images: dict[Path, Any] = {}
+        images: dict[Path, Image] = {}
         materials = {}
         for number, (wanted, reader) in enumerate(plan.readers.items(), 1):
             by_spec = {}
@@ -55,7 +57,7 @@ def apply_arrays(
     return Applied(replaced, [*materials.values(), *images.values()], [])
 
 
-def _load(path: Path, array_map: ArrayMap, has_straight_alpha: bool, undo: ExitStack) -> Any:
+def _load(path: Path, array_map: ArrayMap, has_straight_alpha: bool, undo: ExitStack) -> Image:
     channels, encoding = len(array_map.channels), array_map.encoding
     is_straight = channels == 4 and (not array_map.has_alpha or (has_straight_alpha and encoding.bits == 8))
     return atlas_images.load(path, encoding.is_srgb, is_straight, undo)

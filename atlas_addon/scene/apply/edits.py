@@ -1,12 +1,16 @@
 """Carry out the edits of a plan. Every change leaves a way back in `undo`, so that a failure leaves no trace."""
 
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from bpy.types import ID, Material, Mesh
 
 from ...core.atlas.remapping import AtlasMaterial, MeshEdit
 from ...core.errors import AtlasError
 from ...core.names import without_copy_number
+from ..blender_types import MeshObject
 from ..compat import blender
 from ..mesh.backups import Journal, back_up
 from ..mesh.cuts import make_cuts
@@ -23,8 +27,8 @@ from .join import Join, finish_joins
 class Applied(NamedTuple):
     """What is left to do once nothing can fail any more."""
 
-    replaced: set[Any]  # The materials of an earlier merge.
-    made: list[Any]  # Images and materials.
+    replaced: set[Material]  # The materials of an earlier merge.
+    made: list[ID]  # Images and materials.
     joins: list[Join]
 
     def tidy_up(self, scratch: Scratch) -> None:
@@ -39,7 +43,7 @@ class Applied(NamedTuple):
 
 def edit_meshes(
     edits: list[MeshEdit],
-    materials: dict[AtlasMaterial, Any],
+    materials: Mapping[AtlasMaterial, Material],
     record: Record,
     scratch: Scratch,
     undo: ExitStack,
@@ -77,7 +81,7 @@ def edit_meshes(
         write_slots(users.objects[0].data, users.objects, slots, edit.face_slots)
 
 
-def _give_copy(objects: list[Any], undo: ExitStack) -> None:
+def _give_copy(objects: list[MeshObject], undo: ExitStack) -> None:
     shared = objects[0].data
     copy = shared.copy()
     undo.callback(blender.data.meshes.remove, copy)
@@ -94,7 +98,7 @@ def _journal_of(edit: MeshEdit) -> Journal:
     return Journal([users.slots] * len(users.objects), source.face_slots, source.layers, source.render_layer, uvs, {})
 
 
-def _write_uvs(edit: MeshEdit, mesh: Any) -> list[ChangedLayer]:
+def _write_uvs(edit: MeshEdit, mesh: Mesh) -> list[ChangedLayer]:
     changed = []
     for number, (layer, uvs) in enumerate(sorted(edit.uvs.items())):
         name, was_added = layer or edit.mesh.render_layer, not edit.mesh.has_layer(layer)

@@ -1,13 +1,15 @@
 """Join merged meshes, since engines draw each mesh by itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from bpy.types import DriverTarget, Key, Mesh, Scene, ShapeKey
 
 from ...core.joining.rules import Joining, JoinPart
+from ..blender_types import MeshObject
 from ..compat import blender
 from ..mesh.mesh_arrays import read_attribute, render_layer_name, write_attribute
 from ..mesh.slots import read_slots, write_slots
@@ -17,10 +19,10 @@ from .join_parts import NAMED_UV_MAP
 
 
 class Join(NamedTuple):
-    leader: Any
-    old_mesh: Any
-    absorbed: list[Any]
-    absorbed_meshes: set[Any]
+    leader: MeshObject
+    old_mesh: Mesh
+    absorbed: list[MeshObject]
+    absorbed_meshes: set[Mesh]
 
 
 def join_meshes(joining: Joining, record: Record, undo: ExitStack) -> list[Join]:
@@ -49,7 +51,7 @@ def finish_joins(joins: list[Join]) -> None:
         mesh.name = name
 
 
-def _targets_of(shape_keys: Any) -> list[Any]:
+def _targets_of(shape_keys: Key | None) -> list[DriverTarget]:
     """Driver variables that read these shape keys."""
     users = blender.data.user_map(subset=[shape_keys])[shape_keys] if shape_keys else ()
     drivers = (
@@ -58,13 +60,13 @@ def _targets_of(shape_keys: Any) -> list[Any]:
     return [t for driver in drivers for variable in driver.variables for t in variable.targets if t.id == shape_keys]
 
 
-def _join(group: list[JoinPart], record: Record, scene: Any, undo: ExitStack) -> Join:
+def _join(group: list[JoinPart], record: Record, scene: Scene, undo: ExitStack) -> Join:
     leader, *others = (part.handle for part in group)
     join = Join(leader, leader.data, others, {obj.data for obj in others})
     undo.callback(write_slots, leader.data, [leader], read_slots(leader), read_attribute(leader.data, "material_index"))
 
     @cache
-    def own_mesh(obj: Any) -> Any:
+    def own_mesh(obj: MeshObject) -> Mesh:
         """A copy that may be changed. Few need one, and removing each searches the whole file."""
         undo.callback(blender.data.meshes.remove, copy := obj.data.copy())
         undo.callback(setattr, obj, "data", obj.data)
@@ -89,11 +91,13 @@ def _join(group: list[JoinPart], record: Record, scene: Any, undo: ExitStack) ->
     return join
 
 
-def _shape_keys(obj: Any) -> Any:
+def _shape_keys(obj: MeshObject) -> Iterable[ShapeKey]:
     return obj.data.shape_keys.key_blocks if obj.data.shape_keys else ()
 
 
-def _name_render_layers_alike(group: list[JoinPart], record: Record, own_mesh: Callable[[Any], Any]) -> str | None:
+def _name_render_layers_alike(
+    group: list[JoinPart], record: Record, own_mesh: Callable[[MeshObject], Mesh]
+) -> str | None:
     """Joining goes by names."""
     names = [render_layer_name(part.handle.data) for part in group]
     shared: Any = next(filter(None, [*(part.traits.get(NAMED_UV_MAP) for part in group), *names]), None)
@@ -105,7 +109,7 @@ def _name_render_layers_alike(group: list[JoinPart], record: Record, own_mesh: C
     return shared  # type: ignore[no-any-return]
 
 
-def _fill_in_colors(objects: list[Any], own_mesh: Callable[[Any], Any]) -> None:
+def _fill_in_colors(objects: list[MeshObject], own_mesh: Callable[[MeshObject], Mesh]) -> None:
     """Engines tint by vertex color, and take a mesh without any as white. Joining would make it black."""
     colors = [obj.data.color_attributes for obj in objects]
     kinds = {own.name: (own.data_type, own.domain) for attributes in colors for own in attributes}

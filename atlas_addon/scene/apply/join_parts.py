@@ -6,15 +6,18 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
+from bpy.types import ID, Collection, Node, Object
 
 from ...core.atlas.plan import Plan
 from ...core.atlas.remapping import AtlasMaterial, MeshEdit
 from ...core.geometry.faces import triangle_count
 from ...core.joining.rules import Joining, JoinNode, JoinPart, has_layout, plan_joins
+from ...core.ndarrays import Floats
 from ...core.snapshot import Material
 from ..avatars import is_outline_modifier
 from ..avatars.mtoon import is_mtoon
-from ..compat import blender, custom_properties
+from ..blender_types import is_mesh
+from ..compat import blender, custom_properties, is_animated
 from ..nodes.kinds import nodes_within
 from ..read.scope import first_collections
 
@@ -51,10 +54,10 @@ class _Shading(NamedTuple):
 
 
 class _PartReader:
-    def __init__(self, objects: list[Any]) -> None:
+    def __init__(self, objects: list[Object]) -> None:
         self._users = blender.data.user_map(subset=[*objects, *blender.data.collections])
         self._nodes, self._shading = _nodes(), cache(_shading_of)
-        self._homes: dict[Any, list[Any]] = {}
+        self._homes: dict[Object, list[Hashable]] = {}
         for scene in blender.data.scenes:
             for obj in scene.objects:
                 self._homes.setdefault(obj, []).append(scene)
@@ -64,7 +67,7 @@ class _PartReader:
             for obj in collection.all_objects:
                 self._homes[obj].append(collection)
 
-    def _is_a_whole(self, collection: Any) -> bool:
+    def _is_a_whole(self, collection: Collection) -> bool:
         """Whether it is instanced, hidden or exported as one, so that nothing may move in or out."""
         is_marked = (
             collection.hide_render or collection.exporters or collection.asset_data or custom_properties(collection)
@@ -96,7 +99,7 @@ class _PartReader:
                 bounds=_world_bounds(obj),
                 rig=tuple(_SKINNING(own) for own in obj.modifiers if own.type == "ARMATURE" and own.object) or None,
                 kind=(*self._homes.get(obj, ()), _VISIBILITY(obj), obj.visible_get(), obj.matrix_world.is_negative),
-                is_referred_to=bool(referrers) or _is_animated(data.shape_keys),
+                is_referred_to=bool(referrers) or is_animated(data.shape_keys),
                 obstacle=_obstacle(obj, referrers, follows_object),
                 **shared,
             )
@@ -107,12 +110,12 @@ class _PartReader:
         return material is not None and self._shading(material).is_blended
 
 
-def _nodes() -> dict[Any, JoinNode]:
+def _nodes() -> dict[Object, JoinNode]:
     nodes = {
         obj: JoinNode(
             name=obj.name,
-            properties=custom_properties(obj) + (custom_properties(obj.data) if obj.type == "MESH" else []),
-            moves=bool(obj.type == "ARMATURE" or obj.constraints or obj.rigid_body or _is_animated(obj))
+            properties=custom_properties(obj) + (custom_properties(obj.data) if is_mesh(obj) else []),
+            moves=bool(obj.type == "ARMATURE" or obj.constraints or obj.rigid_body or is_animated(obj))
             or obj.instance_type != "NONE",
         )
         for obj in blender.data.objects
@@ -126,16 +129,11 @@ def _nodes() -> dict[Any, JoinNode]:
     return nodes
 
 
-def _referrers(users: set[Any]) -> list[Any]:
+def _referrers(users: set[ID]) -> list[ID]:
     return [user for user in users if user.id_type not in ("COLLECTION", "SCENE")]
 
 
-def _is_animated(datablock: Any) -> bool:
-    animation = datablock and datablock.animation_data
-    return bool(animation and (animation.action or animation.drivers or animation.nla_tracks))
-
-
-def _world_bounds(obj: Any) -> Any:
+def _world_bounds(obj: Object) -> Floats:
     matrix = np.array(obj.matrix_world)
     corners = (np.array(obj.bound_box) @ matrix[:3, :3].T + matrix[:3, 3]) * _meters_per_unit()
     return np.array([corners.min(axis=0), corners.max(axis=0)])
@@ -159,7 +157,7 @@ def _traits(edit: MeshEdit, extra_uv_maps: list[str]) -> Iterator[tuple[str, Has
         yield f'the value of the shape key "{block.name}"', (block.value, block.mute, block.vertex_group)
 
 
-def _obstacle(obj: Any, referrers: list[Any], follows_object: bool) -> str:
+def _obstacle(obj: Object, referrers: list[ID], follows_object: bool) -> str:
     if own := next((m for m in obj.modifiers if m.type != "ARMATURE" and not is_outline_modifier(m)), None):
         return f'It has the modifier "{own.name}"'
     if follows_object:
@@ -169,8 +167,8 @@ def _obstacle(obj: Any, referrers: list[Any], follows_object: bool) -> str:
     return "" if obj.matrix_world.determinant() else "Its scale is zero"
 
 
-def _uses_shape(user: Any, obj: Any) -> bool:
-    if user.id_type != "OBJECT":
+def _uses_shape(user: ID, obj: Object) -> bool:
+    if not isinstance(user, Object):
         return user.id_type in ("NODETREE", "PARTICLE", "CURVES")
     return any(
         (own.type == "NODES" and not is_outline_modifier(own))
@@ -189,7 +187,7 @@ def _shading_of(material: Material) -> _Shading:
     )
 
 
-def _is_users_own(group_node: Any) -> bool:
+def _is_users_own(group_node: Node) -> bool:
     return not group_node.name.startswith("mmd_")
 
 

@@ -1,9 +1,10 @@
 """MMD Tools' shader. The base texture and its tint go into the atlas; toon and sphere maps follow the view and stay."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from bpy.types import Material
 
 from ...core.errors import CannotMergeError
 from ...core.geometry.faces import per_corner
@@ -11,6 +12,7 @@ from ...core.maps.channels import GroupMaps, MapSpec
 from ...core.materials.groups import MergeGroup
 from ...core.shading.graph import Graph, Link, Node, Value, math, upstream
 from ...core.shading.split_material import ALPHA, COLOR
+from ..blender_types import Image, MeshObject, NodeMaterial
 from ..compat import blender
 from ..mesh.mesh_arrays import face_slots, face_starts, read_attribute
 from ..nodes.builder import NodeBuilder
@@ -35,7 +37,7 @@ def shader_among(nodes: Iterable[Any]) -> Any:
     return None
 
 
-def materials_in_morphs() -> Iterator[tuple[Any, str]]:
+def materials_in_morphs() -> Iterator[tuple[Material | None, str]]:
     for obj in blender.data.objects:
         for morph in obj.mmd_root.material_morphs if getattr(obj, "mmd_type", "") == "ROOT" else ():
             yield from ((blender.data.materials.get(offset.material), morph.name) for offset in morph.data)
@@ -46,7 +48,7 @@ def materials_in_morphs() -> Iterator[tuple[Any, str]]:
             yield from _with_morphed_uvs(obj, groups)
 
 
-def _with_morphed_uvs(obj: Any, groups: dict[int, str]) -> Iterator[tuple[Any, str]]:
+def _with_morphed_uvs(obj: MeshObject, groups: dict[int, str]) -> Iterator[tuple[Material | None, str]]:
     """MMD Tools keeps UV morphs as vertex groups."""
     mesh, starts = obj.data, face_starts(obj.data)
     moved = np.array([next((g.group for g in vertex.groups if g.group in groups), -1) for vertex in mesh.vertices])
@@ -62,7 +64,7 @@ def _blend(mode: str, factor: Value, first: Value, second: Value, is_clamped: bo
     return Link(Node("MixRGB", {"blend_type": mode, "use_clamp": is_clamped}, inputs), "Color", "RGBA")
 
 
-def read(material: Any, shader: Any, settings: dict[str, Any], walker: Walker) -> Graph:
+def read(material: NodeMaterial, shader: Any, settings: dict[str, object], walker: Walker) -> Graph:
     walker.check_still(shader)
     values = {socket.name: walker.value(socket) for socket in shader.inputs}
     tint = _blend("ADD", _DIFFUSE_SHARE, values["Ambient Color"], values["Diffuse Color"], is_clamped=True)
@@ -84,7 +86,7 @@ def read(material: Any, shader: Any, settings: dict[str, Any], walker: Walker) -
     return Graph(Node("Mmd", {"Base Color": COLOR}, inputs), settings, {}, frozenset(walker.layer_names), identity)
 
 
-def _fingerprint(value: Value) -> Any:
+def _fingerprint(value: Value) -> Hashable:
     """Equal for links that compute the same."""
     if not isinstance(value, Link):
         return value
@@ -99,7 +101,7 @@ def _fingerprint(value: Value) -> Any:
     )
 
 
-def rewire(material: Any, group: MergeGroup, maps: GroupMaps, images: dict[MapSpec, Any]) -> None:
+def rewire(material: NodeMaterial, group: MergeGroup, maps: GroupMaps, images: dict[MapSpec, Image]) -> None:
     if not maps.specs:
         return
     spec, shader, builder = maps.specs[0], shader_among(material.node_tree.nodes), NodeBuilder(material.node_tree)

@@ -1,14 +1,17 @@
 """MToon, through the VRM add-on's properties. Its visible nodes are a stand-in that lacks the tint and the shade."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any
+
+from bpy.types import Material
 
 from ...core.errors import CannotMergeError
 from ...core.maps.channels import GroupMaps, MapSpec
 from ...core.materials.groups import MergeGroup
 from ...core.shading.graph import Graph, Link, Node, Value, converted, math, vector_math
 from ...core.shading.split_material import ALPHA, COLOR, NORMAL, NUMBER
+from ..blender_types import Image, NodeMaterial
 from ..compat import blender
 from ..images.library import ImageLibrary
 from ..nodes.settings import plain
@@ -41,16 +44,16 @@ _OUTLINE_UNIT_M = 0.002  # Makes usual widths fill much of 0..1, so that 8 bits 
 _WRAP_NODES = {"REPEAT": "FRACT", "MIRRORED_REPEAT": "PINGPONG"}
 
 
-def _properties(material: Any) -> Any:
-    return material.vrm_addon_extension.mtoon1 if hasattr(material, "vrm_addon_extension") else None
+def _properties(material: Material | None) -> Any:
+    return vrm.mtoon1 if (vrm := getattr(material, "vrm_addon_extension", None)) else None
 
 
-def is_mtoon(material: Any) -> bool:
+def is_mtoon(material: NodeMaterial) -> bool:
     own = _properties(material)
     return bool(own.enabled if own else "Mtoon1Material.Mtoon1Output" in material.node_tree.nodes)
 
 
-def toon_settings_of(material: Any) -> Any:
+def toon_settings_of(material: Material | None) -> Any:
     """The add-on's own settings of an MToon material, from which it builds the nodes anew at will. Otherwise None."""
     return own if (own := _properties(material)) and own.enabled else None
 
@@ -64,7 +67,7 @@ def is_outline_modifier(modifier: Any) -> bool:
     )
 
 
-def outline_material_of(material: Any) -> Any:
+def outline_material_of(material: NodeMaterial) -> Any:
     return (own := _properties(material)) and own.outline_material
 
 
@@ -74,7 +77,7 @@ def refresh_outlines() -> None:
         blender.ops.vrm.refresh_mtoon1_outline(create_modifier=True)
 
 
-def materials_in_expressions() -> Iterator[tuple[Any, str]]:
+def materials_in_expressions() -> Iterator[tuple[Material | None, str]]:
     for armature in blender.data.armatures:
         if vrm := getattr(armature, "vrm_addon_extension", None):
             for name, expression in vrm.vrm1.expressions.all_name_to_expression_dict().items():
@@ -122,7 +125,7 @@ def _image_node(slot: Any, walker: Walker, library: ImageLibrary) -> Node | None
     )
 
 
-def read(material: Any, settings: dict[str, Any], walker: Walker, library: ImageLibrary) -> Graph:
+def read(material: NodeMaterial, settings: dict[str, object], walker: Walker, library: ImageLibrary) -> Graph:
     own = _properties(material)
     if own is None:
         raise CannotMergeError(
@@ -139,7 +142,7 @@ def read(material: Any, settings: dict[str, Any], walker: Walker, library: Image
         )
     images = {name: _image_node(attrgetter(path)(own), walker, library) for name, (_, path) in _SLOTS.items()}
 
-    def tinted(name: str, tint: Any = (1, 1, 1), strength: float = 1.0) -> Value:
+    def tinted(name: str, tint: Sequence[float] = (1, 1, 1), strength: float = 1.0) -> Value:
         factor, image = tuple(float(part) * strength for part in tint[:3]), images[name]
         product = image and vector_math(
             "MULTIPLY", Vector=converted(Link(image, "Color", "RGBA"), "VECTOR"), Vector_001=factor
@@ -156,15 +159,15 @@ def read(material: Any, settings: dict[str, Any], walker: Walker, library: Image
 
     base, normal, base_factor = images["Base Color"], images["Normal"], own.pbr_metallic_roughness.base_color_factor
     normal_inputs = {"Strength": own.normal_texture.scale, "Color": Link(normal, "Color", "RGBA") if normal else None}
+    normal_map = Node("NormalMap", {"space": "TANGENT", "uv_map": ""}, normal_inputs)
     shift = math("MULTIPLY", channel("Shading Shift", "Red", 0.0), toon.shading_shift_texture.scale)
-    inputs: dict[str, Any] = {
+    inputs: dict[str, Value] = {
         "Base Color": tinted("Base Color", base_factor),
         "Alpha": 1.0
         if own.alpha_mode == "OPAQUE"
         else math("MULTIPLY", Link(base, "Alpha", "VALUE") if base else 1.0, base_factor[3]),
         "Shade": tinted("Shade", toon.shade_color_factor),
-        "Normal": normal
-        and Link(Node("NormalMap", {"space": "TANGENT", "uv_map": ""}, normal_inputs), "Normal", "VECTOR"),
+        "Normal": Link(normal_map, "Normal", "VECTOR") if normal else None,
         "Emission Color": tinted(
             "Emission Color", own.emissive_factor, own.extensions.khr_materials_emissive_strength.emissive_strength
         ),
@@ -180,7 +183,7 @@ def read(material: Any, settings: dict[str, Any], walker: Walker, library: Image
     return Graph(slots, settings, avatar=_identity(own, library), traits=traits)
 
 
-def _identity(own: Any, library: ImageLibrary) -> tuple[Any, ...]:
+def _identity(own: Any, library: ImageLibrary) -> Hashable:
     """All that has no texture slot, and so has to be the same within a merged material."""
     toon = attrgetter(_TOON)(own)
     matcap = toon.matcap_texture.index.source
@@ -193,7 +196,7 @@ def _identity(own: Any, library: ImageLibrary) -> tuple[Any, ...]:
     return (*map(plain, _MUST_AGREE(own)), matcap and library.ref(matcap), sorting, outline)
 
 
-def rewire(material: Any, group: MergeGroup, maps: GroupMaps, images: dict[MapSpec, Any]) -> None:
+def rewire(material: NodeMaterial, group: MergeGroup, maps: GroupMaps, images: dict[MapSpec, Image]) -> None:
     own = _properties(material)
     toon, own.outline_material = attrgetter(_TOON)(own), None
     if "alpha_cutoff" in group.traits:
@@ -226,7 +229,7 @@ def rewire(material: Any, group: MergeGroup, maps: GroupMaps, images: dict[MapSp
     toon.uv_animation_mask_texture.index.source = None
 
 
-def _set_texture(slot: Any, image: Any, spec: MapSpec) -> None:
+def _set_texture(slot: Any, image: Image, spec: MapSpec) -> None:
     texture = _texture_of(slot)
     texture.source = image
     texture.sampler.wrap_s = texture.sampler.wrap_t = "CLAMP_TO_EDGE"

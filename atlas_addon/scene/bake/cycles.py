@@ -5,13 +5,14 @@ serves many inputs and nothing of the user's is touched.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...core.errors import CannotMergeError
 from ...core.materials.bakes import Bake, BakePass
 from ...core.ndarrays import Pixels
 from ...core.shading.graph import upstream
 from ...core.threads import in_batches
+from ..blender_types import Image
 from ..compat import blender, new_node_material
 from ..images.buffers import read_pixels
 from ..images.unsaved_paint import check_paint_is_safe, keeping_unsaved_paint
@@ -92,7 +93,7 @@ def _run(orders: list[_Order]) -> list[Pixels]:
         return [read_pixels(image) for image in images]
 
 
-def _blank_image(width: int, height: int) -> Any:
-    image = blender.data.images.new("Atlas bake", width, height, alpha=True, float_buffer=True, is_data=True)
+def _blank_image(width: int, height: int) -> Image:
+    image: Image = blender.data.images.new("Atlas bake", width, height, alpha=True, float_buffer=True, is_data=True)
     image.generated_color = (0, 0, 0, 0)
     return image

@@ -1,10 +1,12 @@
 """The throw-away mesh that Cycles bakes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
+from bpy.types import Material, Mesh
 
 from ...core.materials.bakes import Bake
 from ...core.materials.probe import Probe
@@ -66,7 +68,7 @@ def real_faces(bake: Bake) -> Faces:
     )
 
 
-def fill_mesh(mesh: Any, parts: list[Faces], materials: list[Any]) -> Any:
+def fill_mesh(mesh: Mesh, parts: list[Faces], materials: Sequence[Material]) -> Mesh:
     vertex_starts = starts_of(np.array([len(part.points["position"]) for part in parts]))
     starts = starts_of(np.concatenate([np.diff(part.starts) for part in parts]))
     mesh.vertices.add(vertex_starts[-1])

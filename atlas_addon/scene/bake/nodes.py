@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 
@@ -10,13 +9,14 @@ from ...core.materials.bakes import Bake, BakePass
 from ...core.shading.dependence import is_tangent_normal_map
 from ...core.shading.graph import Link, Node, Value, converted, vector_math
 from ...core.shading.split_material import NORMAL
+from ..blender_types import Image, NodeMaterial
 from ..nodes.builder import NodeBuilder
 from .mesh import CANVAS, uv_layers
 
 _OURS = "\0"  # The name of nodes that already suit the throw-away mesh. No real node can have it.
 
 
-def wire_bake_pass(material: Any, bake: Bake, bake_pass: BakePass, image: Any) -> None:
+def wire_bake_pass(material: NodeMaterial, bake: Bake, bake_pass: BakePass, image: Image) -> None:
     builder = NodeBuilder(material.node_tree, cache(partial(_on_proxy, bake, uv_layers(bake))))
     value: Value = bake_pass.values[0]
     if bake_pass.keys[0].role == NORMAL:

@@ -11,7 +11,7 @@ def module(name: str) -> Any:
 
 
 @contextmanager
-def replaced(owner: Any, name: str, function: Any) -> Iterator[None]:
+def replaced(owner: object, name: str, function: object) -> Iterator[None]:
     original = getattr(owner, name)
     setattr(owner, name, function)
     try:

@@ -16,7 +16,7 @@ _ADDERS = {
 }  # fmt: skip
 
 
-def element(name: bytes, types: bytes = b"", *values: Any) -> Element:
+def element(name: bytes, types: bytes = b"", *values: object) -> Element:
     return module("parse_fbx").FBXElem(name, list(values), bytearray(types), [])
 
 

@@ -49,9 +49,9 @@ def export_fbx(path: Path, source: Source | None, is_part: bool, has_tangents: b
         )
 
 
-def _bake_takes(scene_data: Any) -> tuple[list[Any], set[Any], float, float]:
+def _bake_takes(scene_data: Any) -> tuple[list[object], set[tuple[object, object]], float, float]:
     """The exporter's own way makes a take of every action on every object, and names it after both."""
-    wrappers: dict[Any, list[Any]] = {}  # An object has one more for each instance of its collection.
+    wrappers: dict[Any, list[object]] = {}  # An object has one more for each instance of its collection.
     for wrapper in (wrapper for wrapper in scene_data.objects if not wrapper.is_bone):
         wrappers.setdefault(wrapper.bdata, []).append(wrapper)
     owners = owners_among(wrappers)

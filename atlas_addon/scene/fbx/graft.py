@@ -8,10 +8,11 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from ...core.ndarrays import Floats
 from .document import Document, Element, child, children, element, name_of, properties_of, swap_children, value_of
 
 _MERGED_LAYERS = (b"LayerElementUV", b"LayerElementMaterial")
@@ -207,7 +208,7 @@ def _copy(original: Element) -> Element:
     return original._replace(props=list(original.props), elems=[_copy(own) for own in original.elems])
 
 
-def _matrix(cluster: Element, name: bytes) -> Any:
+def _matrix(cluster: Element, name: bytes) -> Floats:
     return np.reshape(value_of(cluster, name, np.identity(4)), (4, 4))
 
 

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from bpy.types import ID, Action, Material, Mesh, Object, PoseBone
 from mathutils import Euler, Matrix
 
 from ...core.errors import AtlasError
 from ...core.ndarrays import Ints, next_in_loop
 from ...core.report import listed
+from ..blender_types import is_mesh
 from ..compat import blender, has_operator
 from ..files.takes import Pose, owners_among, play, pose_of, set_pose, stash_active, takes_of
 from .addon import module, replaced
@@ -47,7 +49,7 @@ def forget_sources() -> None:
         registry.clear()
 
 
-def origin_of(datablock: Any) -> Origin | None:
+def origin_of(datablock: ID) -> Origin | None:
     return _ORIGINS.get(datablock.session_uid)
 
 
@@ -56,18 +58,18 @@ def imported_ids(source: Source) -> set[int]:
     return {origin.fbx_id for origin in _ORIGINS.values() if origin.source == source}
 
 
-def beyond_blender(objects: Iterable[Any]) -> list[str]:
+def beyond_blender(objects: Iterable[Object]) -> list[str]:
     """What the sources of these objects have, and only a graft keeps."""
     sources = dict.fromkeys(origin.source for obj in objects if (origin := origin_of(obj)))
     return [loss for source in sources for loss in _BEYOND_BLENDER.get(source, ())]
 
 
-def lacks_faces(obj: Any) -> bool:
+def lacks_faces(obj: Object) -> bool:
     """Blender drops a face that has another's vertices, such as its back side, or that has one vertex twice."""
-    return obj.type == "MESH" and obj.data.session_uid in _LACKING_FACES
+    return is_mesh(obj) and obj.data.session_uid in _LACKING_FACES
 
 
-def take_default_poses(objects: Iterable[Any]) -> None:
+def take_default_poses(objects: Iterable[Object]) -> None:
     """An import plays the first take. The file's own pose is the one that it has without any."""
     for owner in owners_among(objects):
         if owner.session_uid in _DEFAULT_POSES:
@@ -96,7 +98,7 @@ class _Import:
         self._path, self._before = path, set(blender.data.objects)
         self._addon = dict(vars(module("import_fbx")))
         self._source: Source | None = None
-        self._mesh_offsets: dict[Any, Matrix] = {}
+        self._mesh_offsets: dict[ID, Matrix] = {}
         self._with_in_betweens: list[str] = []
         self._with_layers: list[str] = []
 
@@ -115,12 +117,12 @@ class _Import:
         if self._source:
             _BEYOND_BLENDER[self._source] = [f"{loss}: {listed(names)}" for loss, names in losses.items() if names]
 
-    def blen_read_custom_properties(self, element: Element, datablock: Any, settings: Any) -> None:
+    def blen_read_custom_properties(self, element: Element, datablock: ID | PoseBone, settings: Any) -> None:
         self._addon["blen_read_custom_properties"](element, datablock, settings)
         stated = {name: own.props[4:] for name, own in properties_of(element).items()}
-        if isinstance(datablock, blender.types.PoseBone) and stated.get(b"InheritType") == [_WITHOUT_PARENTS_SCALE]:
+        if isinstance(datablock, PoseBone) and stated.get(b"InheritType") == [_WITHOUT_PARENTS_SCALE]:
             datablock.bone.inherit_scale = "NONE"
-        if not isinstance(datablock, blender.types.Object | blender.types.Material):
+        if not isinstance(datablock, Object | Material):
             return
         self._source = Source(self._path, settings.to_axes, settings.global_scale)
         is_hidden = stated.get(b"Visibility") == [0]
@@ -132,21 +134,23 @@ class _Import:
             shift, scale = stated.get(b"GeometricTranslation"), stated.get(b"GeometricScaling")
             self._mesh_offsets[datablock] = Matrix.LocRotScale(shift, turn, scale)
 
-    def blen_read_geom(self, template: Any, element: Element, settings: Any) -> Any:
+    def blen_read_geom(self, template: Element, element: Element, settings: Any) -> Mesh:
         # Counted first, since the add-on changes the indices in place.
         expected = _count_faces_with_area(np.array(value_of(element, b"PolygonVertexIndex", ()), int))
-        mesh = self._addon["blen_read_geom"](template, element, settings)
+        mesh: Mesh = self._addon["blen_read_geom"](template, element, settings)
         if len(mesh.polygons) < expected:
             _LACKING_FACES.add(mesh.session_uid)
         return mesh
 
-    def blen_read_shapes(self, template: Any, shapes: list[Any], *rest: Any) -> Any:
+    def blen_read_shapes(self, template: Element, shapes: list[Any], *rest: object) -> object:
         """The add-on refuses a channel with several shapes. The last is the full one."""
         last = {channel_id: (channel_id, shape, channel, ids[-1:]) for channel_id, shape, channel, ids in shapes}
         self._with_in_betweens += {name_of(channel): None for _, _, channel, ids in shapes if len(ids) > 1}
         return self._addon["blen_read_shapes"](template, list(last.values()), *rest)
 
-    def blen_read_animations(self, template: Any, layer_template: Any, stacks: dict[int, Any], *rest: Any) -> None:
+    def blen_read_animations(
+        self, template: Element, layer_template: Element, stacks: dict[int, Any], *rest: Any
+    ) -> None:
         """The add-on names each action after its object, and keeps no record of which ones make a take."""
         owners = owners_among(obj for obj in blender.data.objects if obj not in self._before)
         for fbx_id, stack in stacks.items():
@@ -154,10 +158,10 @@ class _Import:
             self._addon["blen_read_animations"](template, layer_template, {fbx_id: stack}, *rest)
             if sum(bool(items) for _, items in layers.values()) > 1:
                 self._with_layers.append(name_of(element))
-            playing = [owner for owner in owners if owner.animation_data and owner.animation_data.action]
-            for owner in playing:
-                _set_range(owner.animation_data.action, element, ticks_per_second=rest[-1])
-            stash_active(playing, name_of(element))
+            for owner in owners:
+                if owner.animation_data and owner.animation_data.action:
+                    _set_range(owner.animation_data.action, element, ticks_per_second=rest[-1])
+            stash_active(owners, name_of(element))
         takes = takes_of(owners)
         first = next((takes[name] for (element, _), _ in stacks.values() if (name := name_of(element)) in takes), [])
         _DEFAULT_POSES.update({clip.owner.session_uid: pose_of(clip.owner) for clip in first})
@@ -174,7 +178,7 @@ def _count_faces_with_area(indices: Ints) -> int:
     return int(np.count_nonzero(sides >= 3))
 
 
-def _set_range(action: Any, stack: Element, ticks_per_second: int) -> None:
+def _set_range(action: Action, stack: Element, ticks_per_second: int) -> None:
     """A take can be longer than its keys, or be one stretch of them."""
     stated = properties_of(stack)
     start, stop = (stated[name].props[4] if name in stated else 0 for name in (b"LocalStart", b"LocalStop"))

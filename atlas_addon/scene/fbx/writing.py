@@ -5,6 +5,9 @@ from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from bpy.types import Object
+
+from ..blender_types import is_mesh
 from ..compat import blender
 from ..files.texture_files import TextureFiles
 from .document import Document, Element, child, children, element, name_of, properties_of, swap_children, value_of
@@ -16,7 +19,7 @@ _PATH_ELEMENTS = {b"FileName": 0, b"Filename": 0, b"RelativeFilename": 1}  # Abs
 _PATH_PROPERTIES = {b"Path": 0, b"RelPath": 1}
 
 
-def write_fbx(path: Path, objects: list[Any], is_part: bool, has_tangents: bool, files: TextureFiles) -> list[str]:
+def write_fbx(path: Path, objects: list[Object], is_part: bool, has_tangents: bool, files: TextureFiles) -> list[str]:
     """Returns notes for the report."""
     sources = {origin.source for obj in objects if (origin := origin_of(obj))}
     source = next(iter(sources)) if len(sources) == 1 else None
@@ -40,10 +43,12 @@ def write_fbx(path: Path, objects: list[Any], is_part: bool, has_tangents: bool,
     return notes
 
 
-def _grafted(source: Source, objects: list[Any], export: Callable[[bool], Document], files: TextureFiles) -> Any:
+def _grafted(
+    source: Source, objects: list[Object], export: Callable[[bool], Document], files: TextureFiles
+) -> Document | None:
     """None if a mesh came from another file, or cannot be matched."""
     document = Document(source.path)
-    models = {obj.name: origin_of(obj) for obj in objects if obj.type == "MESH" and obj.data.polygons}
+    models = {obj.name: origin_of(obj) for obj in objects if is_mesh(obj) and obj.data.polygons}
     ids = {name: origin.fbx_id for name, origin in models.items() if origin}
     if len(ids) < len(models):
         return None

@@ -1,11 +1,14 @@
 """Reduce the open scene to what a format will hold, before the merge, and name what it cannot hold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
+
+from bpy.types import ArmatureModifier, Object
 
 from ...core.joining.engine_names import meaning_of, users_own
 from ...core.report import Report, listed
 from ..avatars import is_outline_modifier
+from ..blender_types import is_mesh
 from ..compat import animated_paths, blender, custom_properties
 from ..fbx.reading import beyond_blender, lacks_faces, origin_of, take_default_poses
 from ..read.scope import with_instanced
@@ -50,7 +53,7 @@ def prepare_for(suffix: str) -> Omissions:
     carriers = _carriers_of(shown) - set(shown)
     hidden = {*context.scene.objects, *instanced} - set(drawn)
 
-    notes = {
+    notes: dict[str, Iterable[Any]] = {
         "Hidden objects are not written. Show them, or write a .blend": filter(_is_worth_naming, hidden),
         "Only the active scene is written, and not these": (
             scene for scene in blender.data.scenes if scene != context.scene and scene.objects
@@ -72,20 +75,20 @@ def prepare_for(suffix: str) -> Omissions:
     # Points that only placed instances have no users any more.
     losses[_UNWRITABLE] += [obj for obj in drawn if obj.type in _UNWRITABLE_TYPES and obj.users]
     _take_out(hidden - carriers)
-    for obj in (obj for obj in carriers if obj.type == "MESH"):
+    for obj in filter(is_mesh, carriers):
         obj.modifiers.clear()
         obj.data = blender.data.meshes.new(obj.data.name)
     context.view_layer.update()
     return Omissions(list(_sentences(notes)), [*_sentences(losses), *unread])
 
 
-def _sentences(found: dict[str, Any]) -> Iterator[str]:
+def _sentences(found: Mapping[str, Iterable[Any]]) -> Iterator[str]:
     for sentence, things in found.items():
         if names := sorted(getattr(thing, "name", thing) for thing in things):
             yield f"{sentence}: {listed(names)}"
 
 
-def _is_shown(obj: Any, suffix: str) -> bool:
+def _is_shown(obj: Object, suffix: str) -> bool:
     """What an FBX file held stays in it, and is marked as hidden again. Collision shapes are seldom rendered."""
     if suffix == ".fbx" and origin_of(obj):
         return True
@@ -93,24 +96,24 @@ def _is_shown(obj: Any, suffix: str) -> bool:
     return obj.visible_get() and not is_helper
 
 
-def _is_worth_naming(obj: Any) -> bool:
+def _is_worth_naming(obj: Object) -> bool:
     """Bone shapes and cutters have no material, and MMD's rigid bodies are no part of the look."""
     has_look = any(slot.material for slot in obj.material_slots) and getattr(obj, "mmd_type", "NONE") == "NONE"
     return has_look or obj.type in ("LIGHT", "CAMERA") or bool(meaning_of(obj.name))
 
 
-def _carriers_of(objects: list[Any]) -> set[Any]:
+def _carriers_of(objects: list[Object]) -> set[Object]:
     """Parents and rigs are written even if they are hidden."""
     queue, found = list(objects), set(objects)
     for obj in queue:
-        rigs = (modifier.object for modifier in obj.modifiers if modifier.type == "ARMATURE")
+        rigs = (modifier.object for modifier in obj.modifiers if isinstance(modifier, ArmatureModifier))
         fresh = {other for other in (obj.parent, *rigs) if other and other not in found}
         queue += fresh
         found |= fresh
     return found
 
 
-def _show(obj: Any) -> None:
+def _show(obj: Object) -> None:
     if not obj.visible_get():
         obj.hide_viewport = False
         if obj.name not in blender.context.scene.collection.objects:
@@ -118,21 +121,21 @@ def _show(obj: Any) -> None:
         obj.hide_set(False)
 
 
-def _take_out(hidden: set[Any]) -> None:
+def _take_out(hidden: set[Object]) -> None:
     """Out of the scene, so that they take no room in the atlas. Constraints and modifiers still find them."""
     for collection in (blender.context.scene.collection, *blender.data.collections) if hidden else ():
         for obj in [obj for obj in collection.objects if obj in hidden]:
             collection.objects.unlink(obj)
 
 
-def _remove_outlines(objects: list[Any]) -> list[Any]:
+def _remove_outlines(objects: list[Object]) -> list[Object]:
     outlines = [(obj, modifier) for obj in objects for modifier in obj.modifiers if is_outline_modifier(modifier)]
     for obj, modifier in outlines:
         obj.modifiers.remove(modifier)
     return list({obj for obj, _ in outlines})
 
 
-def _beyond_obj(objects: list[Any]) -> dict[str, Any]:
+def _beyond_obj(objects: list[Object]) -> dict[str, Iterable[object]]:
     remedy = "Write .glb or .fbx to keep them"
     return {
         f"OBJ holds no rigs, shape keys, lights, cameras or custom properties. {remedy}": [
@@ -146,7 +149,7 @@ def _beyond_obj(objects: list[Any]) -> dict[str, Any]:
     }
 
 
-def _beyond_format(objects: list[Any], suffix: str) -> dict[str, Any]:
+def _beyond_format(objects: list[Any], suffix: str) -> dict[str, list[Any]]:
     losses = {
         _UNWRITABLE: [
             obj for obj in objects if any(own.settings.render_type == "PATH" for own in obj.particle_systems)

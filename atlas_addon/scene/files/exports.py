@@ -4,7 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+
+from bpy.types import Object, ShaderNodeTree
 
 from ...core.errors import AtlasError
 from ...formats.side_files import TEXTURES, stage_gltf
@@ -20,7 +21,7 @@ from .takes import takes_of
 from .texture_files import TextureFiles
 
 
-def write_model(pending: StagedFiles, name: str, objects: list[Any] | None = None) -> list[str]:
+def write_model(pending: StagedFiles, name: str, objects: list[Object] | None = None) -> list[str]:
     """Stage a model, and its side files under names that nothing else has. Returns notes for the report.
 
     `objects` limits what is written. The scene has been through `prepare_for`.
@@ -52,18 +53,18 @@ def write_model(pending: StagedFiles, name: str, objects: list[Any] | None = Non
     return notes
 
 
-def _node_trees(objects: list[Any]) -> list[Any]:
+def _node_trees(objects: list[Object]) -> list[ShaderNodeTree | None]:
     return [slot.material.node_tree for obj in objects for slot in obj.material_slots if slot.material]
 
 
-def _has_normal_maps(objects: list[Any]) -> bool:
+def _has_normal_maps(objects: list[Object]) -> bool:
     """Without tangents in the file, each engine makes up its own, and the bumps differ from Blender's."""
     return any(
         node.type == "NORMAL_MAP" and node.inputs["Color"].is_linked for node in nodes_within(_node_trees(objects))
     )
 
 
-def _export_gltf(path: Path, final: Path, is_part: bool, objects: list[Any]) -> None:
+def _export_gltf(path: Path, final: Path, is_part: bool, objects: list[Object]) -> None:
     rigs = [obj for obj in objects if obj.type == "ARMATURE"]
     export = blender.ops.export_scene.gltf
     with written_whole(final, path):
@@ -106,7 +107,7 @@ def _write_obj(pending: StagedFiles, final: Path, is_part: bool) -> None:
     path.replace(pending.stage(final.name))
 
 
-def _write_blend(path: Path, final: Path, objects: list[Any] | None) -> None:
+def _write_blend(path: Path, final: Path, objects: list[Object] | None) -> None:
     """Blender makes paths relative to where it saves, so the file is saved in its final folder and then moved."""
     for image in blender.data.images:
         staged = Path(image.filepath_from_user())
@@ -134,7 +135,7 @@ def _write_blend(path: Path, final: Path, objects: list[Any] | None) -> None:
             leftover.unlink(missing_ok=True)
 
 
-def _save_blend(path: Path, scene_name: str, objects: list[Any] | None) -> None:
+def _save_blend(path: Path, scene_name: str, objects: list[Object] | None) -> None:
     if objects is None:
         blender.ops.wm.save_as_mainfile(filepath=str(path), copy=True)
         return

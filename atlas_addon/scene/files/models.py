@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from bpy.types import Object
 
 from ...core.errors import AtlasError
 from ..compat import blender
@@ -38,7 +40,7 @@ def start_empty() -> None:
 
 
 class Imported(NamedTuple):
-    objects: list[Any]
+    objects: list[Object]
     notes: list[str]
 
 
@@ -78,7 +80,7 @@ class KitPiece:
         _rename(self._spare_names)
 
     @property
-    def objects(self) -> list[Any]:
+    def objects(self) -> list[Object]:
         return list(self._collection.objects)
 
     @contextmanager

@@ -1,7 +1,6 @@
 """Paths as users type them into Blender, and as Blender stores them."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from ...formats.real_paths import real_path
@@ -19,12 +18,6 @@ def resolved(path: str) -> Path:
     """Blender takes ".." out of a path before it follows links, and reads either slash in a relative one."""
     absolute = blender.path.abspath(path.replace("\\", "/") if path.startswith("//") else path)
     return real_path(Path(os.path.normpath(Path(absolute).expanduser())))
-
-
-def seen_from(folder: Path, path: Path) -> str:
-    with suppress(ValueError):  # Windows has no way from one drive to another.
-        return Path(os.path.relpath(path, folder)).as_posix()
-    return str(path)
 
 
 def as_stored(file: Path, typed_folder: str) -> str:

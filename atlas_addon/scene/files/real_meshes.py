@@ -1,18 +1,22 @@
 """Make plain meshes of what a model file can only hold as such. Done before the merge, their materials take part."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import bpy
 import numpy as np
+from bpy.types import ID, Depsgraph, Light, Mesh, Modifier, Object, ShapeKey
+from mathutils import Matrix
 
 from ...core.errors import AtlasError
 from ...core.ndarrays import Floats
+from ..blender_types import MeshObject, is_mesh
 from ..compat import blender, custom_properties
 from ..mesh.mesh_arrays import fetch, read_attribute, write_attribute
 from ..read.modifiers import limits_of
 from ..scratch import Scratch, inside
-from .takes import stash, takes_of
+from .takes import Owner, stash, takes_of
 
 # Each becomes an object and a node in the file. Exporters take minutes for this many.
 MAX_INSTANCES = 100_000
@@ -24,7 +28,7 @@ _KEY_SETTINGS = ("slider_min", "slider_max", "slider_min", "value", "mute", "ver
 _KEY_STRENGTHS = (1.0, 0.01)
 
 
-def make_real(objects: list[Any]) -> list[str]:
+def make_real(objects: list[Object]) -> list[str]:
     """Returns the objects whose modifiers had to give way to their shape keys."""
     instancers = [obj for obj in objects if _may_instance(obj)]
     real_instancers = _realize_instances(instancers, objects) if instancers else set()
@@ -33,7 +37,7 @@ def make_real(objects: list[Any]) -> list[str]:
     pending = [
         obj
         for obj in objects
-        if obj.type == "MESH"
+        if is_mesh(obj)
         and _applied_modifiers(obj)
         and (obj.data.shape_keys or obj in real_instancers or limits_of([obj]).problem)
     ]
@@ -46,7 +50,7 @@ def make_real(objects: list[Any]) -> list[str]:
 
 
 @contextmanager
-def _evaluating(objects: list[Any]) -> Iterator[Any]:
+def _evaluating(objects: Iterable[Object]) -> Iterator[Any]:
     """A scene of their own reaches objects that are only in an instanced collection, and evaluates no others."""
     with Scratch() as scratch:
         scene = scratch.scene()
@@ -57,19 +61,19 @@ def _evaluating(objects: list[Any]) -> Iterator[Any]:
             yield blender.context.evaluated_depsgraph_get()
 
 
-def _applied_modifiers(obj: Any) -> list[Any]:
+def _applied_modifiers(obj: Object) -> list[Modifier]:
     return [modifier for modifier in obj.modifiers if modifier.type != "ARMATURE" and modifier.show_viewport]
 
 
-def _may_instance(obj: Any) -> bool:
+def _may_instance(obj: Object) -> bool:
     kinds = {modifier.type for modifier in _applied_modifiers(obj)}
     return bool(kinds & {"NODES", "PARTICLE_SYSTEM"} or obj.instance_type in ("VERTS", "FACES"))
 
 
-def _realize_instances(instancers: list[Any], objects: list[Any]) -> set[Any]:
+def _realize_instances(instancers: list[Object], objects: list[Object]) -> set[Object]:
     """Each instance becomes a child, and those of one mesh share it. Returns the objects that had any."""
-    meshes: dict[tuple[Any, ...], Any] = {}
-    found: list[tuple[Any, str, Any, Any]] = []
+    meshes: dict[Hashable, Mesh] = {}
+    found: list[tuple[Object, str, Mesh | Light, Matrix]] = []
     repeated = [obj for obj in objects if obj.parent and obj.parent.instance_type in ("VERTS", "FACES")]
     parents = set(instancers)
     with _evaluating([*{*instancers, *repeated}]) as depsgraph:
@@ -105,7 +109,7 @@ def _realize_instances(instancers: list[Any], objects: list[Any]) -> set[Any]:
     return set(homes)
 
 
-def _shared_mesh(shown: Any, meshes: dict[tuple[Any, ...], Any]) -> Any:
+def _shared_mesh(shown: MeshObject, meshes: dict[Hashable, Mesh]) -> Mesh:
     materials = tuple(slot.material and slot.material.original for slot in shown.material_slots)
     if (key := (shown.data.as_pointer(), materials)) not in meshes:
         meshes[key] = blender.data.meshes.new_from_object(shown)
@@ -114,7 +118,7 @@ def _shared_mesh(shown: Any, meshes: dict[tuple[Any, ...], Any]) -> Any:
     return meshes[key]
 
 
-def _replace_with_empty(obj: Any) -> None:
+def _replace_with_empty(obj: Object) -> None:
     """Exporters fail on a curve or a point cloud with nothing in it, and an object cannot change its type."""
     name, obj.name = obj.name, "Atlas replaced"
     empty = blender.data.objects.new(name, None)
@@ -128,12 +132,12 @@ def _replace_with_empty(obj: Any) -> None:
     obj.user_remap(empty)
 
 
-def _copy_takes(old: Any, new: Any) -> None:
+def _copy_takes(old: Owner, new: Owner) -> None:
     for name, clips in takes_of([old]).items():
         stash(new, name, clips[0].action, clips[0].slot)
 
 
-def _stop_instancing(obj: Any, originals: list[Any]) -> None:
+def _stop_instancing(obj: Any, originals: list[Object]) -> None:
     """An object that repeats its children on its vertices or faces draws none of them in their own places."""
     for source in (child for child in originals if child.parent == obj):
         for collection in source.users_collection:
@@ -176,13 +180,13 @@ def _convert_curves(curves: list[Any]) -> None:
             obj.select_set(obj in selected)
 
 
-def _depends_on(user: Any, obj: Any) -> bool:
-    if user.id_type != "OBJECT":
+def _depends_on(user: ID, obj: Any) -> bool:
+    if not isinstance(user, Object):
         return user.id_type not in ("COLLECTION", "SCENE")
     return bool(user.parent != obj or user.modifiers or user.constraints or obj.data.animation_data)
 
 
-def _apply_modifiers(objects: list[Any]) -> list[str]:
+def _apply_modifiers(objects: list[MeshObject]) -> list[str]:
     """All but Armature. They are evaluated on stand-ins, so that objects that read each other see no change."""
     with Scratch() as scratch:
         stand_ins = {obj: _stand_in(obj, scratch) for obj in objects}
@@ -211,7 +215,7 @@ def _apply_modifiers(objects: list[Any]) -> list[str]:
     return [obj.name for obj in unapplied]
 
 
-def _stand_in(obj: Any, scratch: Scratch) -> Any:
+def _stand_in(obj: MeshObject, scratch: Scratch) -> MeshObject:
     copy = scratch.keep(obj.copy())
     for modifier in [modifier for modifier in copy.modifiers if modifier.type == "ARMATURE"]:
         copy.modifiers.remove(modifier)
@@ -222,16 +226,16 @@ def _stand_in(obj: Any, scratch: Scratch) -> Any:
     return copy
 
 
-def _modified(obj: Any, depsgraph: Any) -> Any:
+def _modified(obj: Object, depsgraph: Depsgraph) -> Mesh:
     evaluated = obj.evaluated_get(depsgraph)
-    return blender.data.meshes.new_from_object(evaluated, preserve_all_data_layers=True, depsgraph=depsgraph)
+    return bpy.data.meshes.new_from_object(evaluated, preserve_all_data_layers=True, depsgraph=depsgraph)
 
 
-def _points(key: Any) -> Floats:
+def _points(key: ShapeKey) -> Floats:
     return fetch(key.data, "co", np.float32, 3)  # type: ignore[no-any-return]
 
 
-def _modified_offsets(obj: Any, stand_in: Any, result: Any, depsgraph: Any) -> list[Floats] | None:
+def _modified_offsets(obj: Any, stand_in: MeshObject, result: Mesh, depsgraph: Depsgraph) -> list[Floats] | None:
     """How far each shape key moves the modified vertices. None if one leads to other vertices altogether."""
     keys, base = obj.data.shape_keys, read_attribute(result, "position")
     rest = _points(keys.reference_key)
@@ -252,7 +256,7 @@ def _modified_offsets(obj: Any, stand_in: Any, result: Any, depsgraph: Any) -> l
     return found
 
 
-def _differ(first: Any, second: Any) -> bool:
+def _differ(first: Mesh, second: Mesh) -> bool:
     return not np.array_equal(read_attribute(first, ".corner_vert"), read_attribute(second, ".corner_vert"))
 
 

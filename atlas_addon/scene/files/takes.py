@@ -5,11 +5,14 @@ from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
+from bpy.types import Action, Camera, FCurve, Key, NlaStrip, Object, Scene
+from mathutils import Matrix
 
 from ..compat import blender, curves_by_slot, set_action, slot_of
 from ..mesh.mesh_arrays import fetch
 
-Pose = list[Any]  # The values that takes change.
+Owner = Object | Key | Camera  # What the formats can animate.
+Pose = list[Matrix | float]  # The values that takes change.
 
 _DEFAULT_TRACK_NAMES = ("NlaTrack", "[Action Stash]")
 _USUAL_RATES = (24, 30, 25, 60, 50, 48, 120)
@@ -29,15 +32,14 @@ class Clip(NamedTuple):
         return self.track.id_data
 
 
-def owners_among(objects: Iterable[Any]) -> list[Any]:
-    """Whatever the formats can animate: objects, shape keys and cameras."""
-    found = (
+def owners_among(objects: Iterable[Object]) -> list[Owner]:
+    found: Iterable[Any] = (
         (obj, getattr(obj.data, "shape_keys", None), obj.data if obj.type == "CAMERA" else None) for obj in objects
     )
     return [owner for owner in dict.fromkeys(owner for own in found for owner in own) if owner]
 
 
-def takes_of(owners: Iterable[Any]) -> dict[str, list[Clip]]:
+def takes_of(owners: Iterable[Owner]) -> dict[str, list[Clip]]:
     """Once `gather_takes` has run."""
     takes: dict[str, list[Clip]] = {}
     for owner in owners:
@@ -47,17 +49,17 @@ def takes_of(owners: Iterable[Any]) -> dict[str, list[Clip]]:
     return takes
 
 
-def follows_others(owner: Any) -> bool:
+def follows_others(owner: Owner) -> bool:
     """Whether it can move in a take that has no keys for it."""
     has_drivers = owner.animation_data and owner.animation_data.drivers
-    if owner.id_type != "OBJECT":
+    if not isinstance(owner, Object):
         return bool(has_drivers)
     bones = owner.pose.bones if owner.pose else ()
     targets = (getattr(constraint, "target", None) for bone in bones for constraint in bone.constraints)
     return bool(has_drivers or owner.constraints or any(target not in (None, owner) for target in targets))
 
 
-def stash(owner: Any, name: str, action: Any, slot: Any) -> None:
+def stash(owner: Owner, name: str, action: Action, slot: Any) -> None:
     track = owner.animation_data_create().nla_tracks.new()
     track.name, track.mute = name, True
     strip = track.strips.new(name, int(action.frame_range[0]), action)
@@ -65,7 +67,7 @@ def stash(owner: Any, name: str, action: Any, slot: Any) -> None:
         strip.action_slot = slot
 
 
-def stash_active(owners: Iterable[Any], name: str) -> None:
+def stash_active(owners: Iterable[Owner], name: str) -> None:
     for owner in owners:
         if (animation := owner.animation_data) and animation.action:
             stash(owner, name, animation.action, slot_of(animation))
@@ -77,28 +79,28 @@ def play(clips: Iterable[Clip]) -> None:
         set_action(clip.owner.animation_data, clip.action, clip.slot)
 
 
-def _posed_parts(owner: Any) -> list[tuple[Any, str]]:
-    if owner.id_type == "OBJECT":
+def _posed_parts(owner: Owner) -> list[tuple[object, str]]:
+    if isinstance(owner, Object):
         return [(own, "matrix_basis") for own in (owner, *(owner.pose.bones if owner.pose else ()))]
-    return [(key, "value") for key in owner.key_blocks] if owner.id_type == "KEY" else [(owner, "lens")]
+    return [(key, "value") for key in owner.key_blocks] if isinstance(owner, Key) else [(owner, "lens")]
 
 
-def pose_of(owner: Any) -> Pose:
+def pose_of(owner: Owner) -> Pose:
     return [copy(getattr(part, name)) for part, name in _posed_parts(owner)]
 
 
-def set_pose(owner: Any, pose: Pose) -> None:
+def set_pose(owner: Owner, pose: Pose) -> None:
     for (part, name), value in zip(_posed_parts(owner), pose):
         setattr(part, name, value)
 
 
-def gather_takes(objects: Iterable[Any]) -> None:
+def gather_takes(objects: Iterable[Object]) -> None:
     """Give each action a muted track of its own. None stays active, so everything holds the pose that it has now."""
     for owner in owners_among(objects):
         if not (animation := owner.animation_data):
             continue
         animation.use_tweak_mode = False
-        names: dict[tuple[Any, Any], str] = {}
+        names: dict[tuple[Action, object], str] = {}
         for track in animation.nla_tracks[:]:
             is_named = len(track.strips) == 1 and not track.name.startswith(_DEFAULT_TRACK_NAMES)
             for strip in _action_strips(track.strips):
@@ -111,12 +113,12 @@ def gather_takes(objects: Iterable[Any]) -> None:
             stash(owner, name, action, slot)
 
 
-def _action_strips(strips: Any) -> Iterator[Any]:
+def _action_strips(strips: Iterable[NlaStrip]) -> Iterator[Any]:
     for strip in strips:
         yield from [strip] if strip.action else _action_strips(strip.strips)
 
 
-def stash_spare_actions(actions: Iterable[Any], objects: Iterable[Any]) -> list[str]:
+def stash_spare_actions(actions: Iterable[Action], objects: Iterable[Object]) -> list[str]:
     """Animators keep clips that nothing plays. Each goes to the rigs that it fits. Returns those that fit none."""
     objects = list(objects)
     owners = [o for o in owners_among(objects) if o.id_type == "KEY" or getattr(o, "type", "") == "ARMATURE"]
@@ -132,7 +134,7 @@ def stash_spare_actions(actions: Iterable[Any], objects: Iterable[Any]) -> list[
     return homeless
 
 
-def _fits(curves: Any, owner: Any) -> bool:
+def _fits(curves: Iterable[FCurve], owner: Owner) -> bool:
     """Most of the bones or shape keys are enough, since a rig changes while its clips are made."""
     paths = {curve.data_path for curve in curves if curve.data_path.startswith(("pose.bones[", "key_blocks["))}
     found = 0
@@ -145,11 +147,11 @@ def _fits(curves: Any, owner: Any) -> bool:
     return found > len(paths) / 2
 
 
-def frame_rate(scene: Any) -> float:
+def frame_rate(scene: Scene) -> float:
     return float(scene.render.fps / scene.render.fps_base)
 
 
-def set_frame_rate(rate: float, actions: Iterable[Any] = ()) -> None:
+def set_frame_rate(rate: float, actions: Iterable[Action] = ()) -> None:
     """The keys of these actions stay at their times in seconds."""
     scene = blender.context.scene
     if abs((factor := rate / frame_rate(scene)) - 1) > 1e-6:
@@ -157,11 +159,11 @@ def set_frame_rate(rate: float, actions: Iterable[Any] = ()) -> None:
         scene.render.fps, scene.render.fps_base = round(rate), round(rate) / rate
 
 
-def _curves_of(actions: Iterable[Any]) -> Iterator[Any]:
+def _curves_of(actions: Iterable[Action]) -> Iterator[FCurve]:
     return (curve for action in actions for _, curves in curves_by_slot(action) for curve in curves)
 
 
-def _stretch(actions: set[Any], factor: float) -> None:
+def _stretch(actions: set[Action], factor: float) -> None:
     for action in (action for action in actions if action.use_frame_range):
         action.frame_range = action.frame_range * factor
     for curve in _curves_of(actions):
@@ -175,7 +177,7 @@ def _stretch(actions: set[Any], factor: float) -> None:
             strip.action_frame_end, strip.action_frame_start, strip.action_frame_end = end, start, end
 
 
-def rate_of_keys(actions: Iterable[Any]) -> float:
+def rate_of_keys(actions: Iterable[Action]) -> float:
     """A glTF file has only times. This is the rate at which its keys lie on frames, so that sampling loses none."""
     rate = frame_rate(blender.context.scene)
     frames = [fetch(curve.keyframe_points, "co", np.float32, 2)[:, 0] for curve in _curves_of(actions)]

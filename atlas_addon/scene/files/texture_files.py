@@ -2,11 +2,11 @@
 
 import shutil
 from pathlib import Path
-from typing import Any
 
 from ...core.names import safe_stem
 from ...formats.side_files import TEXTURES
 from ...formats.staged_files import StagedFiles
+from ..blender_types import Image
 from .blender_io import written_whole
 
 
@@ -23,7 +23,7 @@ class TextureFiles:
             shutil.copyfile(source, self._pending.stage(self._copies[source]))
         return self._copies[source]
 
-    def copy_of_image(self, image: Any) -> Path | None:
+    def copy_of_image(self, image: Image) -> Path | None:
         """The image then reads the copy. None if its file is missing."""
         source, staging = Path(image.filepath_from_user()), self._pending.staging
         if source.is_relative_to(staging):
@@ -42,7 +42,7 @@ class TextureFiles:
     def _free_name(self, stem: str, suffix: str) -> Path:
         return self._pending.free_name(TEXTURES / f"{safe_stem(f'{self.model.stem}_{stem}')}{suffix}")
 
-    def _save(self, image: Any, path: Path) -> None:
+    def _save(self, image: Image, path: Path) -> None:
         if image.packed_file:
             path.write_bytes(image.packed_file.data)
         else:

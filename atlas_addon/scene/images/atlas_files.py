@@ -9,14 +9,16 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+
+from bpy.types import ID, Material
 
 from ...core.names import folded, safe_stem
 from ...formats.atlas_receipts import AtlasReceipt, previous_path, read_receipt, receipt_path
 from ...formats.blend_search import may_show
+from ...formats.real_paths import is_same_file, seen_from
 from ...formats.staged_files import StagedFiles, digest_of
+from ..blender_types import MeshObject
 from ..compat import blender
-from ..files.paths import seen_from
 from ..restore.record import ImageRecord, Record, Records
 from . import atlas_images
 
@@ -36,8 +38,7 @@ def own_name(folder: Path) -> str:
 
 
 def _is_open(blend: Path) -> bool:
-    own = Path(blender.data.filepath)
-    return own.is_file() and blend.is_file() and blend.samefile(own)
+    return bool(blender.data.filepath) and is_same_file(blend, Path(blender.data.filepath))
 
 
 def _earlier_version(identity: str) -> Path:
@@ -48,12 +49,12 @@ def _earlier_version(identity: str) -> Path:
 class FileOwnership:
     """`leaving` are the images and materials that will no longer show the files as they are now."""
 
-    def __init__(self, leaving: Collection[Any], records: Iterable[Record]) -> None:
+    def __init__(self, leaving: Collection[ID], records: Iterable[Record]) -> None:
         self._leaving, self._records = leaving, list(records)
         self._verdicts: dict[Path, bool] = {}
 
     @classmethod
-    def on_replacing(cls, materials: set[Any], objects: set[Any]) -> "FileOwnership":
+    def on_replacing(cls, materials: set[Material], objects: set[MeshObject]) -> "FileOwnership":
         """For a merge that takes these merged materials off these objects."""
         records = Records()
         return cls(_used_only_by(materials, objects), filter(None, {*map(records.of, materials)}))
@@ -69,7 +70,7 @@ class FileOwnership:
         used = (i for i in images if i.use_fake_user or i.is_dirty or any(map(self._stays, users[i])))
         return {folded(str(atlas_images.file_of(image))) for image in used}
 
-    def _stays(self, user: Any) -> bool:
+    def _stays(self, user: ID) -> bool:
         return user.id_type not in _VIEWERS and user not in self._leaving and bool(user.users)
 
     def may_replace(self, file: Path) -> bool:
@@ -115,7 +116,7 @@ def files_of(record: Record) -> Iterator[tuple[Path, ImageRecord]]:
                 yield path, stored
 
 
-def _used_only_by(materials: set[Any], objects: set[Any]) -> set[Any]:
+def _used_only_by(materials: set[Material], objects: set[MeshObject]) -> set[Material]:
     """Those of these materials that nothing but these objects uses."""
     if not materials:
         return set()

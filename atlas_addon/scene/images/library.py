@@ -8,7 +8,9 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
+
+from bpy.types import PackedFile
 
 from ...core.errors import CannotMergeError, UnreadableImageError
 from ...core.images.cache import CACHE_BYTES, Duplicates, TexelCache
@@ -17,6 +19,7 @@ from ...core.images.pictures import Picture, with_alpha_applied
 from ...core.ndarrays import Pixels
 from ...core.options import MAX_PAGE_SIDE
 from ...core.snapshot import ImageCost
+from ..blender_types import Image
 from ..compat import blender
 from . import image_files
 from .buffers import free_pixels, read_pixels
@@ -31,7 +34,7 @@ class ImageLibrary:
     def __init__(self) -> None:
         self.cache, self._duplicates = TexelCache(), Duplicates()
         self._cleanup = ExitStack()
-        self._refs: dict[Any, ImageRef] = {}
+        self._refs: dict[Image, ImageRef] = {}
         self._variants: dict[tuple[Picture, bool], Picture] = {}
         self._opened_texels = 0
 
@@ -43,7 +46,7 @@ class ImageLibrary:
         self._refs.clear()  # They point back here, and would wait for the garbage collector.
         self._cleanup.close()
 
-    def ref(self, image: Any) -> "ImageRef":
+    def ref(self, image: Image) -> "ImageRef":
         return self._refs.get(image) or self._refs.setdefault(image, ImageRef(image, self))
 
     def open_files(self) -> None:
@@ -62,7 +65,7 @@ class ImageLibrary:
         picture = self._in_blender(image, str(path))
         return replace(picture, is_srgb=color_space == "sRGB" and not picture.is_float, is_straight=picture.has_alpha)
 
-    def stored(self, image: Any, color_space: str) -> Picture:
+    def stored(self, image: Image, color_space: str) -> Picture:
         """The image's texels as Blender holds them, before any node applies their alpha."""
         is_file = image.source == "FILE" and not image.is_dirty
         packed = image.packed_file if is_file else None
@@ -104,7 +107,7 @@ class ImageLibrary:
             _check_size(name, header.width, header.height)
         return header
 
-    def _in_blender(self, image: Any, name: str) -> Picture:
+    def _in_blender(self, image: Image, name: str) -> Picture:
         was_loaded = image.has_data
         if not was_loaded and not image.is_dirty:
             self._cleanup.callback(free_pixels, image)
@@ -131,24 +134,24 @@ class ImageLibrary:
     def _scratch(self) -> str:
         return self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="atlas-"))
 
-    def _unpacked(self, packed: Any) -> Path:
+    def _unpacked(self, packed: PackedFile) -> Path:
         data = packed.data
         suffix = {b"\x89P": ".png", b"\xff\xd8": ".jpg", b"RI": ".webp"}.get(data[:2], "")
         with tempfile.NamedTemporaryFile(dir=self._scratch, suffix=suffix, delete=False) as file:
             file.write(data)
         return Path(file.name)
 
-    def _temporary_image(self, path: Path, name: str) -> Any:
+    def _temporary_image(self, path: Path, name: str) -> Image:
         if "\\" in path.as_posix() and path.is_file():  # Blender would take the backslash for a separator.
             path = Path(shutil.copyfile(path, Path(tempfile.mkdtemp(dir=self._scratch), "image" + path.suffix)))
         try:
-            image = blender.data.images.load(str(path))
+            image: Image = blender.data.images.load(str(path))
         except RuntimeError as error:
             raise UnreadableImageError(name) from error
         self._cleanup.callback(blender.data.images.remove, image)
         return image
 
-    def tile_image(self, tiled: Any, number: int) -> Any:
+    def tile_image(self, tiled: Image, number: int) -> Image:
         """Blender's API gives the pixels of the first tile only, so each tile is opened as an image of its own."""
         if tiled.is_dirty:
             raise CannotMergeError(f'The UDIM image "{tiled.name}" has unsaved changes', "Save or pack it")
@@ -191,7 +194,7 @@ def _check_size(name: str, width: int, height: int) -> None:
 class ImageRef:
     """An image as a node refers to it. Nothing is opened until it is asked for."""
 
-    def __init__(self, image: Any, library: ImageLibrary) -> None:
+    def __init__(self, image: Image, library: ImageLibrary) -> None:
         self.image, self._library = image, library
         source = image.source
         self.is_tiled, self.is_moving = source == "TILED", source in ("MOVIE", "SEQUENCE")

@@ -4,17 +4,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
 from ...core.errors import AtlasError, UnreadableImageError
 from ...core.images.pictures import Picture
 from ...formats.sprites.sources import Source, Sources, without_image_suffix
+from ..blender_types import Image
 from ..compat import blender
 from .buffers import is_for_show
 from .library import ImageLibrary
 
 
-def _is_still(image: Any) -> bool:
+def _is_still(image: Image) -> bool:
     """Not a render result, a movie, a sequence or a set of UDIM tiles."""
     return image.source in ("FILE", "GENERATED") and image.type in ("IMAGE", "UV_TEST")
 

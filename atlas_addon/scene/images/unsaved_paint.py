@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 from ...core.errors import CannotMergeError
 from ...core.images.color import decode
 from ...core.ndarrays import Floats
+from ..blender_types import Image
 from ..compat import blender
 from .buffers import read_pixels
 
@@ -37,7 +37,7 @@ def keeping_unsaved_paint() -> Iterator[None]:
         yield
 
 
-def _paint_again(image: Any, size: tuple[int, int], pixels: Floats) -> None:
+def _paint_again(image: Image, size: tuple[int, int], pixels: Floats) -> None:
     if not image.is_dirty:
         if image.size[:] != size:
             image.scale(*size)

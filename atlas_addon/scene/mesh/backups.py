@@ -2,9 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from bpy.types import Mesh
 
 from ...core.ndarrays import Floats, Ints
+from ..blender_types import MeshObject
 from ..restore.record import ATTRIBUTE_PREFIX, forget
 from ..scratch import Scratch
 from .cuts import is_cut
@@ -21,9 +24,9 @@ class Journal(NamedTuple):
     layers: Collection[str]  # Every UV map.
     render_layer: str | None
     uvs: dict[str, Floats]  # Of those that may change.
-    hidden: dict[str, tuple[Any, str, str]]  # Our own attributes: values, type and domain.
+    hidden: dict[str, tuple[object, str, str]]  # Our own attributes: values, type and domain.
 
-    def put_back(self, mesh: Any, objects: Sequence[Any]) -> None:
+    def put_back(self, mesh: Mesh, objects: Sequence[MeshObject]) -> None:
         for name in set(mesh.uv_layers.keys()).difference(self.layers):
             mesh.uv_layers.remove(mesh.uv_layers[name])
         for name, uvs in self.uvs.items():
@@ -37,14 +40,16 @@ class Journal(NamedTuple):
             write_attribute(mesh, name, *stored)
 
 
-def back_up(mesh: Any, objects: Sequence[Any], scratch: Scratch, undo: ExitStack, will_be_cut: bool = False) -> None:
+def back_up(
+    mesh: Mesh, objects: Sequence[MeshObject], scratch: Scratch, undo: ExitStack, will_be_cut: bool = False
+) -> None:
     """Only cuts are worth a copy of the mesh: Blender adds and removes meshes ever more slowly the more it holds."""
     slots: list[Sequence[Slot]] = [read_slots(obj) for obj in objects]
     face_slots, layers = read_attribute(mesh, "material_index"), mesh.uv_layers.keys()
     if will_be_cut or is_cut(mesh):
         undo.callback(_copy_back, scratch.keep(mesh.copy()), mesh, objects, slots, face_slots)
         return
-    hidden = {
+    hidden: dict[str, tuple[object, str, str]] = {
         name: (read_attribute(mesh, name), attribute.data_type, attribute.domain)
         for name, attribute in mesh.attributes.items()
         if name.startswith(ATTRIBUTE_PREFIX)
@@ -53,7 +58,9 @@ def back_up(mesh: Any, objects: Sequence[Any], scratch: Scratch, undo: ExitStack
     undo.callback(Journal(slots, face_slots, layers, render_layer_name(mesh), uvs, hidden).put_back, mesh, objects)
 
 
-def _copy_back(copy: Any, mesh: Any, objects: Sequence[Any], slots: list[Sequence[Slot]], faces: Ints | None) -> None:
+def _copy_back(
+    copy: Mesh, mesh: Mesh, objects: Sequence[MeshObject], slots: list[Sequence[Slot]], faces: Ints | None
+) -> None:
     with as_bmesh(mesh, copy):
         pass
     for obj, own in zip(objects, slots):

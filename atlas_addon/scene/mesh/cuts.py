@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
 import bmesh
 import numpy as np
+from bpy.types import Mesh
 
 from ...core.geometry.cutting import Cut
 from ...core.geometry.faces import per_corner
@@ -25,12 +25,12 @@ _HIDDEN_WORK = (".uv_seam", ".atlas_slot")  # Other hidden attributes hold struc
 _BYTE_STEP = 0.01  # The widest step between sRGB bytes, in linear light.
 
 
-def _sharp_edges(mesh: Any) -> Bools:
+def _sharp_edges(mesh: Mesh) -> Bools:
     flags = read_attribute(mesh, "sharp_edge")
     return np.zeros(len(mesh.edges), bool) if flags is None else flags
 
 
-def make_cuts(mesh: Any, cut: Cut) -> None:
+def make_cuts(mesh: Mesh, cut: Cut) -> None:
     old_starts, vertex_count, had_normals = face_starts(mesh), len(mesh.vertices), mesh.has_custom_normals
     normals = rewrite_faces(mesh, cut)
     sources = cut.face_sources
@@ -56,15 +56,15 @@ def make_cuts(mesh: Any, cut: Cut) -> None:
             mesh.attributes.new(_NORMALS_ADDED, "BOOLEAN", "FACE")
 
 
-def is_cut(mesh: Any) -> bool:
+def is_cut(mesh: Mesh) -> bool:
     return _FACE in mesh.attributes
 
 
-def _set_normals(mesh: Any, normals: Floats) -> None:
+def _set_normals(mesh: Mesh, normals: Floats) -> None:
     mesh.normals_split_custom_set(normals.tolist())
 
 
-def remove_cuts(mesh: Any) -> int:
+def remove_cuts(mesh: Mesh) -> int:
     """Rejoin the cut faces that hold no work of their own. Returns how many stay cut."""
     if not is_cut(mesh) or not mesh.polygons:
         return 0
@@ -88,7 +88,7 @@ def remove_cuts(mesh: Any) -> int:
     return faces.staying_count + split_count
 
 
-def _checked_faces(mesh: Any) -> CutFaces:
+def _checked_faces(mesh: Mesh) -> CutFaces:
     verts = read_attribute(mesh, ".corner_vert")
     marks = Marks(*(read_attribute(mesh, name) for name in (_FACE, _PLACE, _IS_ADDED, _REST)))
     faces = CutFaces(face_starts(mesh), verts, marks)
@@ -109,7 +109,7 @@ def _checked_faces(mesh: Any) -> CutFaces:
     return faces
 
 
-def _check_attribute(mesh: Any, name: str, faces: CutFaces) -> None:
+def _check_attribute(mesh: Mesh, name: str, faces: CutFaces) -> None:
     values, attribute = read_attribute(mesh, name), mesh.attributes[name]
     if attribute.domain == "FACE":
         faces.check_faces(values)
@@ -120,7 +120,7 @@ def _check_attribute(mesh: Any, name: str, faces: CutFaces) -> None:
         check(values, _BYTE_STEP if attribute.data_type == "BYTE_COLOR" else 0.0)
 
 
-def _vertex_weights(mesh: Any, wanted: Ints) -> Iterator[Floats]:
+def _vertex_weights(mesh: Mesh, wanted: Ints) -> Iterator[Floats]:
     """Each vertex group's weights at the wanted vertices. They have no bulk access."""
     by_group: dict[int, dict[int, float]] = {}
     editable = bmesh.new()

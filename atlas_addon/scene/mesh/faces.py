@@ -1,11 +1,12 @@
 """Replace a mesh's faces in place, carrying every attribute, shape key and weight along."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import bmesh
 import numpy as np
+from bpy.types import Mesh, ShapeKey
 
 from ...core.geometry.cutting import Cut
 from ...core.ndarrays import Floats, Ints, blend, next_in_loop, pair_keys
@@ -15,7 +16,7 @@ _STRUCTURE = (".corner_vert", ".corner_edge", ".edge_verts", "custom_normal")
 
 
 @contextmanager
-def as_bmesh(mesh: Any, source: Any = None) -> Iterator[Any]:
+def as_bmesh(mesh: Mesh, source: Mesh | None = None) -> Iterator[Any]:
     """Edit through BMesh, starting from `source` if one is given."""
     editable = bmesh.new()
     try:
@@ -33,7 +34,7 @@ def _mixed(values: Any, sources: Ints, weights: Floats) -> Any:
     return values.take(sources[np.arange(len(sources)), weights.argmax(axis=1)], 0)
 
 
-def rewrite_faces(mesh: Any, cut: Cut) -> Floats:
+def rewrite_faces(mesh: Mesh, cut: Cut) -> Floats:
     """Vertices may only grow in number. Returns the old normals at the new corners."""
     normals = _mixed(corner_normals(mesh), cut.corner_sources, cut.corner_weights)
     old_verts, old_edges = read_attribute(mesh, ".corner_vert"), read_attribute(mesh, ".corner_edge")
@@ -96,9 +97,9 @@ def _edges(cut: Cut, edge_verts: Ints, old_corner_edges: Ints) -> tuple[Ints, In
     return edge_verts, indices[edge_of_corner], all_sources
 
 
-def _keep_only_vertices(mesh: Any, sources: Ints, weights: Floats) -> None:
+def _keep_only_vertices(mesh: Mesh, sources: Ints, weights: Floats) -> None:
     """Also adds the new ones. Edges and faces start from none, as Blender 5.2 can crash on adding to existing ones."""
-    blocks = mesh.shape_keys.key_blocks if mesh.shape_keys else []
+    blocks: Iterable[ShapeKey] = mesh.shape_keys.key_blocks if mesh.shape_keys else []
     shapes = [fetch(block.data, "co", np.float32, 3) for block in blocks]
     # Only BMesh can grow shape keys, and vertex weights have no bulk access.
     with as_bmesh(mesh) as editable:

@@ -5,12 +5,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from bpy.types import Attribute, Mesh, MeshUVLoopLayer
+from numpy.typing import DTypeLike
 
 from ...core.images.pictures import RENDER_LAYER
 from ...core.ndarrays import Floats, Ints
+from ..blender_types import MeshObject
 
 # Attribute type to field, dtype and width.
-_LAYOUTS: dict[str, tuple[str, Any, int]] = {
+_LAYOUTS: dict[str, tuple[str, DTypeLike, int]] = {
     "FLOAT": ("value", np.float32, 1),
     "INT": ("value", np.int32, 1),
     "INT8": ("value", np.int32, 1),
@@ -27,13 +30,13 @@ _LAYOUTS: dict[str, tuple[str, Any, int]] = {
 }
 
 
-def fetch(collection: Any, field: str, dtype: Any, width: int = 1) -> Any:
+def fetch(collection: Any, field: str, dtype: DTypeLike, width: int = 1) -> Any:
     values = np.empty(len(collection) * width, dtype)
     collection.foreach_get(field, values)
     return values if width == 1 else values.reshape(-1, width)
 
 
-def read_attribute(mesh: Any, name: str) -> Any:
+def read_attribute(mesh: Mesh, name: str) -> Any:
     """None if the mesh has no such attribute."""
     if (attribute := mesh.attributes.get(name)) is None:
         return None
@@ -42,9 +45,9 @@ def read_attribute(mesh: Any, name: str) -> Any:
     return fetch(attribute.data, *_LAYOUTS[data_type])
 
 
-def write_attribute(mesh: Any, name: str, values: Any, data_type: str = "", domain: str = "") -> None:
+def write_attribute(mesh: Mesh, name: str, values: Any, data_type: str = "", domain: str = "") -> None:
     """The type and domain are needed only if the attribute may be new."""
-    attributes = mesh.attributes
+    attributes: Any = mesh.attributes
     if (attribute := attributes.get(name)) is None:
         attribute = attributes.new(name, data_type, domain)
     else:
@@ -57,37 +60,37 @@ def write_attribute(mesh: Any, name: str, values: Any, data_type: str = "", doma
     attribute.data.foreach_set(field, np.asarray(values, dtype).ravel())
 
 
-def can_be_read(attribute: Any) -> bool:
+def can_be_read(attribute: Attribute) -> bool:
     return attribute.data_type in (*_LAYOUTS, "STRING")
 
 
-def remove_attribute(mesh: Any, name: str) -> None:
+def remove_attribute(mesh: Mesh, name: str) -> None:
     if (attribute := mesh.attributes.get(name)) is not None:
         mesh.attributes.remove(attribute)
 
 
-def face_starts(mesh: Any) -> Ints:
+def face_starts(mesh: Mesh) -> Ints:
     starts = np.empty(len(mesh.polygons) + 1, np.int32)
     mesh.polygons.foreach_get("loop_start", starts[:-1])
     starts[-1] = len(mesh.loops)
     return starts
 
 
-def face_slots(mesh: Any, slot_count: int) -> Ints | None:
+def face_slots(mesh: Mesh, slot_count: int) -> Ints | None:
     """None if every face has the first slot. Blender draws an index past the last slot with the last."""
     indices = read_attribute(mesh, "material_index") if slot_count > 1 else None
     return None if indices is None else indices.clip(0, slot_count - 1)
 
 
-def corner_normals(mesh: Any) -> Floats:
+def corner_normals(mesh: Mesh) -> Floats:
     return fetch(mesh.corner_normals, "vector", np.float32, 3)  # type: ignore[no-any-return]
 
 
-def render_layer_name(mesh: Any) -> str | None:
+def render_layer_name(mesh: Mesh) -> str | None:
     return _render_layer_among(mesh.uv_layers[:])
 
 
-def _render_layer_among(layers: list[Any]) -> str | None:
+def _render_layer_among(layers: list[MeshUVLoopLayer]) -> str | None:
     return next((layer.name for layer in layers if layer.active_render), layers[0].name if layers else None)
 
 
@@ -96,8 +99,8 @@ class MeshGeometry:
 
     def __init__(
         self,
-        mesh: Any,
-        objects: list[Any],
+        mesh: Mesh,
+        objects: list[MeshObject],
         uvs: dict[str, Floats] | None = None,
         absent_layers: Collection[str] = (),
     ) -> None:
@@ -126,7 +129,7 @@ class MeshGeometry:
 
     @cached_property
     def _scales(self) -> list[tuple[float, ...]]:
-        return [tuple(map(abs, obj.matrix_world.to_scale())) for obj in self._objects]
+        return [tuple(map(abs, obj.matrix_world.to_scale()[:])) for obj in self._objects]
 
     def has_varied_scale(self) -> bool:
         return min(map(min, self._scales)) < 0.99 * max(map(max, self._scales))

@@ -1,30 +1,33 @@
 """Material slots, which live partly on a mesh and partly on each of its objects."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from bpy.types import Material, Mesh
 
 from ...core.ndarrays import Ints
+from ..blender_types import MeshObject
 from .mesh_arrays import remove_attribute, write_attribute
 
 
 class Slot(NamedTuple):
-    on_mesh: Any
-    on_object: Any = None
+    on_mesh: Material | None
+    on_object: Material | None = None
     is_object_linked: bool = False
 
     @property
-    def material(self) -> Any:
+    def material(self) -> Material | None:
         return self.on_object if self.is_object_linked else self.on_mesh
 
 
-def read_slots(obj: Any) -> tuple[Slot, ...]:
+def read_slots(obj: MeshObject) -> tuple[Slot, ...]:
     return tuple(
         Slot(on_mesh, slot.material, True) if slot.link == "OBJECT" else Slot(on_mesh)
         for slot, on_mesh in zip(obj.material_slots[:], obj.data.materials[:])
     )
 
 
-def write_slots(mesh: Any, objects: Sequence[Any], slots: Sequence[Slot], face_slots: Ints | None) -> None:
+def write_slots(mesh: Mesh, objects: Sequence[MeshObject], slots: Sequence[Slot], face_slots: Ints | None) -> None:
     materials = mesh.materials
     if len(materials) == len(slots):
         for index, slot in enumerate(slots):

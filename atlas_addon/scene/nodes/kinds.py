@@ -1,8 +1,10 @@
 """What all nodes of one type have in common. Asking each node would be most of the time that reading takes."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
+
+from bpy.types import Node, NodeSocket, NodeTree
 
 from ..compat import blender
 
@@ -28,7 +30,7 @@ class InputSocket(NamedTuple):
     holds: str  # ONE value, MANY, or nothing.
 
 
-_LAYOUTS: dict[tuple[Any, ...], list[InputSocket]] = {}
+_LAYOUTS: dict[Hashable, list[InputSocket]] = {}
 
 
 def node_type(node: Any) -> NodeType:
@@ -46,7 +48,7 @@ def _described(node_class: Any) -> NodeType:
     return NodeType(name, kind, is_readable, "node_tree" in properties, "texture_mapping" in properties, settings)
 
 
-def nodes_within(trees: Iterable[Any], enters: Callable[[Any], bool] = bool) -> Iterator[Any]:
+def nodes_within(trees: Iterable[NodeTree | None], enters: Callable[[Node], bool] = bool) -> Iterator[Any]:
     """The nodes of these trees and of the groups inside them, each once. `enters` can pass over group nodes."""
     queue = [tree for tree in dict.fromkeys(trees) if tree]
     seen = set(queue)
@@ -58,7 +60,7 @@ def nodes_within(trees: Iterable[Any], enters: Callable[[Any], bool] = bool) -> 
                 queue.append(group)
 
 
-def socket_layout(node: Any, settings: dict[str, Any], count: int) -> list[InputSocket]:
+def socket_layout(node: Node, settings: Mapping[str, object], count: int) -> list[InputSocket]:
     """The available inputs, which follow from a node's type and modes."""
     modes = [value for name, value in settings.items() if type(value) in (str, bool) and name not in _NAME_SETTINGS]
     key = (type(node), count, *modes)
@@ -67,13 +69,13 @@ def socket_layout(node: Any, settings: dict[str, Any], count: int) -> list[Input
     return _LAYOUTS[key]
 
 
-def _holds(socket: Any) -> str:
+def _holds(socket: NodeSocket) -> str:
     if not hasattr(socket, "default_value") or is_implicit(socket):
         return ""
     return "ONE" if isinstance(socket.default_value, float | int | str) else "MANY"
 
 
-def is_implicit(socket: Any) -> bool:
+def is_implicit(socket: NodeSocket) -> bool:
     """Whether, without a link, the socket means something like "the surface normal" rather than its value."""
     if not socket.hide_value:
         return False

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from bpy.types import ColorRamp, CurveMap, CurveMapping, Node
+
 from ...core.errors import CannotMergeError
 from ...core.shading.graph import CURVE_POSITIONS, TABLE_STEPS, Curves, Ramp
 from ..images.library import ImageLibrary
@@ -28,7 +30,7 @@ def read_settings(node: Any, library: ImageLibrary) -> dict[str, Any]:
     return settings
 
 
-def _read_pointer(node: Any, name: str, value: Any, library: ImageLibrary) -> Any:
+def _read_pointer(node: Node, name: str, value: Any, library: ImageLibrary) -> Any:
     if name == "image":
         return value and library.ref(value)
     if name == "color_ramp":
@@ -52,13 +54,13 @@ def _read_curves(mapping: Any) -> Curves:
     return Curves(tuple((name, plain(getattr(mapping, name))) for name in _CURVE_SETTINGS), points, samples)
 
 
-def _curve_samples(mapping: Any, curve: Any) -> tuple[float, ...]:
+def _curve_samples(mapping: CurveMapping, curve: CurveMap) -> tuple[float, ...]:
     inside = [mapping.evaluate(curve, position) for position in CURVE_POSITIONS[1:-1]]
     reach = 1000 * TABLE_STEPS * (mapping.extend == "EXTRAPOLATED")
     return (inside[0] + (inside[0] - inside[1]) * reach, *inside, inside[-1] + (inside[-1] - inside[-2]) * reach)
 
 
-def assign(owner: Any, name: str, value: Any) -> None:
+def assign(owner: object, name: str, value: object) -> None:
     """Each write has Blender update the whole node tree, so none is made that would change nothing."""
     current = getattr(owner, name)
     if (current[:] if isinstance(value, tuple) else current) != value:
@@ -77,7 +79,7 @@ def write_settings(node: Any, settings: dict[str, Any]) -> None:
             assign(node, name, value.image if name == "image" else value)
 
 
-def _write_ramp(ramp: Any, source: Ramp) -> None:
+def _write_ramp(ramp: ColorRamp, source: Ramp) -> None:
     for name, value in source.settings:
         assign(ramp, name, value)
     if len(source.stops) == 1:

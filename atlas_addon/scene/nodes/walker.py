@@ -1,12 +1,16 @@
 """Follow a material's links from its output, through groups, reroutes and muted nodes. Names never count."""
 
+from collections.abc import Iterable
 from typing import Any
+
+import bpy
+from bpy.types import NodeSocket, NodeTree
 
 from ...core.errors import CannotMergeError
 from ...core.shading.graph import Link, Node, Value, converted
 from ..compat import animated_paths
 from ..images.library import ImageLibrary, ImageRef
-from .kinds import LAYER_SETTINGS, is_implicit, node_type, socket_layout
+from .kinds import LAYER_SETTINGS, NodeType, is_implicit, node_type, socket_layout
 from .settings import plain, read_settings
 
 MAX_CHAIN, MAX_NODES = 120, 20_000
@@ -18,23 +22,25 @@ _DEAD: Any = object()
 class _Scope:
     """One use of a node tree."""
 
-    def __init__(self, tree: Any, group_node: Any = None, outer: "_Scope | None" = None) -> None:
+    def __init__(self, tree: NodeTree, group_node: bpy.types.Node | None = None, outer: "_Scope | None" = None) -> None:
         self.tree, self.group_node, self.outer = tree, group_node, outer
-        self.links = {link.to_socket: link for link in tree.links[:] if link.is_valid and not link.is_muted}
-        self.linked_inputs: dict[Any, set[str]] = {}
+        self.links: dict[Any, Any] = {
+            link.to_socket: link for link in tree.links[:] if link.is_valid and not link.is_muted
+        }
+        self.linked_inputs: dict[bpy.types.Node | None, set[str]] = {}
         for socket, link in self.links.items():
             self.linked_inputs.setdefault(link.to_node, set()).add(socket.identifier)
         self.animated = list(animated_paths(tree))
-        self.nodes: dict[Any, Node] = {}
-        self.inner: dict[Any, _Scope] = {}
-        self.outputs: dict[Any, Value] = {}
+        self.nodes: dict[bpy.types.Node, Node] = {}
+        self.inner: dict[bpy.types.Node, _Scope] = {}
+        self.outputs: dict[NodeSocket, Value] = {}
 
 
 class Walker:
-    def __init__(self, tree: Any, library: ImageLibrary, pass_index: int = 0) -> None:
+    def __init__(self, tree: NodeTree, library: ImageLibrary, pass_index: int = 0) -> None:
         self._library, self._top, self._pass_index = library, _Scope(tree), pass_index
         self._depth = self._count = 0
-        own = [(node, node_type(node)) for node in tree.nodes[:]]
+        own: list[tuple[Any, NodeType]] = [(node, node_type(node)) for node in tree.nodes[:]]
         self.groups = [node for node, own_type in own if own_type.is_group and node.node_tree]  # Linked or not.
         self.output_count = sum(own_type.kind == "OutputMaterial" for _, own_type in own)
         self.has_aovs = any(own_type.kind == "OutputAOV" for _, own_type in own)
@@ -43,13 +49,13 @@ class Walker:
         self.detours: set[str] = set()
         self.problem: CannotMergeError | None = None  # The graph is read, but only as it is on this frame.
 
-    def node(self, node: Any) -> Node:
+    def node(self, node: bpy.types.Node) -> Node:
         return self._node(node, self._top)
 
-    def value(self, socket: Any) -> Value:
+    def value(self, socket: NodeSocket) -> Value:
         return self._input(socket, self._top)
 
-    def check_still(self, node: Any) -> None:
+    def check_still(self, node: bpy.types.Node) -> None:
         self._check_still(node, self._top)
 
     def _input(self, socket: Any, scope: _Scope, is_group_socket: bool = False) -> Value:
@@ -65,7 +71,7 @@ class Walker:
         # EEVEE converts a link where it ends, and not at the sockets of the groups that it passes through.
         return converted(found, kind) if not is_group_socket else found
 
-    def _follow(self, socket: Any, scope: _Scope) -> Any:
+    def _follow(self, socket: NodeSocket | None, scope: _Scope) -> Any:
         while (link := scope.links.get(socket)) and (output := link.from_socket).enabled:
             node = link.from_node
             if node_type(node).name == "NodeReroute":
@@ -82,7 +88,7 @@ class Walker:
                 return scope.outputs[output]
         return _DEAD
 
-    def _output(self, node: Any, output: Any, scope: _Scope) -> Any:
+    def _output(self, node: bpy.types.Node, output: NodeSocket, scope: _Scope) -> Any:
         self._depth += 1
         self._count += 1
         if self._depth > MAX_CHAIN or self._count > MAX_NODES:
@@ -92,7 +98,7 @@ class Walker:
             self._check_still(node, scope)
         own_type = node_type(node)
         if own_type.name == "NodeGroupInput":
-            found = self._across(scope.group_node and scope.group_node.inputs, output, scope.outer)
+            found = self._across(scope.group_node.inputs if scope.group_node else None, output, scope.outer)
         elif own_type.is_group:
             found = self._from_group(node, output, scope)
             self.detours.add("GROUP")
@@ -106,14 +112,14 @@ class Walker:
         self._depth -= 1
         return found
 
-    def _from_group(self, node: Any, output: Any, scope: _Scope) -> Any:
+    def _from_group(self, node: Any, output: NodeSocket, scope: _Scope) -> Any:
         if node.node_tree is None or node.node_tree.is_missing:
             raise CannotMergeError(f'The group of node "{node.name}" is missing', "Relink its library")
         inner = scope.inner.get(node) or scope.inner.setdefault(node, _Scope(node.node_tree, node, scope))
         outputs = (n.inputs for n in node.node_tree.nodes if n.type == "GROUP_OUTPUT" and n.is_active_output)
         return self._across(next(outputs, None), output, inner)
 
-    def _across(self, sockets: Any, output: Any, scope: _Scope | None) -> Any:
+    def _across(self, sockets: Iterable[NodeSocket] | None, output: NodeSocket, scope: _Scope | None) -> Any:
         socket = next((s for s in sockets or () if s.identifier == output.identifier), None)
         if socket is None or scope is None:
             return _DEAD
@@ -153,7 +159,7 @@ class Walker:
         found = scope.nodes[node] = Node(kind, props, inputs, node.name)
         return found
 
-    def _note_image(self, node: Any, props: dict[str, Any]) -> None:
+    def _note_image(self, node: bpy.types.Node, props: dict[str, Any]) -> None:
         if "image" not in props:
             return
         if props["image"] is None:
@@ -165,7 +171,7 @@ class Walker:
                 f'Node "{node.name}" plays a movie or an image sequence', "Use a still image"
             )
 
-    def _check_still(self, node: Any, scope: _Scope) -> None:
+    def _check_still(self, node: bpy.types.Node, scope: _Scope) -> None:
         prefix = node.path_from_id()
         if any(path.startswith(prefix) for path in scope.animated):
             self.problem = CannotMergeError(

@@ -1,6 +1,6 @@
 """Data outside a mesh's materials that counts on its UVs or slots staying as they are."""
 
-from typing import Any
+from bpy.types import Curves, Object
 
 from ...core.errors import CannotMergeError
 from ...core.snapshot import Mesh
@@ -12,7 +12,7 @@ _VARIANTS = "gltf2_variant_mesh_data"
 class Dependents:
     def __init__(self) -> None:
         self._knows_variants = _VARIANTS in blender.types.Mesh.bl_rna.properties  # The importer registers them.
-        self._hair: dict[Any, list[Any]] = {}
+        self._hair: dict[Object, list[Curves]] = {}
         for curves in blender.data.hair_curves:
             if curves.users and curves.surface:
                 self._hair.setdefault(curves.surface, []).append(curves)

@@ -5,11 +5,14 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
+from bpy.types import NodeTree
+
 from ...core.errors import CannotMergeError
 from ...core.shading.graph import Graph, Link, Node, Value
 from ...core.snapshot import ImageCost, Material
 from ..avatars import AvatarReader
 from ..avatars.mtoon import is_mtoon
+from ..blender_types import NodeMaterial
 from ..compat import animated_paths, blender, uses_nodes
 from ..images.buffers import images_in
 from ..images.library import ImageLibrary, ImageRef
@@ -24,11 +27,11 @@ MATERIAL_SETTINGS = (
 )  # fmt: skip
 
 
-def is_gltf_group(tree: Any) -> bool:
+def is_gltf_group(tree: NodeTree | None) -> bool:
     return tree is not None and tree.name.lower().startswith(_GLTF_GROUP_NAMES)
 
 
-def viewport_inputs(material: Any) -> dict[str, Any]:
+def viewport_inputs(material: NodeMaterial) -> dict[str, Value]:
     """The Principled BSDF that EEVEE draws for a material whose nodes are switched off."""
     return {
         "Base Color": (*material.diffuse_color[:3], 1.0),
@@ -41,7 +44,7 @@ def viewport_inputs(material: Any) -> dict[str, Any]:
 class MaterialReader:
     def __init__(self, library: ImageLibrary) -> None:
         self._library, self._avatars, self._viewport = library, AvatarReader(library), _ViewportShader(library)
-        self._known: dict[Any, Material] = {}
+        self._known: dict[NodeMaterial, Material] = {}
         self.with_aovs: list[str] = []
 
     def read(self, material: Any) -> Material:
@@ -49,7 +52,7 @@ class MaterialReader:
             found = self._known[material] = self._read(material)
         return found
 
-    def _read(self, material: Any) -> Material:
+    def _read(self, material: NodeMaterial) -> Material:
         settings = {name: getattr(material, name) for name in MATERIAL_SETTINGS}
         stand_in = partial(self._viewport.graph, material, settings)
         if not uses_nodes(material):
@@ -83,7 +86,7 @@ class _ViewportShader:
         finally:
             blender.data.node_groups.remove(tree)
 
-    def graph(self, material: Any, settings: dict[str, Any]) -> Graph:
+    def graph(self, material: NodeMaterial, settings: dict[str, object]) -> Graph:
         default = self._default_shader
         inputs = default.inputs | viewport_inputs(material)
         surface = Link(Node(default.kind, default.props, inputs), "BSDF", "SHADER")
@@ -112,7 +115,7 @@ def _costs(images: Iterable[ImageRef]) -> list[ImageCost]:
     return [cost for image in images for cost in image.costs()]
 
 
-def _node_graph(material: Any, settings: dict[str, Any], walker: Walker) -> Graph:
+def _node_graph(material: NodeMaterial, settings: dict[str, object], walker: Walker) -> Graph:
     tree = material.node_tree
     output = tree.get_output_node("EEVEE")
     if output is None:

@@ -1,13 +1,13 @@
 """Read the faces of one merge for Rebuild: as their originals, in the order and the groups that they had then."""
 
-from typing import Any
-
 import numpy as np
+from bpy.types import Material, Mesh
 
 from ...core.atlas.repaint import atlas_id_for, atlases_by_image
 from ...core.atlas.stored_layout import StoredLayout
 from ...core.ndarrays import Ints
 from ...core.snapshot import SceneSnapshot
+from ..blender_types import MeshObject
 from ..compat import blender
 from ..images.buffers import images_in
 from ..images.library import ImageLibrary
@@ -31,7 +31,7 @@ def snapshot_of_merge(
     """A face that does not show this atlas has no material here, even if others of its material do."""
     snapshot, reader, by_number = SceneSnapshot("", []), MaterialReader(library), atlases_by_image(layout)
     atlas_ids = {record.datablock(record.images[number].datablock): atlas_id for number, atlas_id in by_number.items()}
-    atlas_id_of: dict[Any, int] = {}
+    atlas_id_of: dict[Material | None, int] = {}
     for slots, objects in _users(record, records):
         mesh = objects[0].data
         original = original_of(mesh, [slots], records, discard_uv_edits=True)
@@ -53,9 +53,9 @@ def snapshot_of_merge(
     return snapshot
 
 
-def _users(record: Record, records: Records) -> list[tuple[tuple[Slot, ...], list[Any]]]:
+def _users(record: Record, records: Records) -> list[tuple[tuple[Slot, ...], list[MeshObject]]]:
     """A bake may lay its faces out one after another, so they come in their old order, and a duplicate not at all."""
-    by_faces: dict[tuple[int, bytes], dict[tuple[Any, tuple[Slot, ...]], list[Any]]] = {}
+    by_faces: dict[tuple[int, bytes], dict[tuple[Mesh, tuple[Slot, ...]], list[MeshObject]]] = {}
     for obj in blender.data.objects:
         if records.is_merged(obj) and is_editable(obj) and record in records.shown_by(obj) and obj.data.polygons:
             check_not_edited([obj])
@@ -69,7 +69,7 @@ def _users(record: Record, records: Records) -> list[tuple[tuple[Slot, ...], lis
 
 
 def _without_cuts(
-    objects: list[Any], slots: tuple[Slot, ...], face_atlas_ids: Ints, records: Records, scratch: Scratch
+    objects: list[MeshObject], slots: tuple[Slot, ...], face_atlas_ids: Ints, records: Records, scratch: Scratch
 ) -> tuple[MeshGeometry, Ints, Ints]:
     copy = scratch.keep(objects[0].data.copy())
     write_attribute(copy, _GROUP, face_atlas_ids + 2, "INT", "FACE")  # Never all zero, which would drop it.

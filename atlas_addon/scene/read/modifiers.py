@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from bpy.types import Mesh, NodeTree
 
 from ...core.errors import CannotMergeError
 from ...core.geometry.faces import Selection, uv_islands
 from ...core.ndarrays import Ints
 from ...core.snapshot import Reshaping
 from ..avatars import is_outline_modifier
+from ..blender_types import MeshObject
 from ..compat import attributes_named_by, blender
 from ..mesh.mesh_arrays import MeshGeometry, face_starts, read_attribute, write_attribute
 from ..nodes.kinds import nodes_within
@@ -57,7 +59,7 @@ class Limits:
     uv_smoothing: str = ""
 
 
-def limits_of(objects: list[Any]) -> Limits:
+def limits_of(objects: list[MeshObject]) -> Limits:
     limits = Limits()
     for obj in objects:
         for modifier in obj.modifiers[:]:
@@ -71,14 +73,14 @@ def limits_of(objects: list[Any]) -> Limits:
             limits.keeps_islands |= modifier.type in _BLEND_UVS
             if modifier.type not in _ALLOW_CUTS:
                 limits.forbids_cuts = modifier.name
-            if getattr(modifier, "uv_smooth", "NONE") != "NONE":
-                limits.uv_smoothing = modifier.uv_smooth
+            if (smoothing := getattr(modifier, "uv_smooth", "NONE")) != "NONE":
+                limits.uv_smoothing = smoothing
     if objects[0].data.shape_keys:
         limits.reshaping = max(limits.reshaping, Reshaping.DEFORMED)
     return limits
 
 
-def _reshaping(modifier: Any, mesh: Any) -> Reshaping | None:
+def _reshaping(modifier: Any, mesh: Mesh) -> Reshaping | None:
     """None if the modifier's result would change."""
     kind = modifier.type
     if kind == "NODES":
@@ -100,7 +102,7 @@ def _reshaping(modifier: Any, mesh: Any) -> Reshaping | None:
     return Reshaping.REBUILT if kind in _COPY_FACES or kind in _BLEND_UVS else None
 
 
-def _reshaping_by_nodes(tree: Any) -> Reshaping | None:
+def _reshaping_by_nodes(tree: NodeTree) -> Reshaping | None:
     reshaping = Reshaping.NONE
     for node in (node for node in nodes_within([tree]) if node.type != "GROUP"):
         if node.bl_idname in _MOVING_NODES:

@@ -3,7 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from bpy.types import Object
+
 from ...core.errors import AtlasError
+from ..blender_types import MeshObject
 from ..compat import blender
 from ..restore.record import Records
 from ..scratch import check_not_edited
@@ -15,7 +18,7 @@ _NOTHING_IN = {
 }
 
 
-def objects_in_scope(context: Any, scope: str) -> list[Any]:
+def objects_in_scope(context: Any, scope: str) -> list[Object]:
     if scope == "SELECTED":
         found = list(context.view_layer.objects.selected)
     else:
@@ -30,7 +33,7 @@ def objects_in_scope(context: Any, scope: str) -> list[Any]:
     return sorted(found, key=lambda obj: obj.name_full)
 
 
-def with_instanced(objects: list[Any]) -> list[Any]:
+def with_instanced(objects: list[Object]) -> list[Object]:
     """These objects, and those in the collections that they instance."""
     found, seen, opened = list(objects), set(objects), set()
     for obj in found:
@@ -41,7 +44,7 @@ def with_instanced(objects: list[Any]) -> list[Any]:
     return found
 
 
-def merged_in_scope(scope: str, records: Records) -> list[Any]:
+def merged_in_scope(scope: str, records: Records) -> list[MeshObject]:
     objects = objects_in_scope(blender.context, scope)
     check_not_edited(objects)
     if not (found := [obj for obj in objects if records.is_merged(obj) and is_editable(obj)]):
@@ -49,16 +52,16 @@ def merged_in_scope(scope: str, records: Records) -> list[Any]:
     return found
 
 
-def first_collections() -> dict[Any, str]:
+def first_collections() -> dict[Object, str]:
     """The name of each object's first collection. Asking one object searches all collections."""
     collections = [*blender.data.collections, *(scene.collection for scene in blender.data.scenes)]
     return {obj: collection.name_full for collection in reversed(collections) for obj in collection.objects}
 
 
-def model_name(objects: list[Any]) -> str:
+def model_name(objects: list[Object]) -> str:
     return Path(blender.data.filepath).stem or (objects[0].name if len(objects) == 1 else "Atlas")
 
 
-def is_editable(obj: Any) -> bool:
+def is_editable(obj: MeshObject) -> bool:
     """Python may write to linked data, but the change is never saved."""
     return not any(datablock.library or datablock.override_library for datablock in (obj, obj.data))

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any
+
+import bpy
+from bpy.types import Material, Object
 
 from ...core.errors import AtlasError, CannotMergeError
 from ...core.ndarrays import Ints
 from ...core.report import listed
 from ...core.snapshot import LeftOut, Mesh, SceneSnapshot
+from ..blender_types import MeshObject, NodeMaterial, is_mesh
 from ..compat import has_standard_working_space
 from ..images.atlas_images import edited_among
 from ..images.library import ImageLibrary
@@ -32,22 +35,22 @@ _LINKED = CannotMergeError("It is linked from a library", "Make it local, or mer
 class MeshUsers:
     """Objects in scope that show one mesh in the same materials."""
 
-    objects: list[Any]
+    objects: list[MeshObject]
     slots: tuple[Slot, ...]  # As they are before any merge.
-    merged_materials: Set[Any] = frozenset()  # Those of an earlier merge that it has now.
+    merged_materials: Set[Material | None] = frozenset()  # Those of an earlier merge that it has now.
     was_merged: bool = False
 
 
 def take_snapshot(
-    objects: list[Any], library: ImageLibrary, scratch: Scratch, by_collection: bool = False
+    objects: list[Object], library: ImageLibrary, scratch: Scratch, by_collection: bool = False
 ) -> SceneSnapshot:
     if not has_standard_working_space():
         raise AtlasError("The file's working color space is not Linear Rec.709, which engines expect. Convert it first")
     check_not_edited(objects)
     snapshot, reader, records = SceneSnapshot(model_name(objects), []), MaterialReader(library), Records()
-    groups: dict[tuple[Any, ...], list[Any]] = {}
+    groups: dict[tuple[bpy.types.Mesh, tuple[Slot, ...], bool], list[MeshObject]] = {}
     for obj in objects:
-        if obj.type == "MESH":
+        if is_mesh(obj):
             mesh, slots = obj.data, read_slots(obj)
             if (face_count := len(mesh.polygons)) > MAX_FACES:
                 raise AtlasError(f'"{obj.name}" has more than {MAX_FACES:,} faces. Split it or exclude it')
@@ -78,12 +81,12 @@ def _notes(meshes: list[Mesh], reader: MaterialReader, records: Records) -> Iter
         yield f"A merged material has no AOV outputs. These have some: {listed(reader.with_aovs)}"
 
 
-def merged_materials(meshes: Iterable[Mesh]) -> set[Any]:
+def merged_materials(meshes: Iterable[Mesh]) -> set[Material]:
     """The present materials of those meshes that were merged before."""
     return {material for mesh in meshes for material in mesh.handle.merged_materials}
 
 
-def _later_edits(original: Original, edits_of: Callable[[Any], list[str]]) -> CannotMergeError | None:
+def _later_edits(original: Original, edits_of: Callable[[NodeMaterial], list[str]]) -> CannotMergeError | None:
     """A merge starts from the originals, which have none of these."""
     for material in filter(None, original.left_materials):
         if edits := edits_of(material):
@@ -107,7 +110,11 @@ def _read_as_it_is(handle: MeshUsers, reader: MaterialReader, problem: CannotMer
 
 
 def _read_merged(
-    handle: MeshUsers, reader: MaterialReader, records: Records, edits_of: Callable[[Any], list[str]], scratch: Scratch
+    handle: MeshUsers,
+    reader: MaterialReader,
+    records: Records,
+    edits_of: Callable[[NodeMaterial], list[str]],
+    scratch: Scratch,
 ) -> Mesh:
     objects, mesh = handle.objects, handle.objects[0].data
     if is_cut(mesh):

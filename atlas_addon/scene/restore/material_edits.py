@@ -4,8 +4,11 @@ import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from bpy.types import ID, Node, NodeSocket, PropertyGroup
+
 from ..avatars import toon_settings_of
-from ..compat import blender
+from ..blender_types import NodeMaterial
+from ..compat import custom_properties, is_animated
 from ..nodes.kinds import node_type
 from ..nodes.settings import plain
 from ..read.materials import MATERIAL_SETTINGS
@@ -17,17 +20,16 @@ _TOON_HOUSEKEEPING = ("rna_type", "name", "addon_version", "show_", "outline_mat
 _KEYS = "animation and custom properties"
 
 
-def facts_of(material: Any, numbers: Mapping[Any, int]) -> Facts:
+def facts_of(material: NodeMaterial, numbers: Mapping[ID | None, int]) -> Facts:
     """`numbers` stands for the images that belong in it, since names change."""
-    tree = material.node_tree
-    sources = {
-        link.to_socket: (link.from_node.name, link.from_socket.identifier, link.is_muted) for link in tree.links[:]
-    }
-    facts = {"": {name: getattr(material, name) for name in MATERIAL_SETTINGS} | {_KEYS: _keys_of(material)}}
+    facts: dict[str, dict[str, object]] = {"": {_KEYS: _keys_of(material)}}
     if toon := toon_settings_of(material):  # Its nodes and Blender's settings only follow from these.
-        facts = {"": {_KEYS: _keys_of(material)}, "MToon": dict(_toon_values(toon, numbers))}
-    for node in () if toon else tree.nodes[:]:
-        if node.type != "FRAME":
+        facts["MToon"] = dict(_toon_values(toon, numbers))
+    else:
+        facts[""] = {name: getattr(material, name) for name in MATERIAL_SETTINGS} | facts[""]
+        links: list[Any] = material.node_tree.links[:]
+        sources = {link.to_socket: (link.from_node.name, link.from_socket.identifier, link.is_muted) for link in links}
+        for node in (node for node in material.node_tree.nodes[:] if node.type != "FRAME"):
             inputs = {socket.identifier: sources.get(socket) or _value_of(socket) for socket in node.inputs[:]}
             facts[node.name] = inputs | _settings_of(node, numbers)
     return {
@@ -44,32 +46,34 @@ def edits_in(built: Facts, now: Facts) -> list[str]:
     return edits
 
 
-def _keys_of(material: Any) -> tuple[bool, list[tuple[str, Any]]]:
-    animations = (material.animation_data, material.node_tree.animation_data)
+def _keys_of(material: NodeMaterial) -> tuple[bool, list[tuple[str, object]]]:
     # Groups are the settings of add-ons, which Blender stores only once something has looked at them.
-    custom = [(name, value) for name, value in material.items() if isinstance(value, int | float | str)]
-    own = [(name, value) for name, value in custom if name not in material.bl_rna.properties]
-    return any(one and (one.action or one.drivers or one.nla_tracks) for one in animations), sorted(own)
+    own = [
+        (name, value) for name in custom_properties(material) if isinstance(value := material[name], int | float | str)
+    ]
+    return is_animated(material) or is_animated(material.node_tree), sorted(own)
 
 
-def _toon_values(group: Any, numbers: Mapping[Any, int], path: str = "") -> Iterator[tuple[str, Any]]:
+def _toon_values(
+    group: PropertyGroup, numbers: Mapping[ID | None, int], path: str = ""
+) -> Iterator[tuple[str, object]]:
     for name, kind in ((one.identifier, one.type) for one in group.bl_rna.properties):
         if name.startswith(_TOON_HOUSEKEEPING) or kind == "COLLECTION":
             continue
         value = getattr(group, name)
-        if isinstance(value, blender.types.PropertyGroup):
+        if isinstance(value, PropertyGroup):
             yield from _toon_values(value, numbers, f"{path}{name}.")
         else:
             yield path + name, numbers.get(value) if kind == "POINTER" else plain(value)
 
 
-def _value_of(socket: Any) -> Any:
+def _value_of(socket: NodeSocket) -> object:
     value = getattr(socket, "default_value", None)
     return None if value is None or hasattr(value, "bl_rna") else plain(value)
 
 
-def _settings_of(node: Any, numbers: Mapping[Any, int]) -> dict[str, Any]:
-    settings: dict[str, Any] = {"muting": node.mute}
+def _settings_of(node: Node, numbers: Mapping[ID | None, int]) -> dict[str, object]:
+    settings: dict[str, object] = {"muting": node.mute}
     for name, is_pointer in node_type(node).settings:
         value = getattr(node, name)
         if name == "color_ramp":

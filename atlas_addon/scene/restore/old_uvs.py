@@ -3,9 +3,10 @@
 The check value is linear in the UVs. So it stays true where Blender interpolates both, as on subdividing a face.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from bpy.types import Mesh
 
 from ...core.ndarrays import Bools, Floats
 from ..mesh.mesh_arrays import read_attribute, write_attribute
@@ -31,7 +32,7 @@ def _check_values(uvs: Floats) -> Floats:
         return np.asarray(uvs[:, 0] + uvs[:, 1] * _CHECK_FACTOR + _CHECK_OFFSET)
 
 
-def store_old_uvs(mesh: Any, number: int, old: Floats | None, written: Floats) -> None:
+def store_old_uvs(mesh: Mesh, number: int, old: Floats | None, written: Floats) -> None:
     """`old` is None for a UV map that the merge added."""
     values = np.zeros((len(written), 3), np.float32)
     if old is not None:
@@ -48,7 +49,7 @@ def layers_of(stored: MeshRecord, names: list[str]) -> list[tuple[int, str]]:
     ]
 
 
-def read_old_uvs(mesh: Any, number: int, name: str) -> OldUvs | None:
+def read_old_uvs(mesh: Mesh, number: int, name: str) -> OldUvs | None:
     if (values := read_attribute(mesh, UV_ATTRIBUTE.format(number))) is None:
         return None
     old, checks = np.ascontiguousarray(values[:, :2]), values[:, 2]

@@ -7,6 +7,7 @@ from enum import Enum, IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
+from bpy.types import Mesh
 
 from ...core.geometry.faces import per_corner
 from ...core.ndarrays import Bools, Floats, Ints
@@ -49,7 +50,7 @@ class Original:
     face_slots: Ints
     uvs: dict[str, Floats]  # Of the UV maps that the merge changed.
     added_layers: list[str]  # UV maps that the merge added, and that nothing needs any more.
-    copied_from: Any  # The mesh that this one shared its data with, if any.
+    copied_from: Mesh | None  # The mesh that this one shared its data with, if any.
     kept: Counter[Kept]
     is_pending: Bools  # The faces whose restore data has not been used.
     left_materials: list[Any]  # The merged materials that faces leave, each perhaps several times, and None.
@@ -77,7 +78,7 @@ class _Fate(NamedTuple):
 
 
 def original_of(
-    mesh: Any, variants: Sequence[Sequence[Slot]], records: Records, discard_uv_edits: bool = False
+    mesh: Mesh, variants: Sequence[Sequence[Slot]], records: Records, discard_uv_edits: bool = False
 ) -> Original:
     columns: list[Column] = list(zip(*variants)) or [(Slot(None),) * len(variants)]
     numbers, indices = read_attribute(mesh, SLOT_ATTRIBUTE).astype(np.int64), face_slots(mesh, len(columns))
@@ -114,7 +115,9 @@ def original_of(
     )
 
 
-def _sources(mesh: Any, pairs: list[tuple[Column, int]], columns: list[Column], records: Records) -> list[Any]:
+def _sources(
+    mesh: Mesh, pairs: list[tuple[Column, int]], columns: list[Column], records: Records
+) -> list[_Source | None]:
     """For each pair its _Source, or None. Copies of one merge have equal numbers, so a face's own material decides."""
     names = mesh.uv_layers.keys()
     found: dict[tuple[Record, int], _Source] = {}
@@ -135,7 +138,9 @@ def _sources(mesh: Any, pairs: list[tuple[Column, int]], columns: list[Column], 
     return [source_of(column, number) for column, number in pairs]
 
 
-def _states(stored: dict[tuple[int, str], OldUvs], sources: list[Any], pair_of_face: Ints, starts: Ints) -> Ints:
+def _states(
+    stored: dict[tuple[int, str], OldUvs], sources: list[_Source | None], pair_of_face: Ints, starts: Ints
+) -> Ints:
     states = np.zeros(len(pair_of_face), np.int64)
     for key, (old, now, is_moved, is_unchecked) in stored.items() if len(states) else ():
         differs = (old[:, 0] != now[:, 0]) | (old[:, 1] != now[:, 1])
@@ -202,7 +207,9 @@ def _columns(
     return columns, [places.get(number, position[fate.column]) for number, fate in enumerate(fates)]
 
 
-def _uvs(stored: dict[tuple[int, str], OldUvs], fates: list[_Fate], fate_of_face: Ints, starts: Ints) -> dict[str, Any]:
+def _uvs(
+    stored: dict[tuple[int, str], OldUvs], fates: list[_Fate], fate_of_face: Ints, starts: Ints
+) -> dict[str, Floats]:
     uvs: dict[str, Floats] = {}
     for key, (old, now, _, _) in stored.items():
         is_restored, name = np.array([bool(fate.source and key in fate.source.layers) for fate in fates]), key[1]

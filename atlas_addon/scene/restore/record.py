@@ -17,14 +17,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
+from bpy.types import ID, Material, Mesh, NodeFrame, Object, Text
 
 from ...core.atlas.stored_layout import StoredLayout
 from ...core.errors import AtlasError
 from ...formats.record_migration import from_version_1
 from ..avatars import toon_settings_of
+from ..blender_types import Image, MeshObject, NodeMaterial, is_mesh
 from ..compat import blender
 from ..mesh.mesh_arrays import read_attribute
 from ..mesh.slots import Slot
@@ -35,7 +37,6 @@ SLOT_ATTRIBUTE = ".atlas_slot"
 UV_ATTRIBUTE = ".atlas_uv{}"
 ATTRIBUTE_PREFIX = ".atlas_"
 _KEY, _LAYOUT_KEY, _FACTS_KEY = "atlas_record", "atlas_recipe", "atlas_facts"
-_FRAME = blender.types.NodeFrame
 
 
 class StoredSlot(NamedTuple):
@@ -84,7 +85,7 @@ class Record:
         stored: StoredLayout | None = json.loads(self.holder.get(_LAYOUT_KEY, "null"))
         return stored
 
-    def index_of(self, datablock: Any) -> int:
+    def index_of(self, datablock: ID | None) -> int:
         if datablock is None:
             return -1
         if datablock not in self.indices:
@@ -95,13 +96,13 @@ class Record:
     def datablock(self, index: int) -> Any:
         return None if index < 0 else self.datablocks[index]
 
-    def add_image(self, image: Any, file: str, digest: str, identity: str = "") -> None:
+    def add_image(self, image: Image | None, file: str, digest: str, identity: str = "") -> None:
         self.images.append(ImageRecord(self.index_of(image), file, digest, identity or digest))
 
-    def loaded_images(self) -> Iterator[tuple[Any, ImageRecord]]:
+    def loaded_images(self) -> Iterator[tuple[Image, ImageRecord]]:
         return ((image, stored) for stored in self.images if (image := self.datablock(stored.datablock)))
 
-    def add_mesh(self, slots: Iterable[Slot], layers: list[ChangedLayer], copied_from: Any) -> int:
+    def add_mesh(self, slots: Iterable[Slot], layers: list[ChangedLayer], copied_from: Mesh | None) -> int:
         """Returns the number of its first slot. Numbers start at random, so they also tell a face's merge."""
         last = self.meshes[-1] if self.meshes else None
         first = last.first_number + len(last.slots) if last else 1 + secrets.randbelow(2**30)
@@ -123,7 +124,7 @@ class Record:
             for on_mesh, on_object, linked in mesh.slots
         ]
 
-    def attach(self, materials: Iterable[Any], undo: ExitStack) -> None:
+    def attach(self, materials: Iterable[NodeMaterial], undo: ExitStack) -> None:
         """The materials have to be finished: any later change to them counts as the user's."""
         self.holder = blender.data.texts.new(".Atlas Record")
         undo.callback(blender.data.texts.remove, self.holder)
@@ -134,7 +135,7 @@ class Record:
         for material in materials:
             detach(material)  # An avatar's is a copy of a source, which may come from an earlier merge.
             facts = json.dumps(facts_of(material, self.indices))
-            frame = material.node_tree.nodes.new("NodeFrame")
+            frame: Any = material.node_tree.nodes.new("NodeFrame")
             frame.text, frame.label, frame.label_size, frame.shrink = self.holder, "Atlas", 12, False
             frame.location, frame.width, frame.height, frame.select = (0, 150), 260, 90, False
             if toon := toon_settings_of(material):
@@ -153,13 +154,13 @@ class Record:
         )
 
 
-def _frame_of(material: Any) -> Any:
+def _frame_of(material: Material | None) -> Any:
     nodes = material.node_tree.nodes[:] if material and material.node_tree else ()
-    frames = (node for node in nodes if type(node) is _FRAME)
+    frames: Iterator[Any] = (node for node in nodes if type(node) is NodeFrame)
     return next((frame for frame in frames if frame.text and _KEY in frame.text), None)
 
 
-def holder_of(material: Any) -> Any:
+def holder_of(material: Material | None) -> Any:
     """None unless the material was made by a merge that can still be taken back."""
     if frame := _frame_of(material):
         return frame.text
@@ -173,13 +174,13 @@ def detach(material: Any) -> None:
         del toon[_KEY], toon[_FACTS_KEY]
 
 
-def forget(mesh: Any) -> None:
+def forget(mesh: Mesh) -> None:
     for name in [name for name in mesh.attributes.keys() if name.startswith(ATTRIBUTE_PREFIX)]:  # noqa: SIM118
         mesh.attributes.remove(mesh.attributes[name])
     mesh.update()
 
 
-def slot_numbers(mesh: Any) -> list[int]:
+def slot_numbers(mesh: Mesh) -> list[int]:
     return np.unique(read_attribute(mesh, SLOT_ATTRIBUTE)).tolist() if SLOT_ATTRIBUTE in mesh.attributes else []
 
 
@@ -187,10 +188,10 @@ class Records:
     """Reads each record once."""
 
     def __init__(self) -> None:
-        self._by_holder: dict[Any, Record] = {}
-        self._by_material: dict[Any, Record | None] = {}
+        self._by_holder: dict[Text, Record] = {}
+        self._by_material: dict[Material | None, Record | None] = {}
 
-    def of(self, material: Any) -> Record | None:
+    def of(self, material: Material | None) -> Record | None:
         if material not in self._by_material:
             holder = holder_of(material)
             self._by_material[material] = holder and self._read(holder)
@@ -206,27 +207,27 @@ class Records:
         """The record of a face that has lost its merged material."""
         return next((record for record in self.in_file if record.mesh_of(number)), None) if number else None
 
-    def edits_of(self, material: Any) -> list[str]:
+    def edits_of(self, material: NodeMaterial) -> list[str]:
         """What has been changed in a merged material. Version 1 cannot tell."""
         record, stored = self.of(material), (toon_settings_of(material) or _frame_of(material)).get(_FACTS_KEY)
         return edits_in(json.loads(stored), facts_of(material, record.indices)) if record and stored else []
 
-    def shown_by(self, obj: Any) -> list[Record]:
+    def shown_by(self, obj: MeshObject) -> list[Record]:
         materials = (*obj.data.materials, *(slot.material for slot in obj.material_slots))
         return [record for record in dict.fromkeys(map(self.of, materials)) if record]
 
-    def is_merged(self, obj: Any) -> bool:
-        if obj.type != "MESH" or SLOT_ATTRIBUTE not in obj.data.attributes:
+    def is_merged(self, obj: Object) -> TypeGuard[MeshObject]:
+        if not is_mesh(obj) or SLOT_ATTRIBUTE not in obj.data.attributes:
             return False
         return any(map(self.of, obj.data.materials)) or any(map(self.holding, slot_numbers(obj.data)))
 
-    def _read(self, holder: Any) -> Record:
+    def _read(self, holder: Text) -> Record:
         if holder not in self._by_holder:
             self._by_holder[holder] = _read(holder)
         return self._by_holder[holder]
 
 
-def _read(holder: Any) -> Record:
+def _read(holder: Text) -> Record:
     stored, record = json.loads(holder[_KEY]), Record(datablocks=[entry.get("id") for entry in holder["datablocks"]])
     if stored["version"] > FORMAT_VERSION:
         raise AtlasError("These objects were merged by a newer version of Atlas. Update the add-on")

@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from bpy.types import Mesh, NodeTree
+
 from ..avatars import outline_material_of
+from ..blender_types import MeshObject
 from ..compat import blender
 from ..images.atlas_images import holds_edits, keep_edits
 from ..images.buffers import images_in
@@ -11,10 +14,11 @@ from ..mesh.cuts import remove_cuts
 from ..mesh.mesh_arrays import read_attribute, write_attribute
 from ..mesh.slots import Slot, write_slots
 from ..read.materials import is_gltf_group
+from ..scratch import Datablock
 from .originals import Original, original_of
 from .record import SLOT_ATTRIBUTE, Record, Records, detach, forget, holder_of, slot_numbers
 
-Variants = Mapping[tuple[Slot, ...], Sequence[Any]]  # A mesh's objects, by their slots.
+Variants = Mapping[tuple[Slot, ...], Sequence[MeshObject]]  # A mesh's objects, by their slots.
 
 
 class Restored(NamedTuple):
@@ -22,7 +26,7 @@ class Restored(NamedTuple):
     faces_still_cut: int
 
 
-def restore_mesh(mesh: Any, variants: Variants, records: Records, discard_uv_edits: bool = False) -> Restored:
+def restore_mesh(mesh: Mesh, variants: Variants, records: Records, discard_uv_edits: bool = False) -> Restored:
     """Faces that cannot go back keep their restore data."""
     original = original_of(mesh, list(variants), records, discard_uv_edits)
     for name, uvs in original.uvs.items():
@@ -40,7 +44,7 @@ def restore_mesh(mesh: Any, variants: Variants, records: Records, discard_uv_edi
     return Restored(original, still_cut)
 
 
-def share_again(objects: Sequence[Any], origin: Any) -> Any:
+def share_again(objects: Sequence[MeshObject], origin: Mesh | None) -> Mesh | None:
     """Let objects use the mesh that theirs was copied from, if the two are still alike. Returns the spare copy."""
     copy = objects[0].data
     if origin is None or origin == copy or copy.shape_keys or copy.materials[:] != origin.materials[:]:
@@ -84,11 +88,11 @@ def remove_unused(materials: Iterable[Any]) -> list[str]:
     return sorted(datablock.name for datablock in (*edited, *painted))
 
 
-def _is_our_group(tree: Any) -> bool:
+def _is_our_group(tree: NodeTree | None) -> bool:
     return is_gltf_group(tree) or bool(tree and tree.name.startswith(".Atlas"))
 
 
-def _without_users(datablocks: set[Any]) -> set[Any]:
+def _without_users(datablocks: set[Datablock]) -> set[Datablock]:
     """Not by their user counts, which Cycles leaves too high in 4.2."""
     users = blender.data.user_map(subset=datablocks) if datablocks else {}
     return {datablock for datablock, own in users.items() if not (own or datablock.use_fake_user)}
@@ -115,14 +119,14 @@ def _remove_spent_records() -> None:
     blender.data.batch_remove([holder for holder, record in local.items() if record not in needed])
 
 
-def make_permanent(meshes: Iterable[Any]) -> int:
+def make_permanent(meshes: Iterable[Mesh]) -> int:
     """Drop the restore data of these meshes, and of the materials that no other mesh could be restored from."""
     meshes = set(meshes)
     for mesh in meshes:
         forget(mesh)
     others = (mesh for mesh in blender.data.meshes if mesh not in meshes and SLOT_ATTRIBUTE in mesh.attributes)
     needed = {material for mesh in others if mesh.users for material in mesh.materials}
-    for material in {m for mesh in meshes for m in mesh.materials if holder_of(m) and not m.library} - needed:
+    for material in {m for mesh in meshes for m in mesh.materials if m and holder_of(m) and not m.library} - needed:
         detach(material)
     _remove_spent_records()
     return len(meshes)

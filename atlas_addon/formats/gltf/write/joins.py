@@ -1,9 +1,8 @@
 """Join the meshes of nodes. A node that gives up its mesh stays, so that no index of a node changes."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -113,7 +112,7 @@ def _part(document: Document, number: int, node: JoinNode, matrix: Floats, scene
     )
 
 
-def _rig(document: Document, node: Json) -> tuple[Any, ...] | None:
+def _rig(document: Document, node: Json) -> Hashable:
     """Exporters often write one skin again for each mesh."""
     if "skin" not in node:
         return None
@@ -130,7 +129,7 @@ def join_nodes(document: Document, joining: Joining, draco: Draco | None) -> set
     old_meshes = {nodes[part.handle]["mesh"] for group in joining.groups for part in group}
     for group in joining.groups:
         leader = nodes[group[0].handle]
-        mesh, kinds = document.json["meshes"][leader["mesh"]], dict[Any, list[Shape]]()
+        mesh, kinds = document.json["meshes"][leader["mesh"]], dict[Hashable, list[Shape]]()
         target_count = max(len(primitive.get("targets", [])) for primitive in mesh["primitives"])
         for part in sorted(group, key=lambda part: part.handle):
             for primitive in document.json["meshes"][part.mesh]["primitives"]:

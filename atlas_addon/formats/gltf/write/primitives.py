@@ -1,8 +1,8 @@
 """Give a mesh the primitives that its edit asks for. Those that merge with nothing are not touched."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,7 @@ def rewrite_mesh(edit: MeshEdit, materials: Mapping[AtlasMaterial, int], draco: 
     source: MeshSource = edit.mesh.handle
     mesh, pieces = source.document.json["meshes"][source.number], _Pieces(edit, materials)
     numbers = {id(primitive.json): number for number, primitive in enumerate(source.primitives)}
-    groups: dict[Any, list[_Piece]] = {}
+    groups: dict[Hashable, list[_Piece]] = {}
     for place, old in enumerate(mesh["primitives"]):
         own = pieces.of(numbers[id(old)]) if id(old) in numbers else []
         if not own:

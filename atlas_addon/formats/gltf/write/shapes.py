@@ -1,9 +1,9 @@
 """Triangles with all their vertex data in memory, from which new primitives are put together."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from copy import deepcopy
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Shape(NamedTuple):
         return len(self.attributes["POSITION"].values)
 
     @property
-    def kind(self) -> tuple[Any, ...]:
+    def kind(self) -> Hashable:
         """Equal for shapes that can be one primitive. Missing colors are white, and missing morph targets zero."""
         names = frozenset(self.attributes) - {"COLOR_0"}
         custom = {(name, own.values.dtype, *own[1:3]) for name, own in self.attributes.items() if name.startswith("_")}
