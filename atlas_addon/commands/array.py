@@ -9,18 +9,12 @@ from ..core.options import checked_values
 from ..core.texture_arrays.settings import ArraySettings
 from ..formats.real_paths import real_path
 from .console import run_with_progress
-from .flags import add_flags, add_overwrite_flag, given_values, has_open_file, model_path
+from .flags import add_flags, add_inputs, add_overwrite_flag, given_values, has_open_file, model_path
 
 
 def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser("array", help="build texture arrays from a model's materials or from PBR sets")
-    parser.add_argument(
-        "inputs",
-        nargs="*",
-        type=Path,
-        metavar="INPUT",
-        help="Models, or one folder of PBR sets. Inside Blender, none means the open file",
-    )
+    add_inputs(parser, "Models, or one folder of PBR sets")
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="PREFIX", help="Folder and start of the file names"
     )

@@ -29,6 +29,11 @@ def add_flags(parser: argparse.ArgumentParser, settings_type: type, skip: tuple[
         parser.add_argument(flag, **details)
 
 
+def add_inputs(parser: argparse.ArgumentParser, what: str) -> None:
+    tip = f"{what}. Inside Blender, none means the open file"
+    parser.add_argument("inputs", nargs="*", type=Path, metavar="INPUT", help=tip)
+
+
 def add_overwrite_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help=OVERWRITE_TIP)
 

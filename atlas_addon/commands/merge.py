@@ -13,7 +13,7 @@ from ..formats.real_paths import real_path
 from ..formats.settings_file import read_settings, with_values
 from ..formats.staged_files import StagedFiles
 from .console import run_with_progress
-from .flags import add_flags, add_overwrite_flag, given_values, has_open_file, model_path
+from .flags import add_flags, add_inputs, add_overwrite_flag, given_values, has_open_file, model_path
 from .model_paths import models_in, outputs_in
 
 
@@ -29,13 +29,7 @@ def _named(convert: Callable[[str], object]) -> Callable[[str], tuple[str, objec
 
 def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser("merge", help="merge the materials of models into atlases")
-    parser.add_argument(
-        "inputs",
-        nargs="*",
-        type=Path,
-        metavar="INPUT",
-        help="Models or folders. Inside Blender, none means the open file",
-    )
+    add_inputs(parser, "Models or folders")
     parser.add_argument("-o", "--output", type=Path, help="A model file, or a folder for several inputs")
     parser.add_argument(
         "--to", choices=[suffix[1:] for suffix in MODEL_SUFFIXES], help="Format of the models written into a folder"

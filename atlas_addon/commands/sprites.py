@@ -1,24 +1,17 @@
 """atlas sprites"""
 
 import argparse
-from pathlib import Path
 
 from ..core.errors import UsageError
 from ..core.sprites.settings import SpriteSettings, sprite_settings
 from ..formats.sprites.output import output_prefix
 from .console import quiet, run_with_progress
-from .flags import add_flags, add_overwrite_flag, given_values, has_open_file, model_path
+from .flags import add_flags, add_inputs, add_overwrite_flag, given_values, has_open_file, model_path
 
 
 def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser("sprites", help="pack images into a sprite sheet for a game engine")
-    parser.add_argument(
-        "inputs",
-        nargs="*",
-        type=Path,
-        metavar="INPUT",
-        help="Images, folders, or one .blend file for its images. Inside Blender, none means the open file",
-    )
+    add_inputs(parser, "Images, folders, or one .blend file for its images")
     parser.add_argument(
         "-o", "--output", required=True, metavar="PREFIX", help="Writes PREFIX.png and each format's files beside it"
     )

@@ -67,6 +67,11 @@ def blend(values: Floats, sources: Ints, weights: Floats) -> Floats:
         return np.asarray(sum(values.take(own, 0) * share[per_row] for own, share in zip(sources.T, weights.T)))
 
 
+def unit_vectors(vectors: Floats) -> Floats:
+    """A row of zeros stays zero."""
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30))
+
+
 def slices_of(indices: Ints, longest: int | None = None) -> list[tuple[slice, slice]]:
     """Runs of consecutive indices: where each lies among them, and what it selects."""
     breaks = [0, *(np.flatnonzero(np.diff(indices) != 1) + 1).tolist(), len(indices)]

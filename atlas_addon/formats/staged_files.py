@@ -54,11 +54,17 @@ class Receipt:
         stored = {"recipe": inputs_key, "files": self._by_name(files), "spare": self._by_name(spare)}
         return json.dumps({"version": RECEIPT_VERSION} | stored)
 
+    def name_of(self, path: Path) -> str:
+        return Path(seen_from(self.path.parent, path)).as_posix()
+
+    def path_of(self, name: str) -> Path:
+        return Path(os.path.normpath(self.path.parent / name))
+
     def _by_path(self, digests: dict[str, str]) -> Digests:
-        return {Path(os.path.normpath(self.path.parent / name)): digest for name, digest in digests.items()}
+        return {self.path_of(name): digest for name, digest in digests.items()}
 
     def _by_name(self, digests: Digests) -> dict[str, str]:
-        return dict(sorted((seen_from(self.path.parent, path), digest) for path, digest in digests.items()))
+        return dict(sorted((self.name_of(path), digest) for path, digest in digests.items()))
 
 
 def digests_of(paths: Iterable[Path]) -> dict[Path, str]:

@@ -34,6 +34,8 @@ class Destination:
 
 
 class Files(NamedTuple):
+    """The names of a merge's images."""
+
     stem: str
     names: dict[PageImage, Path]  # Below the folder of the staged files.
     ownership: FileOwnership | None = None

@@ -13,7 +13,7 @@ from ..scene.mesh.backups import back_up
 from ..scene.mesh.slots import Slot, read_slots
 from ..scene.read.scope import merged_in_scope
 from ..scene.restore import take_back as meshes
-from ..scene.restore.originals import Kept
+from ..scene.restore.originals import Kept, original_of
 from ..scene.restore.record import Records
 from ..scene.scratch import Scratch, object_mode
 from .progress import Progress, Steps
@@ -61,11 +61,11 @@ def restore(scope: str, discard_uv_edits: bool = False) -> Steps[RestoreReport]:
                 for obj in objects:
                     variants.setdefault(read_slots(obj), []).append(obj)
                 materials |= {material for slots in variants for slot in slots for material in slot[:2]}
-                restored = meshes.restore_mesh(mesh, variants, records, discard_uv_edits)
+                original = original_of(mesh, list(variants), records, discard_uv_edits)
                 report.meshes += 1
-                report.faces_kept.update({(objects[0].name, why): n for why, n in restored.original.kept.items()})
-                report.faces_still_cut += restored.faces_still_cut
-                origins.append((objects, restored.original.copied_from))
+                report.faces_kept.update({(objects[0].name, why): n for why, n in original.kept.items()})
+                report.faces_still_cut += meshes.put_back(mesh, variants.values(), original)
+                origins.append((objects, original.copied_from))
             refresh_outlines()
             undo.pop_all()
         blender.data.batch_remove(

@@ -6,11 +6,10 @@ import bpy
 
 from ..core.settings import MaterialSettings, MergeSettings
 from ..jobs.progress import Steps
-from ..scene.blender_types import Context
 from . import results
 from .job_operator import JobOperator
 from .properties import materials_keyword, merge_settings, values_of, with_options
-from .results import shown
+from .results import Context, shown
 
 _blender: Any = bpy
 _with_scope = with_options(MergeSettings, only=("scope",))

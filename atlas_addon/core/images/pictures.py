@@ -34,6 +34,8 @@ class Picture:
 
 
 class Sampler(NamedTuple):
+    """A picture, and how a UV map reads it."""
+
     picture: Picture
     layer: str
     matrix: Affine = IDENTITY  # To the picture's unit square.

@@ -53,6 +53,8 @@ class JoinPart:
 
 
 class Joining(NamedTuple):
+    """Which meshes become one, and why the others do not."""
+
     groups: list[list[JoinPart]]  # The first of each takes in the others, which are in the order that they were given.
     apart: dict[str, list[str]]  # Names, by the reason that they are not joined.
 
@@ -91,10 +93,10 @@ def has_layout(uvs: Floats) -> bool:
 
 
 def _reason_apart(part: JoinPart, depended_on: set[str]) -> str:
-    node, parent = part.node, part.node.parent
+    node = part.node
     if meaning := meaning_of(node.name) or meaning_of(part.mesh_name):
         return f"Its name marks {meaning}"
-    if parent and is_lod_group(parent.name, parent.properties):
+    if _is_level(node):
         return "It is one level of a LOD group"
     if plain(node.name) in depended_on:
         return "A collision shape or a level of detail is named for it"

@@ -43,6 +43,8 @@ def is_tangent_normal_map(node: Node) -> bool:
 
 @dataclass
 class Dependence:
+    """Tells what each value in one material's graph depends on."""
+
     names: UvNames
 
     def __post_init__(self) -> None:

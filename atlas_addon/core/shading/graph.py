@@ -62,6 +62,8 @@ CURVE_POSITIONS = (-1000.0, *(step / TABLE_STEPS for step in range(TABLE_STEPS +
 
 @dataclass(eq=False)
 class Graph:
+    """A material's nodes, without groups, reroutes and muted nodes."""
+
     output: Node
     settings: dict[str, Any]  # Of the material: culling, render method and the like.
     # Inputs that only the glTF exporter reads, such as Occlusion.

@@ -78,6 +78,8 @@ def trait_words(trait: Any) -> str:
 
 @dataclass(eq=False)
 class SplitMaterial:
+    """A material as its shell, the nodes that stay live, and its inputs, the values that texels can hold."""
+
     shell: Shell
     # An input that cannot show, such as coat roughness without a coat, is absent and may take any value.
     inputs: dict[InputKey, Terms]

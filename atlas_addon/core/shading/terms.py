@@ -57,6 +57,8 @@ class Coordinate(Varying):
 
 @dataclass(frozen=True)
 class Table:
+    """A function given by samples, such as a color ramp or a curve."""
+
     positions: tuple[float, ...]
     values: tuple[float, ...]
     is_stepped: bool = False

@@ -18,7 +18,7 @@ class _Outline(NamedTuple):
 
 
 class _Pattern:
-    """The look of the first twin."""
+    """How the first twin was split."""
 
     def __init__(self, split: SplitMaterial, pictures: list[Picture]) -> None:
         self._split, self._textured = split, split.textured_inputs()

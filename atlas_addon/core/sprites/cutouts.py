@@ -26,6 +26,8 @@ class Sprite(NamedTuple):
 
 @dataclass(frozen=True)
 class Cutout:
+    """A sprite once it is scaled and trimmed."""
+
     name: str
     source: str  # The file or image, for messages.
     content: bytes  # Equal for cutouts that look the same.

@@ -15,13 +15,8 @@ _ANY_STRIDE = range(4, 257, 4)
 
 def decompressed(library_path: Path, extension: Json, data: Bytes) -> Bytes | None:
     """None for a filter that the library lacks."""
-    count, stride, mode, kind = (
-        extension["count"],
-        extension["byteStride"],
-        extension["mode"],
-        extension.get("filter", "NONE"),
-    )
-    if kind not in (*_FILTERS, "NONE"):
+    count, stride, mode = extension["count"], extension["byteStride"], extension["mode"]
+    if (kind := extension.get("filter", "NONE")) not in (*_FILTERS, "NONE"):
         return None
     damaged = InvalidGltfError("a compressed buffer view is damaged")
     # The library trusts these, and would write past the end of its output.

@@ -48,7 +48,7 @@ EXTENSIONS = {
 
 
 class InputSlot(NamedTuple):
-    """An input is some channels of a texture times a factor, except where `looks.py` says otherwise."""
+    """An input is some channels of a texture times a factor, except where `read/materials.py` says otherwise."""
 
     key: InputKey
     home: str  # The object in the material that has the texture and the factor.

@@ -47,9 +47,8 @@ def as_properties(name: str, extension: Json | None) -> Json:
         return DEFAULT_PROPERTIES | {"name": name}
     values: Json = {"_Color": [1, 1, 1, 1], "_ShadeColor": [1, 1, 1]} | extension
     for color in _SRGB_COLORS:
-        values[color] = [*linear_to_srgb(np.array(values[color][:3], float)).round(7).tolist(), *values[color][3:], 1][
-            :4
-        ]
+        srgb = linear_to_srgb(np.array(values[color][:3], float)).round(7).tolist()
+        values[color] = [*srgb, *values[color][3:], 1][:4]
     if "emissionShare" in values and "_EmissionColor" in values:
         values["_EmissionColor"] = np.multiply(values["_EmissionColor"], [*values["emissionShare"], 1]).tolist()
     own = {key: value for key, value in values.items() if key.startswith("_")}

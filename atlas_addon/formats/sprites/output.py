@@ -50,9 +50,7 @@ def publish_sheet(sheet: Sheet, pending: StagedFiles) -> list[Path]:
     """Earlier files that were not written again go, unless they are another format of the very same sheet."""
     receipt = sheet_receipt(pending.folder / sheet.name)
     inputs_key = hashlib.sha256(repr(sheet).encode()).hexdigest()
-    earlier = {
-        path: path.relative_to(pending.folder) for path in receipt.listed() if path.is_relative_to(pending.folder)
-    }
+    earlier = {path: path.relative_to(pending.folder) for path in receipt.listed()}
     left = [path for path, name in earlier.items() if not (pending.staging / name).exists() and path.is_file()]
     if receipt.inputs_key == inputs_key:
         for path in pending.replaceable.intersection(left):

@@ -19,6 +19,8 @@ from .join_parts import NAMED_UV_MAP
 
 
 class Join(NamedTuple):
+    """An object that has taken in others, and what is left to remove."""
+
     leader: MeshObject
     old_mesh: Mesh
     absorbed: list[MeshObject]

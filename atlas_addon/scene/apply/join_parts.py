@@ -14,8 +14,7 @@ from ...core.geometry.faces import triangle_count
 from ...core.joining.rules import Joining, JoinNode, JoinPart, has_layout, plan_joins
 from ...core.ndarrays import Floats
 from ...core.snapshot import Material
-from ..avatars import is_outline_modifier
-from ..avatars.mtoon import is_mtoon
+from ..avatars.mtoon import is_mtoon, is_outline_modifier
 from ..blender_types import is_mesh
 from ..compat import blender, custom_properties, is_animated
 from ..nodes.kinds import nodes_within

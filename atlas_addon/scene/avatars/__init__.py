@@ -14,16 +14,7 @@ from ..compat import blender
 from ..images.library import ImageLibrary
 from ..nodes.walker import Walker
 from . import mmd, mtoon
-from .mtoon import is_outline_modifier, outline_material_of, refresh_outlines, toon_settings_of
-
-__all__ = [
-    "AvatarReader",
-    "build_material",
-    "is_outline_modifier",
-    "outline_material_of",
-    "refresh_outlines",
-    "toon_settings_of",
-]
+from .mtoon import refresh_outlines as refresh_outlines
 
 
 class AvatarReader:

@@ -31,6 +31,8 @@ class Source(NamedTuple):
 
 
 class Origin(NamedTuple):
+    """The object in an FBX file that a datablock was imported from."""
+
     source: Source
     fbx_id: int
     name: str  # Blender shortens names, and numbers those that repeat.

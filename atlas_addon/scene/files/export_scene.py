@@ -7,7 +7,7 @@ from bpy.types import ArmatureModifier, Object
 
 from ...core.joining.engine_names import meaning_of, users_own
 from ...core.report import Report, listed
-from ..avatars import is_outline_modifier
+from ..avatars.mtoon import is_outline_modifier
 from ..blender_types import is_mesh
 from ..compat import animated_paths, blender, custom_properties
 from ..fbx.reading import beyond_blender, lacks_faces, origin_of, take_default_poses

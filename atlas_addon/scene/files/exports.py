@@ -142,10 +142,8 @@ def _save_blend(path: Path, scene_name: str, objects: list[Object] | None) -> No
     with Scratch() as scratch:
         scene = scratch.scene()
         scene.name = scene_name
-        scene.render.fps, scene.render.fps_base = (
-            blender.context.scene.render.fps,
-            blender.context.scene.render.fps_base,
-        )
+        own = blender.context.scene.render
+        scene.render.fps, scene.render.fps_base = own.fps, own.fps_base
         for obj in objects:
             scene.collection.objects.link(obj)
         for obj in (obj for obj in objects if obj.hide_get()):

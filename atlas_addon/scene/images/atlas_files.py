@@ -76,11 +76,9 @@ class FileOwnership:
     def may_replace(self, file: Path) -> bool:
         """Whether it is as Atlas wrote it for this .blend, and nothing else shows it."""
         if file not in self._verdicts:
-            self._verdicts[file] = file.is_file() and self._is_as_written(file) and self.is_own(file)
+            receipt = self.receipt_of(file) if file.is_file() else None
+            self._verdicts[file] = bool(receipt and receipt.digest == digest_of(file) and self.is_own(file))
         return self._verdicts[file]
-
-    def _is_as_written(self, file: Path) -> bool:
-        return bool((receipt := self.receipt_of(file)) and receipt.digest == digest_of(file))
 
     def receipt_of(self, file: Path) -> AtlasReceipt | None:
         """The command and the first release leave none, but their record says as much."""

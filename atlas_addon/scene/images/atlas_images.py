@@ -53,14 +53,6 @@ def _refresh(image: Image) -> None:
     image.update_tag()
 
 
-def _is_intact(path: Path, stored: ImageRecord) -> bool:
-    """Whether the file is as the record's merge wrote it. Version 1 can tell only that Atlas wrote it."""
-    if stored.digest:
-        return digest_of(path) == stored.digest
-    with path.open("rb") as file:
-        return is_as_written(file)
-
-
 def holds_edits(image: Image, stored: ImageRecord | None) -> bool:
     """Whether this atlas has been painted on, and the paint is in no file of its own."""
     if image.is_dirty or not image.packed_file:
@@ -83,7 +75,10 @@ def edited_among(materials: Iterable[Material], records: Records) -> list[Image]
 
 def was_edited(path: Path | None, stored: ImageRecord) -> bool:
     """The receipt also knows of a Rebuild that was undone, or never saved."""
-    if not (path and path.is_file()) or _is_intact(path, stored):
+    if not (path and path.is_file()) or (digest := digest_of(path)) == stored.digest:
         return False
+    with path.open("rb") as file:
+        if not stored.digest and is_as_written(file):  # Version 1 can tell only that Atlas wrote it.
+            return False
     receipt = read_receipt(path)
-    return not receipt or receipt.digest != digest_of(path)
+    return not receipt or receipt.digest != digest

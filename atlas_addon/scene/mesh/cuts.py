@@ -50,7 +50,7 @@ def make_cuts(mesh: Mesh, cut: Cut) -> None:
     # New vertices would get normals of their own, and the shading would show where the cuts run.
     if had_normals or np.abs(corner_normals(mesh) - normals).max() > 0.01:
         was_sharp = _sharp_edges(mesh)
-        _set_normals(mesh, normals)
+        mesh.normals_split_custom_set(normals.tolist())
         write_attribute(mesh, _IS_SHARPENED, _sharp_edges(mesh) & ~was_sharp, "BOOLEAN", "EDGE")
         if not had_normals:
             mesh.attributes.new(_NORMALS_ADDED, "BOOLEAN", "FACE")
@@ -58,10 +58,6 @@ def make_cuts(mesh: Mesh, cut: Cut) -> None:
 
 def is_cut(mesh: Mesh) -> bool:
     return _FACE in mesh.attributes
-
-
-def _set_normals(mesh: Mesh, normals: Floats) -> None:
-    mesh.normals_split_custom_set(normals.tolist())
 
 
 def remove_cuts(mesh: Mesh) -> int:
@@ -84,7 +80,7 @@ def remove_cuts(mesh: Mesh) -> int:
         if (sharpened := read_attribute(mesh, _IS_SHARPENED)) is not None and sharpened.any():
             write_attribute(mesh, "sharp_edge", _sharp_edges(mesh) & ~sharpened, "BOOLEAN", "EDGE")
     if keeps_normals:
-        _set_normals(mesh, normals)
+        mesh.normals_split_custom_set(normals.tolist())
     return faces.staying_count + split_count
 
 

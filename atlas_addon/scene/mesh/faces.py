@@ -9,7 +9,7 @@ import numpy as np
 from bpy.types import Mesh, ShapeKey
 
 from ...core.geometry.cutting import Cut
-from ...core.ndarrays import Floats, Ints, blend, next_in_loop, pair_keys
+from ...core.ndarrays import Floats, Ints, blend, next_in_loop, pair_keys, unit_vectors
 from .mesh_arrays import can_be_read, corner_normals, fetch, read_attribute, write_attribute
 
 _STRUCTURE = (".corner_vert", ".corner_edge", ".edge_verts", "custom_normal")
@@ -70,7 +70,7 @@ def rewrite_faces(mesh: Mesh, cut: Cut) -> Floats:
         if name in mesh.attributes or values.any():
             write_attribute(mesh, name, values, data_type, domain)
     mesh.update()
-    return normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-20)  # type: ignore[no-any-return]
+    return unit_vectors(normals)
 
 
 def _edges(cut: Cut, edge_verts: Ints, old_corner_edges: Ints) -> tuple[Ints, Ints, Ints]:

@@ -55,9 +55,6 @@ class Walker:
     def value(self, socket: NodeSocket) -> Value:
         return self._input(socket, self._top)
 
-    def check_still(self, node: bpy.types.Node) -> None:
-        self._check_still(node, self._top)
-
     def _input(self, socket: Any, scope: _Scope, is_group_socket: bool = False) -> Value:
         found, kind = self._follow(socket, scope), socket.type
         if not isinstance(found, Link) and not is_group_socket and is_implicit(socket):
@@ -95,7 +92,7 @@ class Walker:
             reason = f"It has more than {MAX_CHAIN} nodes in a row, or {MAX_NODES:,} in all"
             raise CannotMergeError(reason, "Bake part of it to an image")
         if scope.animated:
-            self._check_still(node, scope)
+            self.check_still(node, scope)
         own_type = node_type(node)
         if own_type.name == "NodeGroupInput":
             found = self._across(scope.group_node.inputs if scope.group_node else None, output, scope.outer)
@@ -135,7 +132,7 @@ class Walker:
         if not own_type.is_readable:
             raise _unsupported(node)
         if scope.animated:
-            self._check_still(node, scope)
+            self.check_still(node, scope)
         kind, props = own_type.kind, read_settings(node, self._library)
         sockets, linked, inputs = node.inputs[:], scope.linked_inputs.get(node, ()), {}
         for index, identifier, holds in socket_layout(node, props, len(sockets)):
@@ -171,9 +168,9 @@ class Walker:
                 f'Node "{node.name}" plays a movie or an image sequence', "Use a still image"
             )
 
-    def _check_still(self, node: bpy.types.Node, scope: _Scope) -> None:
+    def check_still(self, node: bpy.types.Node, scope: _Scope | None = None) -> None:
         prefix = node.path_from_id()
-        if any(path.startswith(prefix) for path in scope.animated):
+        if any(path.startswith(prefix) for path in (scope or self._top).animated):
             self.problem = CannotMergeError(
                 f'Node "{node.name}" is animated or driven', "Remove its keys or drivers to merge it"
             )

@@ -43,7 +43,7 @@ def viewport_inputs(material: NodeMaterial) -> dict[str, Value]:
 
 class MaterialReader:
     def __init__(self, library: ImageLibrary) -> None:
-        self._library, self._avatars, self._viewport = library, AvatarReader(library), _ViewportShader(library)
+        self._library, self._avatars = library, AvatarReader(library)
         self._known: dict[NodeMaterial, Material] = {}
         self.with_aovs: list[str] = []
 
@@ -54,7 +54,7 @@ class MaterialReader:
 
     def _read(self, material: NodeMaterial) -> Material:
         settings = {name: getattr(material, name) for name in MATERIAL_SETTINGS}
-        stand_in = partial(self._viewport.graph, material, settings)
+        stand_in = partial(self._viewport_graph, material, settings)
         if not uses_nodes(material):
             is_animated = next(animated_paths(material), None)
             problem = CannotMergeError("It is animated or driven", "Remove its keys or drivers to merge it")
@@ -71,13 +71,6 @@ class MaterialReader:
         found = self._avatars.problem(material) or walker.problem
         return Material(material.name, material, graph, found, stand_in, partial(_costs, walker.images))
 
-
-class _ViewportShader:
-    """Plain shaders of materials' viewport colors."""
-
-    def __init__(self, library: ImageLibrary) -> None:
-        self._library = library
-
     @cached_property
     def _default_shader(self) -> Node:
         tree = blender.data.node_groups.new("defaults", "ShaderNodeTree")
@@ -86,7 +79,7 @@ class _ViewportShader:
         finally:
             blender.data.node_groups.remove(tree)
 
-    def graph(self, material: NodeMaterial, settings: dict[str, object]) -> Graph:
+    def _viewport_graph(self, material: NodeMaterial, settings: dict[str, object]) -> Graph:
         default = self._default_shader
         inputs = default.inputs | viewport_inputs(material)
         surface = Link(Node(default.kind, default.props, inputs), "BSDF", "SHADER")

@@ -5,24 +5,22 @@ from bpy.types import Material, Mesh
 
 from ...core.atlas.repaint import atlas_id_for, atlases_by_image
 from ...core.atlas.stored_layout import StoredLayout
-from ...core.ndarrays import Ints
 from ...core.snapshot import SceneSnapshot
 from ..blender_types import MeshObject
 from ..compat import blender
 from ..images.buffers import images_in
 from ..images.library import ImageLibrary
 from ..mesh.cuts import is_cut
-from ..mesh.mesh_arrays import MeshGeometry, read_attribute, write_attribute
+from ..mesh.mesh_arrays import read_attribute, write_attribute
 from ..mesh.slots import Slot, read_slots
 from ..restore.originals import original_of
 from ..restore.record import SLOT_ATTRIBUTE, Record, Records
-from ..restore.take_back import restore_mesh
 from ..scratch import Scratch, check_not_edited
 from .materials import MaterialReader
 from .scope import is_editable
-from .snapshot import MeshUsers, read_mesh
+from .snapshot import MeshUsers, as_original, read_mesh
 
-_GROUP = "atlas group"
+_ATLAS_ID = "atlas id"
 
 
 def snapshot_of_merge(
@@ -38,15 +36,16 @@ def snapshot_of_merge(
         for material in set(original.left_materials) - atlas_id_of.keys():
             images = images_in([material.node_tree]) if records.of(material) is record else ()
             atlas_id_of[material] = next((atlas_ids[image] for image in images if image in atlas_ids), -1)
-        face_atlas_ids = np.array([atlas_id_of[material] for material in original.left_materials])[
-            original.left_by_face
-        ]
-        geometry, face_slots = MeshGeometry(mesh, objects, original.uvs, original.added_layers), original.face_slots
-        if is_cut(mesh):
-            geometry, face_slots, face_atlas_ids = _without_cuts(objects, slots, face_atlas_ids, records, scratch)
+        face_ids = np.array([atlas_id_of[material] for material in original.left_materials])[original.left_by_face]
+        if was_cut := is_cut(mesh):  # An attribute carries the numbers over to the rejoined faces.
+            mesh = scratch.keep(mesh.copy())
+            write_attribute(mesh, _ATLAS_ID, face_ids + 2, "INT", "FACE")  # Never all zero, which would drop it.
+        geometry, face_slots = as_original(mesh, objects, original)
+        if was_cut:
+            face_ids = read_attribute(mesh, _ATLAS_ID) - 2
         handle = MeshUsers(objects, (*original.variants[0], Slot(None)))
-        for atlas_id in np.unique(face_atlas_ids[face_atlas_ids >= 0]).tolist():
-            own = np.where(face_atlas_ids == atlas_id, face_slots, len(handle.slots) - 1)
+        for atlas_id in np.unique(face_ids[face_ids >= 0]).tolist():
+            own = np.where(face_ids == atlas_id, 0 if face_slots is None else face_slots, len(handle.slots) - 1)
             snapshot.meshes.append(read := read_mesh(handle, geometry, own, reader))
             read.collection, read.problem = atlas_id_for(atlas_id), None
     library.open_files()
@@ -61,18 +60,7 @@ def _users(record: Record, records: Records) -> list[tuple[tuple[Slot, ...], lis
             check_not_edited([obj])
             numbers, slots = read_attribute(obj.data, SLOT_ATTRIBUTE), read_slots(obj)
             if any(records.of(slot.material) is record for slot in slots):
-                by_faces.setdefault((numbers.max(), numbers.tobytes()), {}).setdefault((obj.data, slots), []).append(
-                    obj
-                )
+                duplicates = by_faces.setdefault((numbers.max(), numbers.tobytes()), {})
+                duplicates.setdefault((obj.data, slots), []).append(obj)
     firsts = (next(iter(own.items())) for _, own in sorted(by_faces.items()))
     return [(slots, objects) for (_, slots), objects in firsts]
-
-
-def _without_cuts(
-    objects: list[MeshObject], slots: tuple[Slot, ...], face_atlas_ids: Ints, records: Records, scratch: Scratch
-) -> tuple[MeshGeometry, Ints, Ints]:
-    copy = scratch.keep(objects[0].data.copy())
-    write_attribute(copy, _GROUP, face_atlas_ids + 2, "INT", "FACE")  # Never all zero, which would drop it.
-    restore_mesh(copy, {slots: []}, records, discard_uv_edits=True)
-    indices, atlas_ids = read_attribute(copy, "material_index"), read_attribute(copy, _GROUP) - 2
-    return MeshGeometry(copy, objects), np.zeros_like(atlas_ids) if indices is None else indices, atlas_ids

@@ -10,7 +10,7 @@ from ...core.errors import CannotMergeError
 from ...core.geometry.faces import Selection, uv_islands
 from ...core.ndarrays import Ints
 from ...core.snapshot import Reshaping
-from ..avatars import is_outline_modifier
+from ..avatars.mtoon import is_outline_modifier
 from ..blender_types import MeshObject
 from ..compat import attributes_named_by, blender
 from ..mesh.mesh_arrays import MeshGeometry, face_starts, read_attribute, write_attribute
@@ -52,6 +52,8 @@ _PRYING_NODES = {"GeometryNodeInputMaterialIndex", "GeometryNodeMaterialSelectio
 
 @dataclass
 class Limits:
+    """What an object's modifiers and shape keys rule out."""
+
     problem: CannotMergeError | None = None
     reshaping: Reshaping = Reshaping.NONE
     forbids_cuts: str = ""

@@ -20,7 +20,7 @@ from ..mesh.mesh_arrays import MeshGeometry, face_slots, face_starts
 from ..mesh.slots import Slot, read_slots
 from ..restore.originals import Kept, Original, original_of
 from ..restore.record import Records
-from ..restore.take_back import restore_mesh
+from ..restore.take_back import put_back
 from ..scratch import Scratch, check_not_edited
 from .dependents import Dependents
 from .materials import MaterialReader
@@ -117,17 +117,22 @@ def _read_merged(
     scratch: Scratch,
 ) -> Mesh:
     objects, mesh = handle.objects, handle.objects[0].data
-    if is_cut(mesh):
-        mesh = scratch.keep(mesh.copy())
-        original = restore_mesh(mesh, {handle.slots: []}, records).original
-        geometry, indices = MeshGeometry(mesh, objects), face_slots(mesh, len(original.variants[0]))
-    else:
-        original = original_of(mesh, [handle.slots], records)
-        geometry, indices = MeshGeometry(mesh, objects, original.uvs, original.added_layers), original.face_slots
+    original = original_of(mesh, [handle.slots], records)
     if problem := _later_edits(original, edits_of):
         return _read_as_it_is(handle, reader, problem)
+    geometry, indices = as_original(scratch.keep(mesh.copy()) if is_cut(mesh) else mesh, objects, original)
     merged = {material for slot in handle.slots for material in (slot.on_mesh, slot.on_object) if records.of(material)}
     return read_mesh(MeshUsers(objects, original.variants[0], merged, was_merged=True), geometry, indices, reader)
+
+
+def as_original(
+    mesh: bpy.types.Mesh, objects: list[MeshObject], original: Original
+) -> tuple[MeshGeometry, Ints | None]:
+    """Its geometry, and its faces' slots. A mesh with cuts has to be a copy, since they are really taken out."""
+    if not is_cut(mesh):
+        return MeshGeometry(mesh, objects, original.uvs, original.added_layers), original.face_slots
+    put_back(mesh, [()], original)
+    return MeshGeometry(mesh, objects), face_slots(mesh, len(original.variants[0]))
 
 
 def read_mesh(handle: MeshUsers, geometry: MeshGeometry, slots: Ints | None, reader: MaterialReader) -> Mesh:

@@ -6,7 +6,7 @@ from typing import Any
 
 from bpy.types import ID, Node, NodeSocket, PropertyGroup
 
-from ..avatars import toon_settings_of
+from ..avatars.mtoon import toon_settings_of
 from ..blender_types import NodeMaterial
 from ..compat import custom_properties, is_animated
 from ..nodes.kinds import node_type

@@ -25,7 +25,7 @@ from bpy.types import ID, Material, Mesh, NodeFrame, Object, Text
 from ...core.atlas.stored_layout import StoredLayout
 from ...core.errors import AtlasError
 from ...formats.record_migration import from_version_1
-from ..avatars import toon_settings_of
+from ..avatars.mtoon import toon_settings_of
 from ..blender_types import Image, MeshObject, NodeMaterial, is_mesh
 from ..compat import blender
 from ..mesh.mesh_arrays import read_attribute
@@ -70,6 +70,8 @@ class ImageRecord:
 
 @dataclass(eq=False)
 class Record:
+    """All that Restore and Rebuild need to know of one merge."""
+
     meshes: list[MeshRecord] = field(default_factory=list)
     images: list[ImageRecord] = field(default_factory=list)
     owner: str = ""  # The .blend that wrote the images, as seen from their folder.

@@ -1,11 +1,11 @@
 """Take a merge back or make it permanent, and clear away what it leaves behind."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from bpy.types import Mesh, NodeTree
 
-from ..avatars import outline_material_of
+from ..avatars.mtoon import outline_material_of
 from ..blender_types import MeshObject
 from ..compat import blender
 from ..images.atlas_images import holds_edits, keep_edits
@@ -21,27 +21,25 @@ from .record import SLOT_ATTRIBUTE, Record, Records, detach, forget, holder_of, 
 Variants = Mapping[tuple[Slot, ...], Sequence[MeshObject]]  # A mesh's objects, by their slots.
 
 
-class Restored(NamedTuple):
-    original: Original
-    faces_still_cut: int
+def restore_mesh(mesh: Mesh, variants: Variants, records: Records, discard_uv_edits: bool = False) -> int:
+    return put_back(mesh, variants.values(), original_of(mesh, list(variants), records, discard_uv_edits))
 
 
-def restore_mesh(mesh: Mesh, variants: Variants, records: Records, discard_uv_edits: bool = False) -> Restored:
-    """Faces that cannot go back keep their restore data."""
-    original = original_of(mesh, list(variants), records, discard_uv_edits)
+def put_back(mesh: Mesh, users: Iterable[Sequence[MeshObject]], original: Original) -> int:
+    """`users` has each variant's objects. Faces that cannot go back keep their data. Returns how many stay cut."""
     for name, uvs in original.uvs.items():
         if name not in original.added_layers:
             write_attribute(mesh, name, uvs, "FLOAT2", "CORNER")
         elif name in mesh.uv_layers:
             mesh.uv_layers.remove(mesh.uv_layers[name])
-    for objects, slots in zip(variants.values(), original.variants):
+    for objects, slots in zip(users, original.variants):
         write_slots(mesh, objects, slots, original.face_slots)
     write_attribute(mesh, SLOT_ATTRIBUTE, read_attribute(mesh, SLOT_ATTRIBUTE) * original.is_pending)
     still_cut = remove_cuts(mesh)
     if not original.is_pending.any():
         forget(mesh)
     mesh.update()
-    return Restored(original, still_cut)
+    return still_cut
 
 
 def share_again(objects: Sequence[MeshObject], origin: Mesh | None) -> Mesh | None:

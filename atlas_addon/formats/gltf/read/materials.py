@@ -77,7 +77,7 @@ def kept_trait(home: str) -> tuple[str, str]:
 
 
 class MaterialSplitter:
-    """Without `textures`, the look has only the factors."""
+    """Without `textures`, the inputs are only the factors."""
 
     def __init__(self, document: Document, material: Json, textures: Textures | None, usage: Usage) -> None:
         self._document, self._material, self._textures, self._usage = document, material, textures, usage

@@ -1,12 +1,12 @@
 """Write a document as a .glb, or as a .gltf with its buffer beside it."""
 
 import json
-import os
 import struct
 from pathlib import Path
 from urllib.parse import quote
 
 from ....core.errors import AtlasError
+from ...real_paths import seen_from
 from ...staged_files import StagedFiles
 from ..document import BINARY_CHUNK, GLB_MAGIC, JSON_CHUNK, Bytes, Document, Json
 from ..read.textures import mime_type
@@ -26,8 +26,8 @@ def embed(document: Document, image: Json, data: Bytes) -> None:
 
 def link(image: Json, path: Path, output: Path) -> None:
     image.pop("bufferView", None)
-    is_reachable = path.anchor == output.anchor  # No relative path leads to another drive.
-    image["uri"] = quote(Path(os.path.relpath(path, output.parent)).as_posix()) if is_reachable else path.as_uri()
+    way = seen_from(output.parent, path)
+    image["uri"] = path.as_uri() if Path(way).is_absolute() else quote(way)
 
 
 def write_document(document: Document, pending: StagedFiles, name: str) -> None:

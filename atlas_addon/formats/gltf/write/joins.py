@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from ....core.joining.rules import Joining, JoinNode, JoinPart, has_layout, plan_joins
-from ....core.ndarrays import Floats
+from ....core.ndarrays import Floats, unit_vectors
 from ..accessors import Column, read_column
 from ..document import Document, Item, Json
 from ..draco import DRACO, Draco
@@ -16,7 +16,7 @@ from ..nodes import parents_of, scenes_of, top_down, world_matrices
 from ..read.geometry import read_primitive
 from ..references import animation_pointers
 from ..slots import VOLUME
-from .shapes import Shape, add_primitive, combined, unit
+from .shapes import Shape, add_primitive, combined
 
 _HARMLESS = ("targetNames", "KHR_lights_punctual")
 _FLAT = 1e12  # A matrix whose condition number is above this cannot be undone.
@@ -165,6 +165,6 @@ def _moved(shape: Shape, matrix: Floats) -> Shape:
         if name in attributes:
             values = attributes[name].floats()
             turned = values[:, :3] @ factor
-            values[:, :3] = turned + matrix[:3, 3] if name == "POSITION" else unit(turned)
+            values[:, :3] = turned + matrix[:3, 3] if name == "POSITION" else unit_vectors(turned)
             attributes[name] = attributes[name].with_floats(values)
     return shape._replace(attributes=attributes)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....core.ndarrays import Floats, Ints, blend, starts_of
+from ....core.ndarrays import Floats, Ints, blend, starts_of, unit_vectors
 from ..accessors import Column, add_attribute, add_indices, index_type, read_column
 from ..document import Document, Json
 from ..draco import DRACO, Draco, is_compressed
@@ -16,6 +16,8 @@ Columns = dict[str, Column]
 
 
 class Shape(NamedTuple):
+    """A primitive whose vertex data is in memory."""
+
     attributes: Columns
     targets: list[Columns]
     triangles: Ints
@@ -71,14 +73,9 @@ class Shape(NamedTuple):
             old = self.attributes[name].floats()[nearest]
             values[is_lost], values[:, 3:] = old[is_lost], old[:, 3:]
             scaled = new if self.attributes[name].values.dtype.kind == "f" else slice(None)
-            values[scaled, :3] = unit(values[scaled, :3])
+            values[scaled, :3] = unit_vectors(values[scaled, :3])
         _blend_skin(self.attributes, shape.attributes, new, sources[new], weights[new])
         return shape
-
-
-def unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
-    return scaled
 
 
 def _blend_skin(old: Columns, columns: Columns, new: Ints, sources: Ints, shares: Floats) -> None:
