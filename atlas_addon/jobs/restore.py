@@ -4,8 +4,6 @@ from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-from bpy.types import Mesh
-
 from ..scene.avatars import refresh_outlines
 from ..scene.blender_types import MeshObject
 from ..scene.compat import blender
@@ -17,8 +15,6 @@ from ..scene.restore.originals import Kept, original_of
 from ..scene.restore.record import Records
 from ..scene.scratch import Scratch, object_mode
 from .progress import Progress, Steps
-
-Users = dict[Mesh, list[MeshObject]]
 
 
 @dataclass
@@ -39,9 +35,9 @@ class RestoreReport:
         return found + [f'What was edited by hand after the merge is kept as "{name}"' for name in self.kept_edits]
 
 
-def _merged_meshes(scope: str, records: Records) -> Users:
+def _merged_meshes(scope: str, records: Records) -> meshes.Users:
     """Each with all of its objects, in scope or not: they show the same faces."""
-    found: Users = {obj.data: [] for obj in merged_in_scope(scope, records)}
+    found: meshes.Users = {obj.data: [] for obj in merged_in_scope(scope, records)}
     for obj in blender.data.objects:
         if obj.data in found:
             found[obj.data].append(obj)

@@ -18,6 +18,7 @@ from ..scratch import Datablock
 from .originals import Original, original_of
 from .record import SLOT_ATTRIBUTE, Record, Records, detach, forget, holder_of, slot_numbers
 
+Users = dict[Mesh, list[MeshObject]]
 Variants = Mapping[tuple[Slot, ...], Sequence[MeshObject]]  # A mesh's objects, by their slots.
 
 
