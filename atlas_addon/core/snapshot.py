@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from .cost import ImageCost
 from .errors import CannotMergeError
 from .images.pictures import RENDER_LAYER
 from .ndarrays import Floats, Ints
@@ -14,14 +15,6 @@ from .shading.graph import Graph
 from .shading.split_material import SplitMaterial
 
 MAX_UV_LAYERS = 8
-
-
-class ImageCost(NamedTuple):
-    key: Any  # Equal for one image, whichever material uses it.
-    width: int
-    height: int
-    has_alpha: bool
-    bits: int
 
 
 @dataclass(eq=False, kw_only=True)
@@ -120,6 +113,8 @@ class Change(NamedTuple):
 
 @dataclass
 class SceneSnapshot:
+    """The meshes and materials of a job, as plain data."""
+
     name: str
     meshes: list[Mesh]
     left_out: list[LeftOut] = field(default_factory=list)  # Objects that are not meshes.

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
 
-from ..core.atlas.placement import PageImage
+from ..core.atlas.placing import PageImage
 from ..core.ndarrays import power_of_two_above
 from ..core.target import Target
 from .staged_files import StagedFiles, digest_of

@@ -2,19 +2,20 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import count
 from pathlib import Path
 
 from ..core.atlas.reporting import report_of
 from ..core.errors import AtlasError
 from ..core.images.pictures import Picture
+from ..core.materials.preparing import reject_users
 from ..core.names import safe_stem
 from ..core.paint.page import UnreadablePicturesError
+from ..core.passes import Rejections, until_accepted
 from ..core.report import listed
 from ..core.settings import MergeSettings
 from ..core.texture_arrays.catalog import TextureArray
-from ..core.texture_arrays.from_materials import ArrayPlan, array_roster, plan_arrays
+from ..core.texture_arrays.from_materials import ArrayPlan, array_request, plan_arrays
 from ..core.texture_arrays.from_sets import catalog_of, sets_of
 from ..core.texture_arrays.numbering import arrays_of
 from ..core.texture_arrays.report import ArrayReport
@@ -31,7 +32,7 @@ from ..scene.images.library import ImageLibrary
 from ..scene.read.scope import model_name, objects_in_scope
 from .array_output import ArrayOutput
 from .model_files import open_inputs
-from .planning import Workspace, check_strict, read_scene, with_bakes_done, workspace
+from .planning import Attempt, Workspace, bake_what_is_missing, check_strict, planned, read_scene, workspace
 from .progress import Progress, Steps
 
 
@@ -135,21 +136,24 @@ def _from_materials(output: ArrayOutput, space: Workspace, has_previews: bool) -
     objects = {*objects_in_scope(blender.context, settings.scope), *objects_showing(earlier_files)}
     reading = MergeSettings(bake_density=settings.bake_density, strict=settings.strict)
     snapshot = yield from read_scene(reading, space, objects)
-    roster = array_roster(snapshot, reading)
-    make_plan = partial(plan_arrays, settings=settings, known_indices=output.earlier.known_indices)
+    request = array_request(snapshot, reading)
     formats = settings.formats | {"PREVIEW"} if has_previews else settings.formats
-    while True:
-        plan = yield from with_bakes_done(make_plan, roster, space)
+
+    def attempt(known: Rejections) -> Attempt[tuple[ArrayPlan, ArrayReport]]:
+        plan = yield from planned(plan_arrays(request, known, settings, output.earlier.known_indices), space)
         check_strict(plan)
         if not plan.arrays:
             why = next((f'"{e.name}": {e.reason}. {e.remedy}' for e in plan.left_out), "Give the meshes materials")
             raise AtlasError(f"No material can go into an array. {why}")
+        yield from bake_what_is_missing(plan.groups)
         try:
             report = yield from output.write(plan.arrays, formats, plan.uv_set)
-            break
         except UnreadablePicturesError as failure:  # A file can have a good header and still be cut short.
             shutil.rmtree(output.pending.staging)
-            roster.leave_out_users(failure.problems)
+            yield reject_users(plan.groups, failure.problems)
+        return plan, report
+
+    plan, report = yield from until_accepted(attempt)
     report.scene = report_of(plan, {})
     if plan.moved:
         report.notes.append(f"Their UVs now include their mapping or bake: {listed(plan.moved)}")

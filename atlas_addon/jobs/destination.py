@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from ..core.atlas.placement import PageImage
+from ..core.atlas.placing import PageImage
 from ..core.atlas.plan import Plan
 from ..core.errors import AtlasError
 from ..core.names import first_free, folded, safe_stem

@@ -8,11 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ..core.atlas.plan import plan_atlas
 from ..core.atlas.reporting import report_of
 from ..core.errors import CannotMergeError, UnreadableImageError
 from ..core.images.pictures import Picture
-from ..core.materials.roster import Roster
+from ..core.materials.preparing import Request
 from ..core.ndarrays import Pixels
 from ..core.report import Report
 from ..core.settings import MergeSettings
@@ -33,7 +32,7 @@ from ..scene.files.codecs import draco_library, meshopt_library
 from ..scene.images.library import ImageLibrary
 from .destination import Destination
 from .merge import painted, stage_regions
-from .planning import Workspace, workspace
+from .planning import Workspace, note_unknown_names, plan_only, workspace
 from .progress import Progress, Steps
 
 _SINGLE_MAPS = tuple(EngineMap(name, (name,)) for name in ("roughness", "metallic", "occlusion"))
@@ -68,9 +67,9 @@ def _opened(paths: Sequence[Path], as_one: bool) -> _Sources:
 
 def analyze_documents(inputs: Sequence[Path], outputs: Sequence[Path], settings: MergeSettings) -> Steps[Report]:
     sources = _opened(inputs, len(outputs) == 1)
-    with _roster(sources, settings) as (roster, space), space.library.cache.keeping_all():
-        yield Progress(0.05, "Planning")
-        report = report_of(plan := plan_atlas(roster), {})
+    with _request(sources, settings) as (request, space):
+        plan = yield from plan_only(request, space)
+        report = report_of(plan, {})
         edit_documents(sources.documents, plan, "", sources.draco, report)
         return report
 
@@ -86,9 +85,9 @@ def merge_documents(
     sources = _opened(inputs, len(outputs) == 1)
     for own in (pending, destination.pending):
         own.protect(path for document in sources.documents for path in document.files)
-    with _roster(sources, settings) as (roster, space):
+    with _request(sources, settings) as (request, space):
         yield Progress(0.05, "Planning")
-        plan, files = yield from painted(roster, destination, space)
+        plan, files = yield from painted(request, destination, space)
         staged, final = files.inside(destination.pending.staging), files.inside(destination.pending.folder)
         stager = DocumentStager(pending, is_kit=len(outputs) > 1)
         # An image that is inside the model needs no file, unless the user has a use for one.
@@ -112,7 +111,7 @@ def merge_documents(
 
 
 @contextmanager
-def _roster(sources: _Sources, settings: MergeSettings) -> Iterator[tuple[Roster, Workspace]]:
+def _request(sources: _Sources, settings: MergeSettings) -> Iterator[tuple[Request, Workspace]]:
     target = _target(settings.target)
     with tempfile.TemporaryDirectory(prefix="atlas-") as folder, workspace() as space:
         pictures, names = Pictures(partial(_decoded, space.library, Path(folder))), set[str]()
@@ -121,10 +120,8 @@ def _roster(sources: _Sources, settings: MergeSettings) -> Iterator[tuple[Roster
             with as_gltf_fault(document.path):
                 snapshot.meshes += snapshot_meshes(document, pictures, names)
             snapshot.notes += document.notes
-        known = {material.name for mesh in snapshot.meshes for material in mesh.slots if material}
-        if unknown := [name for name in settings.materials if name not in known]:
-            snapshot.notes.append(f'There is no material named "{unknown[0]}", so its settings had no effect')
-        yield Roster(snapshot, settings, target), space
+        note_unknown_names(settings, (m.name for mesh in snapshot.meshes for m in mesh.slots if m), snapshot)
+        yield Request(snapshot, settings, target), space
 
 
 def _target(name: str) -> Target:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from ..core.atlas.plan import Plan, plan_atlas
 from ..core.atlas.reporting import report_of
-from ..core.materials.roster import Roster
+from ..core.materials.preparing import Request, reject_users
 from ..core.paint.page import UnreadablePicturesError
+from ..core.passes import Rejections, until_accepted
 from ..core.report import Report
 from ..core.settings import MergeSettings
 from ..core.target import Target
@@ -15,7 +16,17 @@ from ..formats.unity_textures import stage_import_settings
 from ..scene.apply.atlas import apply_plan
 from ..scene.apply.join_parts import joining_of
 from .destination import Destination, Files, destination_for, files_for, hand_over
-from .planning import Workspace, check_strict, read_scene, with_bakes_done, workspace, write_images
+from .planning import (
+    Attempt,
+    Workspace,
+    bake_what_is_missing,
+    check_strict,
+    plan_only,
+    planned,
+    read_scene,
+    workspace,
+    write_images,
+)
 from .progress import Progress, Steps
 
 
@@ -23,9 +34,8 @@ def analyze(settings: MergeSettings, target: Target | None = None) -> Steps[Repo
     """The plan, without baking or painting anything."""
     with workspace() as space:
         snapshot = yield from read_scene(settings, space)
-        with space.library.cache.keeping_all():
-            plan = plan_atlas(Roster(snapshot, settings, target or target_for(settings.target)))
-            return joining_of(plan).added_to(report_of(plan, {}))
+        plan = yield from plan_only(Request(snapshot, settings, target or target_for(settings.target)), space)
+        return joining_of(plan).added_to(report_of(plan, {}))
 
 
 def merge(
@@ -34,8 +44,8 @@ def merge(
     with workspace() as space:
         with nullcontext(destination) if destination else destination_for(settings.directory) as place:
             snapshot = yield from read_scene(settings, space)
-            roster = Roster(snapshot, settings, target or target_for(settings.target))
-            plan, files = yield from painted(roster, place, space)
+            request = Request(snapshot, settings, target or target_for(settings.target))
+            plan, files = yield from painted(request, place, space)
             yield Progress(0.95, "Applying")
             shown = files.inside(Path() if place.is_packed else place.pending.folder)
             joining = joining_of(plan)
@@ -51,20 +61,23 @@ def merge(
         return report
 
 
-def painted(roster: Roster, destination: Destination, space: Workspace) -> Steps[tuple[Plan, Files]]:
-    while True:
-        plan = yield from with_bakes_done(plan_atlas, roster, space)
+def painted(request: Request, destination: Destination, space: Workspace) -> Steps[tuple[Plan, Files]]:
+    def attempt(known: Rejections) -> Attempt[tuple[Plan, Files]]:
+        plan = yield from planned(plan_atlas(request, known), space)
         check_strict(plan)
+        yield from bake_what_is_missing(plan.groups)
         files = files_for(plan, destination)
         staged = {image: destination.pending.stage(name) for image, name in files.names.items()}
         jobs = ((image, page.blits(image), staged[image]) for page in plan.pages for image in page.images.values())
         try:
             yield from write_images(jobs, sum(image.width * image.height for image in staged))
-            return plan, files
         except UnreadablePicturesError as failure:  # A file can have a good header and still be cut short.
             for path in staged.values():
                 path.unlink(missing_ok=True)
-            roster.leave_out_users(failure.problems)
+            yield reject_users(plan.groups, failure.problems)
+        return plan, files
+
+    return until_accepted(attempt)
 
 
 def stage_regions(plan: Plan, report: Report, files: Files, destination: Destination) -> list[str]:

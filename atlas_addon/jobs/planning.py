@@ -1,19 +1,21 @@
 """The steps that merging, analyzing and rebuilding share: from objects to a plan, and from a plan to images."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..core.atlas.placement import PageImage
-from ..core.atlas.plan import Plan
-from ..core.errors import AtlasError, CannotMergeError
+from ..core.atlas.placing import PageImage
+from ..core.atlas.plan import Plan, plan_atlas
+from ..core.errors import AtlasError
 from ..core.images.color import without_alpha
 from ..core.materials.bakes import Bake
-from ..core.materials.roster import Lineup, Roster
+from ..core.materials.groups import MergeGroup
+from ..core.materials.preparing import Request
 from ..core.paint.page import Blit, paint_blits
+from ..core.passes import Outcome, Passes, Rejections, for_each, until_accepted
 from ..core.settings import MergeSettings
 from ..core.snapshot import SceneSnapshot
 from ..formats.png import write_png
@@ -24,7 +26,9 @@ from ..scene.read.snapshot import take_snapshot
 from ..scene.scratch import Scratch, object_mode
 from .progress import Progress, Steps, within
 
-Planned = TypeVar("Planned", bound=Plan | Lineup)
+Planned = TypeVar("Planned")
+# One attempt at a job. It ends at its first rejections.
+Attempt = Generator[Progress | Rejections, None, Planned]
 
 
 class Workspace(NamedTuple):
@@ -43,51 +47,47 @@ def read_scene(settings: MergeSettings, space: Workspace, objects: Collection[An
     yield Progress(0, "Reading")
     objects = sorted(objects, key=lambda obj: obj.name_full) or objects_in_scope(blender.context, settings.scope)
     snapshot = take_snapshot(objects, space.library, space.scratch, settings.atlas_per == "COLLECTION")
-    known = {material.name for material in blender.data.materials} if settings.materials else set()
-    if unknown := [name for name in settings.materials if name not in known]:
-        snapshot.notes.append(f'There is no material named "{unknown[0]}", so its settings had no effect')
+    note_unknown_names(settings, (material.name for material in blender.data.materials), snapshot)
     yield Progress(0.05, "Planning")
     return snapshot
 
 
-def with_bakes_done(make: Callable[[Roster], Planned], roster: Roster, space: Workspace) -> Steps[Planned]:
-    """A bake can turn out see-through, or too fine to keep, so the plan is made again after baking."""
-    while True:
-        with space.library.cache.keeping_all():
-            plan = make(roster)
-        members = (member for group in plan.groups for member in group.members)
-        if not (pending := [member.bake for member in members if member.bake and not member.bake.is_done]):
-            return plan
-        if isinstance(plan, Plan):  # Baking can take minutes, and cures nothing.
-            check_strict(plan)
-        yield from _bake(pending, roster)
+def note_unknown_names(settings: MergeSettings, names: Iterable[str], snapshot: SceneSnapshot) -> None:
+    if settings.materials and (unknown := settings.materials.keys() - set(names)):
+        snapshot.notes.append(f'There is no material named "{min(unknown)}", so its settings had no effect')
 
 
-def _bake(pending: list[Bake], roster: Roster) -> Steps[None]:
-    from ..scene.bake import cycles as bake  # Most merges bake nothing.
+def planned(passes: Passes[Planned], space: Workspace) -> Passes[Planned]:
+    """What planning decodes is kept for painting."""
+    with space.library.cache.keeping_all():
+        return (yield from passes)
 
-    problems: dict[Bake, CannotMergeError] = {}
-    for one in pending:
-        roster.bake_changed(one)
-        with _noting(one, problems):
-            bake.check_bakeable(one)
-    while unprobed := [one for one in pending if one.error is None and one not in problems]:
+
+def plan_only(request: Request, space: Workspace) -> Steps[Plan]:
+    """Without baking or painting anything."""
+    return until_accepted(lambda known: planned(plan_atlas(request, known), space))
+
+
+def bake_what_is_missing(groups: list[MergeGroup]) -> Attempt[None]:
+    """A bake can turn out see-through, or too fine to keep, so one that is done ends the attempt."""
+    bakes = (member.bake for group in groups for member in group.members)
+    if not (missing := [one for one in bakes if one and not one.is_done]):
+        return
+    from ..scene.bake import cycles  # Most merges bake nothing.
+
+    def each(bakes: Iterable[Bake], work: Callable[[Bake], None]) -> Outcome[dict[Bake, None]]:
+        return for_each(bakes, work, lambda one: [one.surface.use], is_of_bake=True)
+
+    fit, rejections = each(missing, cycles.check_bakeable)
+    while unprobed := [one for one in fit if one.error is None]:
         yield Progress(0.05, "Probing patterns")
-        for one, results in bake.run_probes(unprobed).items():
-            with _noting(one, problems):
-                one.note_probes(results)
+        results = cycles.run_probes(unprobed)
+        fit, failed = each(results, lambda one: one.note_probes(results[one]))  # noqa: B023
+        rejections |= failed
     # Whatever is left out now may leave others with nothing to merge with, so plan again before the real work.
-    if not problems:
-        yield from within(bake.run_bakes(pending), 0.05, 0.15, "Baking")
-    roster.leave_out({one.surface.material: problem for one, problem in problems.items()}, is_of_bake=True)
-
-
-@contextmanager
-def _noting(one: Bake, problems: dict[Bake, CannotMergeError]) -> Iterator[None]:
-    try:
-        yield
-    except CannotMergeError as problem:
-        problems[one] = problem
+    if not rejections:
+        yield from within(cycles.run_bakes(missing), 0.05, 0.15, "Baking")
+    yield rejections or Rejections(bakes_done=len(missing))
 
 
 def check_strict(plan: Plan) -> None:

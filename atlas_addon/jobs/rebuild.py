@@ -11,14 +11,16 @@ from ..core.atlas.stored_layout import StoredLayout
 from ..core.errors import AtlasError
 from ..core.images.color import encode
 from ..core.images.pictures import Picture
-from ..core.materials.roster import Roster
+from ..core.materials.prepared import PreparedMaterial
+from ..core.materials.preparing import Request, group_materials, prepare_materials
 from ..core.paint.page import Blit, UnreadablePicturesError
+from ..core.passes import Rejections, Treatment, Use, accepted, until_accepted
 from ..core.target import Target
 from ..scene.images.buffers import reload_sources
 from ..scene.read.merged_snapshot import snapshot_of_merge
 from ..scene.read.scope import merged_in_scope
 from ..scene.restore.record import Record, Records
-from .planning import Workspace, with_bakes_done, workspace, write_images
+from .planning import Attempt, Workspace, bake_what_is_missing, workspace, write_images
 from .progress import Progress, Steps
 from .rebuilt_files import RebuildReport, RebuiltFile, RebuiltFiles
 
@@ -46,11 +48,19 @@ def _jobs(record: Record, layout: StoredLayout, records: Records, space: Workspa
     reload_sources([datablock for datablock in record.datablocks if datablock and datablock.id_type == "MATERIAL"])
     yield Progress(0, "Reading")
     snapshot = snapshot_of_merge(record, layout, records, space.library, space.scratch)
-    roster = Roster(snapshot, settings_of(layout), Target(**layout["target"]))
-    lineup = yield from with_bakes_done(Roster.lineup, roster, space)
-    for material, problem in roster.problems.items():
-        raise AtlasError(f'"{material.name}" cannot be repainted: {problem}')
-    members = [member for group in lineup.groups for member in group.members]
+    request = Request(snapshot, settings_of(layout), Target(**layout["target"]))
+
+    def attempt(known: Rejections) -> Attempt[list[PreparedMaterial]]:
+        scene = yield from accepted(prepare_materials(request, known))
+        groups, _ = yield from accepted(group_materials(scene.members, request))
+        for material, problem in scene.problems.items():
+            if Use(material, Treatment.CONVERTED) not in scene.converted:
+                raise AtlasError(f'"{material.name}" cannot be repainted: {problem}')
+        yield from bake_what_is_missing(groups)
+        return [member for group in groups for member in group.members]
+
+    with space.library.cache.keeping_all():
+        members = yield from until_accepted(attempt)
     return list(repaints(layout, members, lambda material: record.indices.get(material, -1)))
 
 

@@ -1,6 +1,6 @@
-"""Pages for leftovers. Each holds one tile of one material, which goes on repeating as it did."""
+"""Pages for converted materials. Each holds one tile of one material, which goes on repeating as it did."""
 
-import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,53 +8,43 @@ from ..errors import CannotMergeError
 from ..geometry.regions import Regions, bounding_window
 from ..geometry.tiling import is_affordable_repeat
 from ..images.pictures import IDENTITY, Affine
-from ..maps.channels import GroupMaps
-from ..materials.groups import MergeGroup, Tile
-from ..options import parse_size
+from ..maps.channels import GroupMaps, Tile
 from ..paint.sampling import Window
-from ..settings import MergeSettings
-from ..shading.terms import samplers_of
 from ..target import Target
-from .placement import AtlasPage, Placement, add_images
-from .sources import LeftOutError, TextureSource
+from .sources import TextureSource
 
 # Textures with no common tile are stored as far as faces reach. Every platform takes a texture of this size.
-_LARGEST_SIDE_PX = 4096
+LARGEST_SIDE_PX = 4096
 
 
-def fit_tiles(sources: list[TextureSource], target: Target) -> list[TextureSource]:
-    """Give each source its one region. Returns those that had to be made coarser."""
-    coarsened, is_gltf = [], bool(target.model and target.model.is_gltf)
-    for source in sources:
-        window, grid = _window(source, is_gltf), source.grid
-        assert grid
-        if target.keeps_look and not (_is_small(source, window) and is_affordable_repeat(grid, math.prod(window[2:]))):
-            raise LeftOutError({source: CannotMergeError("Its textures have no common tile", "")})
-        if not _is_small(source, window):
-            width, height = (max(1, min(a, a * _LARGEST_SIDE_PX // b)) for a, b in zip(grid.size, window[2:]))
-            source.grid = grid._replace(width=width, height=height)
-            window = _window(source, is_gltf)
-            coarsened.append(source)
-        source.regions = Regions([window])
-        source.group.tiles[source.uv_set] = Tile(_to_page(source, window), any(grid.periods))
-    for group in {source.group for source in sources}:
-        # Only glTF states a texture's mapping in a way that engines agree on.
-        can_map = is_gltf and not any(t.is_sheared for t in group.tiles.values())
-        group.keeps_uvs = group.is_pinned or (can_map and group.members[0].own_uvs is None)
-    return coarsened
+def with_own_tile(source: TextureSource, target: Target) -> TextureSource:
+    """The source with its one region. Where the look has to stay, a region that is too large is refused."""
+    assert source.grid
+    tiled = replace(source, regions=Regions([_window(source, bool(target.model and target.model.is_gltf))]))
+    if target.keeps_look and not (fits_own_page(tiled) and is_affordable_repeat(source.grid, tiled.regions.area)):
+        raise CannotMergeError("Its textures have no common tile", "")
+    return tiled
 
 
-def _is_small(source: TextureSource, window: Window) -> bool:
-    pictures = [sampler.picture for terms in source.inputs.values() for sampler in samplers_of(terms)]
-    return max(window[2:]) <= max(_LARGEST_SIDE_PX, *(max(picture.width, picture.height) + 2 for picture in pictures))
+def fits_own_page(source: TextureSource) -> bool:
+    sides = (max(sampler.picture.width, sampler.picture.height) + 2 for sampler in source.samplers)
+    return max(source.regions.windows[0][2:]) <= max(LARGEST_SIDE_PX, *sides)
+
+
+def with_tiles(maps: GroupMaps, sources: list[TextureSource], target: Target) -> GroupMaps:
+    """How the material of these sources reads their pages."""
+    tiles = {s.uv_set: Tile(_to_page(s, s.regions.windows[0]), any(s.grid.periods)) for s in sources if s.grid}
+    # Only glTF states a texture's mapping in a way that engines agree on.
+    can_map = bool(target.model and target.model.is_gltf) and not any(tile.is_sheared for tile in tiles.values())
+    keeps_uvs = any(s.group.is_pinned or (can_map and s.members[0].own_uvs is None) for s in sources)
+    return replace(maps, tiles=tiles, keeps_uvs=keeps_uvs)
 
 
 def _window(source: TextureSource, can_clamp: bool) -> Window:
     """Where the format cannot be relied on to clamp, all that faces reach is stored."""
-    source.read_faces()
-    grid, used = source.grid, bounding_window(source.points)
+    grid, used = source.grid, bounding_window(source.faces.points)
     assert grid
-    is_clipped = any("CLIP" in sampler.wraps for terms in source.inputs.values() for sampler in samplers_of(terms))
+    is_clipped = any("CLIP" in sampler.wraps for sampler in source.samplers)
     margin = int(is_clipped or any(grid.periods))  # Holds what lies beyond, where the page itself would repeat.
     spans = []
     for side, period, is_clamped, first, length in zip(grid.size, grid.periods, grid.clamps, used[:2], used[2:]):
@@ -74,12 +64,3 @@ def _to_page(source: TextureSource, window: Window) -> Affine:
     rows[:, 2] -= window[:2]
     a, b, c, d, e, f = (rows / np.c_[list(window[2:])]).ravel().tolist()
     return IDENTITY if np.allclose((a, b, c, d, e, f), IDENTITY, 0, 1e-9) else (a, b, c, d, e, f)
-
-
-def own_page(source: TextureSource, maps: dict[MergeGroup, GroupMaps], settings: MergeSettings) -> AtlasPage:
-    (window,) = source.regions.windows
-    sides = [max(1, round(side * source.scale)) for side in window[2:]]
-    whole = Window(0, 0, *map(min, sides, parse_size(settings.max_size) or sides))
-    page = AtlasPage(whole.width, whole.height, [Placement(source, 0, window, whole, whole)])
-    add_images(page, maps)
-    return page

@@ -7,14 +7,18 @@ import numpy as np
 
 from ..geometry.cutting import Cut
 from ..geometry.faces import per_corner
+from ..layout.placement import Placement
+from ..maps.channels import GroupMaps
 from ..materials.groups import MergeGroup
 from ..ndarrays import Floats, Ints
 from ..snapshot import Mesh
-from .placement import AtlasPage, PageImage, Placement
+from .placing import AtlasPage, PageImage
 from .sources import MeshDraft, TextureSource
 
 
 class AtlasMaterial(NamedTuple):
+    """A material that the merge makes."""
+
     group: MergeGroup
     pages: tuple[AtlasPage, ...]  # One for each UV set that the group uses.
 
@@ -23,8 +27,10 @@ class AtlasMaterial(NamedTuple):
         return [image for page in self.pages for image in page.images.values() if self.group in image.specs]
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class MeshEdit:
+    """The new UVs and slots of one mesh."""
+
     mesh: Mesh
     cut: Cut | None
     uvs: dict[str, Floats]  # (corners, 2), by UV map.
@@ -36,13 +42,18 @@ class MeshEdit:
 _Spot = tuple[AtlasPage, Placement]
 
 
-def mesh_edits(
-    groups: list[MergeGroup], sources: list[TextureSource], drafts: dict[Mesh, MeshDraft], pages: list[AtlasPage]
-) -> list[MeshEdit]:
+def remap(sources: list[TextureSource], maps: dict[MergeGroup, GroupMaps], pages: list[AtlasPage]) -> list[MeshEdit]:
+    """Give faces their UVs on the pages, and their merged materials."""
     spots: dict[TextureSource, dict[int, _Spot]] = {}
     for page in pages:
-        for placement in page.placements:
-            spots.setdefault(placement.source, {})[placement.region] = page, placement
+        for source, number, placement in page.regions:
+            spots.setdefault(source, {})[number] = page, placement
+    groups, sources = [group for group in maps if not group.is_pinned], [s for s in sources if not s.group.is_pinned]
+    planned = {part.draft.mesh: part.draft for source in sources for part in source.parts}
+    meshes = dict.fromkeys(
+        patch.mesh for group in groups for member in group.members for patch in member.surface.patches
+    )
+    drafts = {mesh: planned.get(mesh) or MeshDraft(mesh) for mesh in meshes}
     materials = _Materials(pages)
     codes = _group_codes(groups, drafts, materials)
     uvs: dict[MeshDraft, dict[str, Floats]] = {draft: {} for draft in drafts.values()}
@@ -52,7 +63,7 @@ def mesh_edits(
         for part, selection, in_source in source.spans():
             draft = part.draft
             layer = draft.mesh.layer_key(source.group.layers[source.uv_set])
-            if not source.group.keeps_uvs:
+            if not maps[source.group].keeps_uvs:
                 if layer not in uvs[draft]:
                     uvs[draft][layer] = draft.uvs(layer).astype(np.float32)
                 uvs[draft][layer][selection.corners] = (remapped[:, in_source.corners] if source.grid else remapped).T
@@ -106,20 +117,14 @@ class _Materials:
 
 def _remapped(source: TextureSource, spots: list[_Spot]) -> Floats:
     """(2, corners) atlas UVs. A cell is one point: UVs that do not change are always read at the sharpest mip."""
-    maps = []
-    for page, placement in spots:
-        window, inner = placement.window, placement.inner
-        across, up = inner.width / window.width, inner.height / window.height
-        scales = across / page.width, up / page.height
-        maps.append((*scales, (inner.x - window.x * across) / page.width, (inner.y - window.y * up) / page.height))
-    table = np.array(maps).T
+    table = np.array([placement.to_uvs(page.width, page.height) for page, placement in spots]).T
     if source.grid is None:
         return table[2:]
     if source.regions.of_face is not None:
-        table = table[:, per_corner(source.regions.of_face, source.starts)]
-    uvs: Floats = source.points * table[:2]
+        table = table[:, per_corner(source.regions.of_face, source.faces.starts)]
+    uvs: Floats = source.faces.points * table[:2]
     uvs += table[2:]
-    return uvs if spots[0][1].padding or source.group.is_leftover else uvs.clip(0, 1)
+    return uvs if spots[0][1].padding or source.group.is_converted else uvs.clip(0, 1)
 
 
 def edit_of(draft: MeshDraft, uvs: dict[str, Floats], codes: Ints, materials: list[AtlasMaterial]) -> MeshEdit:

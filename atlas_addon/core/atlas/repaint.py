@@ -1,7 +1,6 @@
 """Fill the stored layout of an earlier merge from its materials as they are now."""
 
 import json
-import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -10,10 +9,12 @@ import numpy as np
 from ..errors import AtlasError
 from ..geometry.faces import face_bounds
 from ..images.pictures import RENDER_LAYER, Picture, Sampler
+from ..layout.placement import Placement
 from ..maps.channels import Channel, channel_terms
-from ..maps.ranges import range_of, unmultiplied
+from ..maps.ranges import range_of
 from ..materials.groups import is_alike
 from ..materials.prepared import PreparedMaterial
+from ..materials.surfaces import TILE_SLACK
 from ..paint.light import Encoding
 from ..paint.page import Blit
 from ..paint.sampling import Window
@@ -21,7 +22,7 @@ from ..settings import MergeSettings
 from ..shading.grids import TexelGrid, transformed
 from ..shading.split_material import UNLINKED_ALPHA, InputKey
 from ..shading.terms import Terms, Texel
-from .placement import PageImage
+from .placing import PageImage
 from .stored_layout import (
     IndexOf,
     StoredImage,
@@ -34,8 +35,6 @@ from .stored_layout import (
     mapping_of,
     shader_facts,
 )
-
-_TILE_SLACK = 1e-4
 
 
 class Repaint(NamedTuple):
@@ -50,18 +49,18 @@ class Repaint(NamedTuple):
         image, sampler = self.image, Sampler(old, RENDER_LAYER, wraps=("EXTEND", "EXTEND"), interpolation="Closest")
         grid = TexelGrid(image.width * image.reduction, image.height * image.reduction, (0, 0), (True, True), True)
         terms = tuple(Texel(sampler, channel) for channel in range(image.channels))
-        return self.blits + [Blit(terms, grid, outer, outer, outer) for outer in self.unknown]
+        return self.blits + [Blit(terms, grid, Placement(outer, outer, outer)) for outer in self.unknown]
 
 
 def settings_of(layout: StoredLayout) -> MergeSettings:
-    """Settings that read the materials as they were read then. A mesh's collection stands for its group."""
+    """Settings that read the materials as they were read then. A mesh's collection stands for its atlas."""
     return MergeSettings(
         atlas_per="COLLECTION", bake_density=layout["bake_density"], single_material=layout["single_material"]
     )
 
 
 def atlases_by_image(layout: StoredLayout) -> dict[int, int]:
-    """A group is known by its images, since the objects and collections that it was named for can be renamed."""
+    """An atlas is known by its images, since the objects and collections that it was named for can be renamed."""
     return {
         image["number"]: layout["members"][page["regions"][0]["members"][0]]["group"]
         for page in layout["pages"]
@@ -86,20 +85,20 @@ def needs_merge(name: str, what: str) -> AtlasError:
 
 def repaints(layout: StoredLayout, members: list[PreparedMaterial], index_of: IndexOf) -> Iterator[Repaint]:
     """The stored layout, filled from the members as they are now."""
-    current = {_key_of(member, index_of): member for member in members}
+    by_key = {_key_of(member, index_of): member for member in members}
     keys = [_stored_key(stored) for stored in layout["members"]]
-    if unknown := current.keys() - set(keys):
-        raise needs_merge(current[min(unknown)].name, "the UV maps or the group that it is used with")
+    if unknown := by_key.keys() - set(keys):
+        raise needs_merge(by_key[min(unknown)].name, "the UV maps or the group that it is used with")
     regions: dict[tuple[int, int], list[StoredRegion]] = {}
     for page in layout["pages"]:
         for region in page["regions"]:
             for number in region["members"]:
                 regions.setdefault((number, page["uv_set"]), []).append(region)
-    members_now = [
-        _current(current[key], layout, stored, lambda uv_set, n=number: regions[n, uv_set]) if key in current else None
+    currents = [
+        _current(by_key[key], layout, stored, lambda uv_set, n=number: regions[n, uv_set]) if key in by_key else None
         for number, (key, stored) in enumerate(zip(keys, layout["members"]))
     ]
-    jobs = (_repaint(layout, page, image, members_now) for page in layout["pages"] for image in page["images"])
+    jobs = (_repaint(layout, page, image, currents) for page in layout["pages"] for image in page["images"])
     return (job for job in jobs if job.blits)
 
 
@@ -122,7 +121,7 @@ def _stored_key(stored: StoredMember) -> str:
 
 
 def atlas_id_for(number: int) -> str:
-    """The first has no name, like the only group of a single material."""
+    """The first has no name, like the only atlas of a single material."""
     return str(number or "")
 
 
@@ -166,7 +165,7 @@ def _wraps_alike(member: PreparedMaterial, stored: StoredMapping, regions: list[
     patches = member.surface.patches
     bounds = [face_bounds(transformed(to_tile, patch.uvs(layer)), patch.selection.starts) for patch in patches]
     low, high = (np.hstack(ends) for ends in zip(*bounds))
-    if low.min() >= -_TILE_SLACK and high.max() <= 1 + _TILE_SLACK:
+    if low.min() >= -TILE_SLACK and high.max() <= 1 + TILE_SLACK:
         return True
     if stored["wrapping"]:
         return False
@@ -177,19 +176,17 @@ def _wraps_alike(member: PreparedMaterial, stored: StoredMapping, regions: list[
         texel = 1 / np.array(region["frame_size"])[:, None]
         start, size = np.reshape(region["window"], (2, 2, 1)) * texel
         offsets = np.where(clamps, centers.clip(-texel, 1 + texel), centers) - start
-        offsets = np.where(periods, (offsets + _TILE_SLACK) % periods.clip(1), offsets + _TILE_SLACK)
-        is_stored |= ((offsets >= 0) & (offsets <= size + 2 * _TILE_SLACK)).all(axis=0)
+        offsets = np.where(periods, (offsets + TILE_SLACK) % periods.clip(1), offsets + TILE_SLACK)
+        is_stored |= ((offsets >= 0) & (offsets <= size + 2 * TILE_SLACK)).all(axis=0)
     return bool(is_stored.all())
 
 
-def _repaint(
-    layout: StoredLayout, page: StoredPage, stored: StoredImage, members_now: list[_Current | None]
-) -> Repaint:
+def _repaint(layout: StoredLayout, page: StoredPage, stored: StoredImage, currents: list[_Current | None]) -> Repaint:
     size, encoding = (stored["width"], stored["height"], stored["channel_count"]), Encoding(**stored["encoding"])
     job = Repaint(stored["number"], PageImage(stored["name"], *size, encoding, stored["reduction"], {}), [], [], {})
     channels = {content["family"]: [_channel(**one) for one in content["channels"]] for content in stored["contents"]}
     for region in page["regions"]:
-        users = [members_now[number] for number in region["members"] if layout["members"][number]["family"] in channels]
+        users = [currents[number] for number in region["members"] if layout["members"][number]["family"] in channels]
         found = {
             _blit(user, channels[user.group], job.image.channels, page["uv_set"], region): user.name
             for user in users
@@ -209,18 +206,14 @@ def _channel(key: Any, **fields: Any) -> Channel:
     return Channel(key and InputKey(*key), **fields)
 
 
-def _blit(member_now: _Current, channels: list[Channel], count: int, uv_set: int, region: StoredRegion) -> Blit:
-    inputs, grid, old_size = dict(member_now.inputs), member_now.grids.get(uv_set), region["frame_size"]
-    window, inner, outer = Window(*region["window"]), Window(*region["inner"]), Window(*region["outer"])
-    if grid and window.width * window.height > 16 * math.prod(old_size):
-        grid = grid._replace(width=old_size[0], height=old_size[1])  # Many repeats stay as coarse as they were.
-    elif grid and list(grid.size) != old_size:
-        window = Window(*(value * new / old for value, new, old in zip(window, grid.size * 2, old_size * 2)))
-    if channels[-1].key == UNLINKED_ALPHA and (color := channels[0].key):
-        inputs[color], inputs[UNLINKED_ALPHA] = unmultiplied(inputs[color])
+def _blit(current: _Current, channels: list[Channel], count: int, uv_set: int, region: StoredRegion) -> Blit:
+    """On the grid that was stored, whatever size the sources have now."""
+    placement = Placement(Window(*region["window"]), Window(*region["inner"]), Window(*region["outer"]))
+    grid = current.grids.get(uv_set)
+    grid = grid and grid._replace(width=region["frame_size"][0], height=region["frame_size"][1])
     for key, component, scale, offset in channels:
-        if key and component == 0 and scale > 0:
-            low, high = range_of(key, inputs[key], grid, [Window(*map(round, window))])
+        if key and key != UNLINKED_ALPHA and component == 0 and scale > 0:
+            low, high = range_of(key, current.inputs[key], grid, [placement.window])
             if low < offset - 1e-3 or high > (offset + scale) * 1.001:
-                raise needs_merge(member_now.name, f"the range of its {key.socket}")
-    return Blit(channel_terms(inputs, channels, count), grid, window, inner, outer)
+                raise needs_merge(current.name, f"the range of its {key.socket}")
+    return Blit(channel_terms(current.inputs, channels, count), grid, placement)

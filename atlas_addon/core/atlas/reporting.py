@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..cost import ImageCost, distinct
 from ..geometry.faces import triangle_count
 from ..layout.padding import safe_mip_level
 from ..maps.format_maps import Y_DOWN_MAP
-from ..materials.bakes import GOOD_ENOUGH, Bake
+from ..materials.bakes import Bake
 from ..materials.prepared import PreparedMaterial
 from ..report import MaterialReport, PageReport, RegionReport, Report, Totals, megabytes
-from ..snapshot import ImageCost, Material, Mesh
-from .placement import AtlasPage, PageImage, Placement
+from ..snapshot import Material, Mesh
+from ..tolerances import UNNOTICED_SHARE
+from .placing import AtlasPage, PageImage, PlacedRegion
 from .plan import Plan
 from .remapping import AtlasMaterial, MeshEdit
-
-_WITH_MIPS = 4 / 3
 
 
 class _Drawn(NamedTuple):
@@ -60,29 +60,20 @@ def _as_edited(edit: MeshEdit) -> _Drawn:
 
 
 def _images_of(material: Material | AtlasMaterial) -> Iterable[ImageCost]:
-    if isinstance(material, Material):
-        return material.images()
-    return (
-        ImageCost(image, image.width, image.height, image.channels == 4, image.encoding.bits)
-        for image in material.images
-        if image.is_wired
-    )
+    return material.images() if isinstance(material, Material) else (i.cost for i in material.images if i.is_wired)
 
 
 def _totals(drawn: list[_Drawn]) -> Totals:
-    """GPU memory is with mips: as RGBA, and as BC1, or as BC3, BC6H or BC7 where there is alpha or more than 8 bits."""
     materials = {material for mesh in drawn for material in mesh.materials if material}
-    images = {image.key: image for material in materials for image in _images_of(material)}.values()
-    raw = sum(image.width * image.height * image.bits / 2 for image in images)
-    compressed = sum(image.width * image.height * (1 if image.has_alpha or image.bits > 8 else 0.5) for image in images)
+    images = distinct(image for material in materials for image in _images_of(material))
     return Totals(
         materials=len(materials),
         draw_calls=sum(len(mesh.materials) * mesh.instances for mesh in drawn),
         triangles=sum(mesh.triangles * mesh.instances for mesh in drawn),
         images=len(images),
-        texels=sum(image.width * image.height for image in images),
-        gpu_bytes=round(raw * _WITH_MIPS),
-        gpu_bytes_compressed=round(compressed * _WITH_MIPS),
+        texels=sum(image.texels for image in images),
+        gpu_bytes=round(sum(image.gpu_bytes for image in images)),
+        gpu_bytes_compressed=round(sum(image.compressed_bytes for image in images)),
     )
 
 
@@ -91,12 +82,12 @@ def _materials(plan: Plan) -> list[MaterialReport]:
         member.surface.material: MaterialReport(member.name, "MERGED", member.method, notes=[*_notes_on(member)])
         for group in plan.groups
         for member in group.members
-        if not group.is_leftover
+        if not group.is_converted
     }
     reasons = {entry.name: [entry.reason, entry.remedy] for entry in plan.left_out if entry.kind == "MATERIAL"}
     used = dict.fromkeys(material for mesh in plan.snapshot.meshes for material in mesh.slots if material)
     reports = {material: merged.get(material) or _unmerged(material, plan, reasons) for material in used}
-    for member in (group.members[0] for group in plan.groups if group.is_leftover):
+    for member in (group.members[0] for group in plan.groups if group.is_converted):
         reports[member.surface.material].is_converted = True
     for material, scale in _scales(plan.pages):
         report = reports[material]
@@ -135,35 +126,35 @@ def _bake_note(bake: Bake) -> str:
     note = f"Baked at {bake.canvas.density:,.0f} texels per meter"
     if bake.canvas.own_uvs is not None:
         note += ", on a new unwrap"
-    if bake.error > GOOD_ENOUGH:
+    if bake.error > UNNOTICED_SHARE:
         note += f"; {bake.error:.0%} of it differs up close"
     return note
 
 
 def _scales(pages: list[AtlasPage]) -> Iterator[tuple[Material, float]]:
     """The scale of each resized region. Where its sides changed differently, the milder change counts."""
-    for placement in (placement for page in pages for placement in page.placements if placement.is_resized):
-        scale = max(new / old for new, old in zip(placement.inner[2:], placement.window[2:]) if new != old)
-        yield from ((member.surface.material, scale) for member in placement.source.members)
+    for source, _, (window, inner, _) in (region for page in pages for region in page.regions if region.is_resized):
+        scale = max(new / old for new, old in zip(inner[2:], window[2:]) if new != old)
+        yield from ((member.surface.material, scale) for member in source.members)
 
 
 def _page(page: AtlasPage, files: Mapping[PageImage, str]) -> PageReport:
-    filled = sum(placement.outer.width * placement.outer.height for placement in page.placements)
+    filled = sum(placement.outer.width * placement.outer.height for _, _, placement in page.regions)
     # Cells are read at one point, and so always at the sharpest level.
-    textured = [placement for placement in page.placements if placement.source.grid] or page.placements
-    rectangles = np.array([(*placement.inner, *placement.outer) for placement in textured])
+    textured = [region for region in page.regions if region.source.grid] or page.regions
+    rectangles = np.array([(*placement.inner, *placement.outer) for _, _, placement in textured])
     return PageReport(
         width=page.width,
         height=page.height,
         fill=round(filled / (page.width * page.height), 4),
         safe_mip_level=safe_mip_level(rectangles[:, :4], rectangles[:, 4:]),
         files={name: files.get(image, "") for name, image in page.images.items()},
-        regions=[_region(page, placement) for placement in page.placements],
+        regions=[_region(page, region) for region in page.regions],
     )
 
 
-def _region(page: AtlasPage, placement: Placement) -> RegionReport:
-    source = placement.source
+def _region(page: AtlasPage, region: PlacedRegion) -> RegionReport:
+    source, _, placement = region
     x, y, width, height = placement.inner if source.grid else placement.outer
     return RegionReport(
         materials=list({part.member.name: None for part in source.parts}),

@@ -1,22 +1,23 @@
-"""A source is one texture's worth of texels, with all the faces that show it. Equal content is one source."""
+"""Find the texture sources of each group. Equal content is one source."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import CannotMergeError
 from ..geometry.cutting import Cut
-from ..geometry.faces import Selection, area_vectors, uv_islands
+from ..geometry.faces import Selection, area_vectors, triangle_count, uv_islands
 from ..geometry.regions import Regions
-from ..images.pictures import IDENTITY, RENDER_LAYER, Affine
+from ..images.pictures import IDENTITY, RENDER_LAYER, Affine, Sampler
 from ..materials.groups import MergeGroup
 from ..materials.prepared import PreparedMaterial
 from ..materials.surfaces import Patch
 from ..ndarrays import Bools, Floats, Ints, starts_of
 from ..paint.sampling import Window
+from ..passes import Rejections, Use
 from ..settings import MergeSettings
 from ..shading.grids import TexelGrid, transformed
 from ..shading.split_material import InputKey
@@ -24,13 +25,14 @@ from ..shading.terms import Terms, samplers_of
 from ..snapshot import Mesh
 
 
+@dataclass(frozen=True, eq=False)
 class MeshDraft:
-    """A mesh as planning has changed it so far."""
+    """A mesh with the changes that are planned so far: a bake's unwrap, and cuts."""
 
-    def __init__(self, mesh: Mesh) -> None:
-        self.mesh = mesh
-        self.cut: Cut | None = None
-        self._uvs: dict[str, Floats] = {}
+    mesh: Mesh
+    unwrapped: Floats | None = None  # In place of the render UV map.
+    cut: Cut | None = None
+    _uvs: dict[str, Floats] = field(default_factory=dict, init=False)
 
     @property
     def starts(self) -> Ints:
@@ -41,18 +43,13 @@ class MeshDraft:
 
     def uvs(self, layer: str) -> Floats:
         if layer not in self._uvs:
-            uvs = self.mesh.geometry.uvs(layer)
+            uvs = (
+                self.unwrapped
+                if layer == RENDER_LAYER and self.unwrapped is not None
+                else self.mesh.geometry.uvs(layer)
+            )
             self._uvs[layer] = self.cut.blend(uvs) if self.cut else uvs
         return self._uvs[layer]
-
-    def unwrap(self, selection: Selection, uvs: Floats) -> None:
-        if self.uvs(RENDER_LAYER) is self.mesh.geometry.uvs(RENDER_LAYER):
-            self._uvs[RENDER_LAYER] = self._uvs[RENDER_LAYER].copy()
-        self._uvs[RENDER_LAYER][selection.corners] = uvs.T
-
-    def apply_cut(self, cut: Cut) -> None:
-        self.cut = cut
-        self._uvs = {layer: cut.blend(uvs) for layer, uvs in self._uvs.items()}
 
     def select(self, selection: Selection) -> Selection:
         """What has become of these faces of the uncut mesh."""
@@ -64,6 +61,8 @@ class MeshDraft:
 
 
 class Part(NamedTuple):
+    """The faces of one material on one mesh."""
+
     member: PreparedMaterial
     patch: Patch
     draft: MeshDraft
@@ -71,68 +70,92 @@ class Part(NamedTuple):
     to_tile: Affine
 
 
+class Faces(NamedTuple):
+    """The faces of all parts of a source. Plain values have no corners."""
+
+    selections: list[Selection]  # Of each part, in its draft.
+    points: Floats = np.empty((2, 0))  # Every corner, in the grid's texels.
+    starts: Ints = np.zeros(1, np.intp)
+
+    @staticmethod
+    def of(parts: list[Part], grid: TexelGrid | None) -> "Faces":
+        selections = [part.draft.select(part.patch.selection) for part in parts]
+        if grid is None:
+            return Faces(selections)
+        points = [
+            transformed(part.to_tile, part.draft.uvs(part.layer)[selection.corners].T, grid.size)
+            for part, selection in zip(parts, selections)
+        ]
+        if len(points) == 1:
+            return Faces(selections, points[0], selections[0].starts)
+        return Faces(selections, np.hstack(points), starts_of(np.concatenate([np.diff(s.starts) for s in selections])))
+
+
 _CELL = Regions([Window(0, 0, 1, 1)])
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class TextureSource:
+    """One texture's worth of texels in every map of a group, with all the faces that show it."""
+
     group: MergeGroup
     uv_set: int
     grid: TexelGrid | None  # None for plain values, which take a small cell.
     inputs: dict[InputKey, Terms]
     scale: float
     tiling: str
-    parts: list[Part] = field(default_factory=list)
-    # Once tiling is solved: the faces of each part, and all their corners in the grid's texels.
-    selections: list[Selection] = field(default_factory=list)
-    points: Floats = field(init=False)
-    starts: Ints = field(init=False)
-    regions: Regions = _CELL
-    triangles_added: int = 0
+    parts: list[Part]
+    faces: Faces
+    regions: Regions = _CELL  # What has to be stored. Known once it is tiled.
 
     @property
     def members(self) -> list[PreparedMaterial]:
         return list(dict.fromkeys(part.member for part in self.parts))
 
     @property
-    def picture_names(self) -> list[str]:
-        return list({sampler.picture.name: None for sampler in samplers_of(chain(*self.inputs.values()))})
+    def uses(self) -> list[Use]:
+        return [part.member.use for part in self.parts]
 
-    def read_faces(self) -> None:
-        self.selections = [part.draft.select(part.patch.selection) for part in self.parts]
-        if self.grid is None:
-            return
-        points = [
-            transformed(part.to_tile, part.draft.uvs(part.layer)[selection.corners].T, self.grid.size)
-            for part, selection in zip(self.parts, self.selections)
-        ]
-        if len(points) == 1:
-            self.points, self.starts = points[0], self.selections[0].starts
-        else:
-            self.points = np.hstack(points)
-            self.starts = starts_of(np.concatenate([np.diff(selection.starts) for selection in self.selections]))
+    @property
+    def samplers(self) -> Sequence[Sampler]:
+        return samplers_of(chain(*self.inputs.values()))
+
+    @property
+    def picture_names(self) -> list[str]:
+        return list({sampler.picture.name: None for sampler in self.samplers})
+
+    @property
+    def triangles_added(self) -> int:
+        cut = ((part.patch.selection, own) for part, own in zip(self.parts, self.faces.selections) if part.draft.cut)
+        return sum(triangle_count(after.starts) - triangle_count(before.starts) for before, after in cut)
+
+    def with_parts(self, parts: list[Part]) -> "TextureSource":
+        return replace(self, parts=parts, faces=Faces.of(parts, self.grid))
+
+    def with_grid(self, grid: TexelGrid) -> "TextureSource":
+        return replace(self, grid=grid, faces=Faces.of(self.parts, grid))
 
     def spans(self) -> Iterator[tuple[Part, Selection, Selection]]:
         """Each part with its faces, as they lie in its mesh and as they lie among the source's."""
         face = corner = 0
-        for part, selection in zip(self.parts, self.selections):
+        for part, selection in zip(self.parts, self.faces.selections):
             faces = slice(face, face := face + selection.face_count)
             corners = slice(corner, corner := corner + int(selection.starts[-1]))
             yield part, selection, Selection(faces, corners, selection.starts)
 
     def per_face(self, values: list[Any]) -> Any:
         """One value for each part, spread over its faces."""
-        return np.repeat(values, [selection.face_count for selection in self.selections])
+        return np.repeat(values, [selection.face_count for selection in self.faces.selections])
 
     def islands(self) -> tuple[Ints, Bools]:
         """Each face's island, and whether a modifier needs that island in one piece."""
         numbers = {draft: number for number, draft in enumerate(dict.fromkeys(part.draft for part in self.parts))}
         verts = [
             part.draft.corner_verts()[selection.corners].astype(np.int64) + (numbers[part.draft] << 32)
-            for part, selection in zip(self.parts, self.selections)
+            for part, selection in zip(self.parts, self.faces.selections)
         ]
         is_pinned = self.per_face([part.patch.mesh.keeps_islands for part in self.parts])
-        return uv_islands(self.points, np.concatenate(verts), self.starts), is_pinned
+        return uv_islands(self.faces.points, np.concatenate(verts), self.faces.starts), is_pinned
 
     def surface_area(self) -> float:
         total = 0.0
@@ -142,43 +165,44 @@ class TextureSource:
         return total
 
 
-class LeftOutError(Exception):
-    """The materials of these sources have to be left out, and the rest planned again."""
-
-    def __init__(self, problems: dict[TextureSource, CannotMergeError]) -> None:
-        self.problems = {
-            member.surface.material: problem for source, problem in problems.items() for member in source.members
-        }
+def rejecting(sources: Iterable[TextureSource], problem: CannotMergeError) -> Rejections:
+    return Rejections.of({use: problem for source in sources for use in source.uses})
 
 
-def _source_inputs(
-    group: MergeGroup, member: PreparedMaterial, keys: Iterable[InputKey], layer: str | None
-) -> dict[InputKey, Terms]:
-    textured = {} if layer is None else member.textured[layer].inputs
-    return {key: textured.get(key) or member.split.inputs.get(key) or group.defaults[key] for key in keys}
+def sources_by_group(sources: Iterable[TextureSource]) -> dict[MergeGroup, list[TextureSource]]:
+    found: dict[MergeGroup, list[TextureSource]] = {}
+    for source in sources:
+        found.setdefault(source.group, []).append(source)
+    return found
 
 
-def sources_of(groups: list[MergeGroup], settings: MergeSettings) -> tuple[list[TextureSource], dict[Mesh, MeshDraft]]:
-    drafts: dict[Mesh, MeshDraft] = {}
-    sources: dict[tuple[Any, ...], TextureSource] = {}
+def find_sources(groups: list[MergeGroup], settings: MergeSettings) -> list[TextureSource]:
+    """Members with equal texels and settings share a source."""
+    drafts = _drafts(groups)
+    found: dict[tuple[Any, ...], tuple[dict[InputKey, Terms], list[Part]]] = {}
     for group in groups:
         keys_of_set = {s: [key for key, own in group.varying.items() if own == s] for s in group.used_sets}
-        for member in group.members:
-            patches = member.surface.patches
-            drafts |= {mesh: MeshDraft(mesh) for mesh, _ in patches if mesh not in drafts}
-            if member.bake and member.own_uvs is not None:
-                for (mesh, selection), start in zip(patches, member.bake.patch_starts):
-                    drafts[mesh].unwrap(selection, member.own_uvs[:, start : start + selection.starts[-1]])
-            for uv_set, keys in keys_of_set.items():
-                layer = group.read_layers[member].get(uv_set)
-                inputs = _source_inputs(group, member, keys, layer)
-                grid, to_tile, choices = None, IDENTITY, (1.0, "AUTO")
-                if layer is not None:
-                    grid, to_tile, _ = member.textured[layer]
-                    choices = settings.of_material(member.name).scale, settings.tiling_of(member.name)
-                key = (group, uv_set, grid, choices, *inputs.values())
-                source = sources.get(key) or sources.setdefault(
-                    key, TextureSource(group, uv_set, grid, inputs, *choices)
-                )
-                source.parts += [Part(member, patch, drafts[patch.mesh], layer or "", to_tile) for patch in patches]
-    return list(sources.values()), drafts
+        for member, (uv_set, keys) in product(group.members, keys_of_set.items()):
+            layer, choices = group.read_layers[member].get(uv_set), (1.0, "AUTO")
+            grid, to_tile, textured = (None, IDENTITY, {}) if layer is None else member.textured[layer]
+            if grid:
+                choices = settings.of_material(member.name).scale, settings.tiling_of(member.name)
+            inputs = {key: textured.get(key) or member.split.inputs.get(key) or group.defaults[key] for key in keys}
+            _, parts = found.setdefault((group, uv_set, grid, *choices, *inputs.values()), (inputs, []))
+            parts += [Part(member, patch, drafts[patch.mesh], layer or "", to_tile) for patch in member.surface.patches]
+    return [
+        TextureSource(group, uv_set, grid, inputs, scale, tiling, parts, Faces.of(parts, grid))
+        for (group, uv_set, grid, scale, tiling, *_), (inputs, parts) in found.items()
+    ]
+
+
+def _drafts(groups: list[MergeGroup]) -> dict[Mesh, MeshDraft]:
+    members, unwrapped = [member for group in groups for member in group.members], dict[Mesh, Floats]()
+    for member in members:
+        if member.bake and member.own_uvs is not None:
+            for (mesh, selection), start in zip(member.surface.patches, member.bake.patch_starts):
+                if mesh not in unwrapped:
+                    unwrapped[mesh] = mesh.geometry.uvs(RENDER_LAYER).copy()
+                unwrapped[mesh][selection.corners] = member.own_uvs[:, start : start + selection.starts[-1]].T
+    meshes = {patch.mesh for member in members for patch in member.surface.patches}
+    return {mesh: MeshDraft(mesh, unwrapped.get(mesh)) for mesh in meshes}

@@ -11,7 +11,7 @@ from ..materials.groups import MergeGroup
 from ..materials.prepared import PreparedMaterial
 from ..shading.split_material import Shell, ShellLink
 from ..target import Target
-from .placement import AtlasPage, PageImage
+from .placing import AtlasPage, PageImage
 from .plan import Plan
 
 IndexOf = Callable[[Any], int]
@@ -51,14 +51,14 @@ class StoredMember(TypedDict):
     render_layer: str | None
     other_layers: list[str]
     tile: list[int] | None
-    group: int  # The number of its atlas.
-    family: int  # The number of its merge group.
+    group: int
+    family: int
     baked_faces: int
     mappings: list[StoredMapping]
 
 
 class StoredContent(TypedDict):
-    family: int  # The number of its merge group.
+    family: int
     channels: list[dict[str, Any]]  # The fields of each Channel.
 
 
@@ -88,6 +88,8 @@ class StoredPage(TypedDict):
 
 
 class StoredLayout(TypedDict):
+    """Its keys are a stored format. They call a merge group a family, an atlas a group, and a grid a frame."""
+
     bake_density: float
     single_material: bool
     target: dict[str, Any]  # The fields that differ from a plain Target's.
@@ -196,6 +198,6 @@ def _stored_page(
             inner=inner,
             outer=outer,
         )
-        for source, _, window, inner, outer in page.placements
+        for source, _, (window, inner, outer) in page.regions
     ]
-    return StoredPage(uv_set=page.placements[0].source.uv_set, images=images, regions=regions)
+    return StoredPage(uv_set=page.regions[0].source.uv_set, images=images, regions=regions)

@@ -15,8 +15,10 @@ _IN_ENGINE_MAPS = ("Metallic", "Roughness", "Normal")
 
 
 class Conversions:
+    """Converts each graph once."""
+
     def __init__(self, snapshot: SceneSnapshot, target: Target) -> None:
-        self._target = target
+        self.target = target
         self._uv_maps = frozenset().union(*(mesh.layers for mesh in snapshot.meshes))
         self._known: dict[tuple[Graph, Forgo], Conversion] = {}
         self._is_needed: dict[Material, bool] = {}
@@ -28,7 +30,7 @@ class Conversions:
         return self._known[graph, forgo]
 
     def _convert(self, material: Material, graph: Graph, forgo: Forgo) -> Conversion:
-        model, keeps_look = self._target.model, self._target.keeps_look
+        model, keeps_look = self.target.model, self.target.keeps_look
         if not model or (keeps_look and graph.avatar):  # Its own add-on exports an avatar.
             return Conversion(graph, ())
         plain = material.stand_in().output.inputs["Surface"]
@@ -54,7 +56,7 @@ class Conversions:
         return self._is_needed[material]
 
     def _is_misread(self, material: Material, graph: Graph) -> bool:
-        model, keeps_look = self._target.model, self._target.keeps_look
+        model, keeps_look = self.target.model, self.target.keeps_look
         if not model or (keeps_look and graph.avatar):
             return False
         surface, dependence = graph.output.inputs.get("Surface"), self._dependence(graph)
@@ -62,8 +64,8 @@ class Conversions:
         if keeps_look and not inputs and (own := self.of(material, graph).graph).output is graph.output:
             return SHOWS_COLOR_TO_EXPORTER in own.traits
         packed = [*map(inputs.get, _IN_ENGINE_MAPS), graph.export_inputs.get("Occlusion")]
-        may_freeze = not material.problem or self._target.output == "FILE"
-        if self._target.engine_maps and may_freeze and any(link.node.kind == "TexImage" for link in upstream(packed)):
+        may_freeze = not material.problem or self.target.output == "FILE"
+        if self.target.engine_maps and may_freeze and any(link.node.kind == "TexImage" for link in upstream(packed)):
             return True
 
         def stays_live(value: Value) -> bool:

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from ..atlas.sources import TextureSource
 from ..images.pictures import IDENTITY, RENDER_LAYER
+from ..maps.channels import GroupMaps
 from ..materials.groups import MergeGroup
-from ..materials.roster import Roster
+from ..materials.preparing import PreparedScene, Request
+from ..passes import Treatment, Use
 from ..shading.graph import Link
 from ..shading.split_material import OCCLUSION
 from ..snapshot import Material
@@ -14,62 +16,65 @@ from .model_formats import ModelFormat
 _MISREAD = "its nodes, which the exporter cannot follow"
 
 
-def differences_of(roster: Roster, groups: list[MergeGroup], blurred: list[TextureSource]) -> dict[Material, list[str]]:
-    """`blurred` are leftovers that were stored coarsely."""
-    model = roster.target.model
-    if not model or (roster.target.keeps_look and roster.target.output == "BLEND"):  # A .blend holds it all.
+def differences_of(
+    request: Request, scene: PreparedScene, maps: dict[MergeGroup, GroupMaps], blurred: list[TextureSource]
+) -> dict[Material, list[str]]:
+    """`maps` has the groups that stay too. `blurred` are converted sources that were stored coarsely."""
+    model = request.target.model
+    if not model or (request.target.keeps_look and request.target.output == "BLEND"):  # A .blend holds it all.
         return {}
     found: dict[Material, dict[str, None]] = {}
     coarse = [(source.members[0].surface.material, "the detail of textures with no common tile") for source in blurred]
-    of_all = (*_of_graphs(roster, model), *roster.leftovers.lost(), *_of_members(groups, model), *coarse)
-    for material, what in of_all if model.is_gltf else (*of_all, *_of_uv_maps(roster, groups, model)):
+    converted = [(use.material, what) for use, lost in scene.converted.items() for what in lost]
+    of_all = (*_of_graphs(request, scene, model), *converted, *_of_members(maps, model), *coarse)
+    for material, what in of_all if model.is_gltf else (*of_all, *_of_uv_maps(request, list(maps), model)):
         found.setdefault(material, {})[what] = None
-    counts_all = roster.target.output == "FILE"  # In Blender, what is excluded is none of the merge's business.
+    counts_all = request.target.output == "FILE"  # In Blender, what is excluded is none of the merge's business.
     return {
         material: [f"{model.name} cannot hold {what}" for what in own]
         for material, own in found.items()
-        if counts_all or roster.settings.of_material(material.name).include
+        if counts_all or request.settings.of_material(material.name).include
     }
 
 
-def _of_graphs(roster: Roster, model: ModelFormat) -> Iterator[tuple[Material, str]]:
-    conversions, problems = roster.conversions, roster.problems
-    uses = {(m, bool(mesh.problem)): None for mesh in roster.snapshot.meshes for m in mesh.slots if m}
-    for material, is_pinned in uses:
+def _of_graphs(request: Request, scene: PreparedScene, model: ModelFormat) -> Iterator[tuple[Material, str]]:
+    conversions = request.conversions
+    for material, is_pinned in request.patches:
         if material.graph is None or material.graph.is_guess:
             yield material, _MISREAD
             continue
         yield from ((material, what) for what in conversions.of(material, material.graph).lost)
         has_occlusion = isinstance(material.graph.export_inputs.get("Occlusion"), Link)
-        if has_occlusion and not (model.is_gltf or roster.target.engine_maps):
+        if has_occlusion and not (model.is_gltf or request.target.engine_maps):
             yield material, "its occlusion map"
-        stays = is_pinned or material in problems or not roster.settings.of_material(material.name).include
-        if stays and conversions.is_needed(material) and not roster.leftovers.holds(material, is_pinned):
+        stays = is_pinned or material in scene.problems or not request.settings.of_material(material.name).include
+        is_converted = Use(material, Treatment.PINNED if is_pinned else Treatment.CONVERTED) in scene.converted
+        if stays and conversions.is_needed(material) and not is_converted:
             yield material, _MISREAD
 
 
-def _of_members(groups: list[MergeGroup], model: ModelFormat) -> Iterator[tuple[Material, str]]:
-    for group in groups:
+def _of_members(maps: dict[MergeGroup, GroupMaps], model: ModelFormat) -> Iterator[tuple[Material, str]]:
+    for group, own in maps.items():
         for member in group.members:
             material, bake = member.surface.material, member.bake
             yield from ((material, what) for what in member.split.lost)
             if bake and bake.is_too_coarse:
                 yield material, f'the detail of its node "{bake.node_name}"'
-            if group.is_leftover and material.problem and not (material.graph and material.graph.is_guess):
+            if group.is_converted and material.problem and not (material.graph and material.graph.is_guess):
                 yield material, "its animation"
-        for tile in group.tiles.values() if group.keeps_uvs else ():
+        for tile in own.tiles.values() if own.keeps_uvs else ():
             if tile.is_sheared or not (model.is_gltf or tile.matrix == IDENTITY):
                 yield group.members[0].surface.material, "the mapping of its textures"
 
 
-def _of_uv_maps(roster: Roster, groups: list[MergeGroup], model: ModelFormat) -> Iterator[tuple[Material, str]]:
+def _of_uv_maps(request: Request, groups: list[MergeGroup], model: ModelFormat) -> Iterator[tuple[Material, str]]:
     """FBX and OBJ do not say which UV map a texture is read through."""
     layers = {
         member.surface.material: {group.layers[uv_set] for key, uv_set in group.varying.items() if key != OCCLUSION}
         for group in groups
         for member in group.members
     }
-    for mesh in roster.snapshot.meshes:
+    for mesh in request.snapshot.meshes:
         usual = mesh.layer_key(mesh.first_layer) if model.reads_first_uv_map and mesh.first_layer else RENDER_LAYER
         for material in filter(None, mesh.slots):
             own = layers[material] if material in layers else {RENDER_LAYER} if material.images() else set()

@@ -8,6 +8,7 @@ from ..shading.grids import fit_grid
 from ..shading.split_material import COLOR, EXPORT_ONLY, FACTOR, NUMBER, OCCLUSION, ONE_VALUE, InputKey, SplitMaterial
 from ..shading.terms import Terms, bounds, clamp, is_constant, samplers_of, with_samplers
 from ..target import Target
+from ..tolerances import UNSEEN_EXCESS
 from .model_formats import USUAL_IOR, ModelFormat, is_usual_ior
 
 # The Principled BSDF of a converted material is the first node after the output.
@@ -21,7 +22,6 @@ SHEEN_TINT, _BASE_COLOR, _EMISSION, _SPECULAR_TINT = (
     InputKey(1, socket, COLOR) for socket in ("Sheen Tint", "Base Color", "Emission Color", "Specular Tint")
 )
 _BLACK = (0.0, 0.0, 0.0)
-_UNSEEN_EXCESS = 1.02  # Five steps of a byte.
 
 
 def within_format(split: SplitMaterial, target: Target, is_forced: bool = False) -> SplitMaterial:
@@ -74,7 +74,7 @@ def _settle_emission(split: SplitMaterial, is_forced: bool) -> None:
     """A map reaches only 1, so whatever is brighter needs a material of its own."""
     terms = split.inputs[_EMISSION]
     peak = _peak(_EMISSION, terms)
-    is_bright = peak > _UNSEEN_EXCESS
+    is_bright = peak > UNSEEN_EXCESS
     if is_bright and (is_forced or not is_constant(terms)):
         split.lost.append(f"an emission strength of {peak:.3g} under a texture")
     if is_bright and not is_forced:
@@ -94,7 +94,7 @@ def _settle_ranges(split: SplitMaterial, model: ModelFormat, keeps_look: bool) -
         if model.is_gltf and key in (SPECULAR, _SPECULAR_TINT):  # Its specular color has no upper limit.
             split.inputs[key] = tuple(clamp(term, 0.0, 1e6) for term in terms)
             continue
-        is_too_bright = _peak(key, terms) > _UNSEEN_EXCESS
+        is_too_bright = _peak(key, terms) > UNSEEN_EXCESS
         if is_too_bright:
             split.lost.append(f"a {key.socket} above 1")
         if is_too_bright and keeps_look:

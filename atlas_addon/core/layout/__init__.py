@@ -1,1 +1,1 @@
-"""Where regions go: packers, pages and scale."""
+"""Where regions go: packers, pages and padding."""

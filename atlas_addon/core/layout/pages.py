@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from ..cost import Cost
 from ..ndarrays import power_of_two_above, round_up
 from .packers import Bin, MaxRectsBin, ShelfBin, Size, Spot
 
@@ -49,8 +50,8 @@ class Page:
         return self.width * self.height
 
 
-def pages_cost(pages: Sequence[Page]) -> tuple[int, int]:
-    return len(pages), sum(page.area for page in pages)
+def pages_cost(pages: Sequence[Page]) -> Cost:
+    return Cost(len(pages), sum(page.area for page in pages))
 
 
 def fits_one_page(sizes: Sequence[Size], rules: PageRules) -> bool:

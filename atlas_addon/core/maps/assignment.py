@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 
-from ..atlas.sources import LeftOutError, TextureSource
+from ..atlas.sources import TextureSource, rejecting
 from ..errors import CannotMergeError, UnreadableImageError
 from ..materials.groups import MergeGroup
 from ..paint.light import Encoding
+from ..passes import Outcome
 from ..shading.split_material import ALPHA, COLOR, DATA, FACTOR, NORMAL, OCCLUSION, UNLINKED_ALPHA, InputKey, is_avatar
 from ..shading.terms import Texel, bounds, samplers_of
 from ..target import Target
-from .channels import Channel, Feed, GroupMaps, MapSpec, input_names
+from .channels import Channel, Feed, GroupMaps, MapSpec, base_color_of, input_names
 from .engine_maps import engine_spec
-from .fixed_maps import fixed_maps, places_of
+from .fixed_maps import fixed_maps, on_other_uv_sets, places_of
 from .ranges import range_of, unmultiplied
 
 _ORM = ("occlusion", "roughness", "metallic")
@@ -20,21 +21,30 @@ _VALUES = "values"  # The maps that hold single values of no usual kind.
 _WIDE_COLOR_RANGE, _WIDE_VALUE_RANGE = 16, 4
 
 
-def maps_of(group: MergeGroup, sources: list[TextureSource], target: Target, limit: int) -> GroupMaps:
-    """Raises LeftOutError for an unreadable image, or for more than `limit` maps."""
+def with_base_color_for_alpha(group: MergeGroup) -> MergeGroup:
+    """glTF has alpha only in the base color image, so that has to exist."""
+    key = base_color_of(group)
+    is_missing = key not in group.varying and ALPHA in group.varying and not places_of(group.shell)
+    if key and is_missing and max(bounds(term)[1] for term in group.defaults[key]) <= 1:
+        return group.with_map(key, group.varying[ALPHA])
+    return group
+
+
+def maps_of(group: MergeGroup, sources: list[TextureSource], target: Target, limit: int) -> Outcome[GroupMaps]:
+    """Rejects the users of an unreadable image, and a group with more than `limit` maps."""
     if is_avatar(group.shell):  # Its slots take whole images.
         target = replace(target, packs_channels=False, engine_maps=())
+    places = places_of(group.shell)
+    if misfits := on_other_uv_sets(group, sources, places):
+        return Outcome(GroupMaps(), misfits)
     try:
-        places = places_of(group.shell)
         maps = fixed_maps(group, sources, places) if places else _Assigner(group, sources, target).assign()
-        _add_engine_maps(maps, group, target)
     except UnreadableImageError as problem:
         users = [source for source in sources if problem.path in source.picture_names]
-        raise LeftOutError(dict.fromkeys(users or sources, problem)) from problem
-    if len(maps.specs) > limit:
-        too_many = CannotMergeError(f"Its shader would need over {limit} maps", "Take fewer materials at a time")
-        raise LeftOutError(dict.fromkeys(sources, too_many))
-    return maps
+        return Outcome(GroupMaps(), rejecting(users or sources, problem))
+    _add_engine_maps(maps, group, target)
+    too_many = CannotMergeError(f"Its shader would need over {limit} maps", "Take fewer materials at a time")
+    return Outcome(maps, rejecting(sources if len(maps.specs) > limit else [], too_many))
 
 
 def _add_engine_maps(maps: GroupMaps, group: MergeGroup, target: Target) -> None:
@@ -74,7 +84,8 @@ class _Assigner:
         for key in sorted(group.varying, key=lambda key: key not in feeds):
             uv_set = group.varying[key]
             content = (source.inputs[key] for source in self._sources[uv_set])
-            first = firsts.setdefault((uv_set, key.role, self._interpolation(key), *content), key)
+            is_unmultiplied = key in feeds and feeds[key].spec.channels[-1].key == UNLINKED_ALPHA
+            first = firsts.setdefault((uv_set, key.role, self._interpolation(key), is_unmultiplied, *content), key)
             if key in feeds:
                 continue
             if first == key or key == ALPHA or is_avatar(group.shell):
@@ -96,7 +107,7 @@ class _Assigner:
         kinds = (self._interpolation(key) for key in (*varying, *self._group.set_of))
         spec = MapSpec(name, self._group.varying[varying[0]], channels, encoding, next(filter(None, kinds), "Linear"))
         self._maps.specs.append(spec)
-        self._maps.feeds |= {key: Feed(spec, keys.index(key), keys.count(key)) for key in varying}
+        self._maps.feeds.update({key: Feed(spec, keys.index(key), keys.count(key)) for key in varying})
 
     def _add_base_color(self) -> None:
         varying, key = self._group.varying, self._keys.get("basecolor")
@@ -105,22 +116,13 @@ class _Assigner:
             with_alpha = ALPHA in varying and self._can_share(ALPHA, key)
             if with_alpha:
                 channels.append(Channel(ALPHA))
-            elif bits == 8 and not is_avatar(self._group.shell) and self._unmultiply(key):
+            elif bits == 8 and not is_avatar(self._group.shell) and self._has_unlinked_alpha(key):
                 channels.append(Channel(UNLINKED_ALPHA))
             self._add("basecolor", channels, Encoding(is_srgb=True, bits=bits))
-        elif ALPHA in varying and key and max(bounds(term)[1] for term in self._group.defaults[key]) <= 1:
-            # glTF has alpha only in the base color image, so that has to exist.
-            varying[key] = varying[ALPHA]
-            for source in self._sources[varying[key]]:
-                source.inputs[key] = self._group.defaults[key]
-            self._add_base_color()
 
-    def _unmultiply(self, key: InputKey) -> bool:
+    def _has_unlinked_alpha(self, key: InputKey) -> bool:
         """EEVEE, Cycles and the exporters each treat an unlinked alpha differently. Keeping it suits them all."""
-        sources = self._sources[self._group.varying[key]]
-        for source in sources:
-            source.inputs[key], source.inputs[UNLINKED_ALPHA] = unmultiplied(source.inputs[key])
-        return any(source.inputs[UNLINKED_ALPHA] != (1.0,) for source in sources)
+        return any(unmultiplied(source.inputs[key])[1] != (1.0,) for source in self._sources[self._group.varying[key]])
 
     def _add_input(self, key: InputKey) -> None:
         (channels, bits), name = self._channels(key), self._names[key]

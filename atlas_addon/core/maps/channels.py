@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..images.pictures import Affine
 from ..materials.groups import MergeGroup
 from ..paint.light import Encoding
-from ..shading.split_material import ALPHA, COLOR, DATA, OCCLUSION, InputKey
+from ..shading.split_material import ALPHA, COLOR, DATA, OCCLUSION, UNLINKED_ALPHA, InputKey
 from ..shading.terms import Terms
+from .ranges import unmultiplied
 
 _WELL_KNOWN = {
     "Base Color": "basecolor", "Color": "basecolor", "Surface": "basecolor", "Roughness": "roughness",
@@ -27,6 +29,8 @@ class Channel(NamedTuple):
 
 @dataclass(eq=False)
 class MapSpec:
+    """One image that a merged material reads, on whichever page."""
+
     name: str
     uv_set: int
     channels: list[Channel]
@@ -43,14 +47,32 @@ class Feed(NamedTuple):
     length: int
 
 
-@dataclass
+class Tile(NamedTuple):
+    """How a converted material reads a page of its own."""
+
+    matrix: Affine  # From its old UVs to the page.
+    repeats: bool
+
+    @property
+    def is_sheared(self) -> bool:
+        a, b, _, d, e, _ = self.matrix
+        return abs(a * b + d * e) > 1e-6 * abs(a * e - b * d)
+
+
+@dataclass(frozen=True)
 class GroupMaps:
+    """The maps of one merged material, and where it reads each input."""
+
     specs: list[MapSpec] = field(default_factory=list)
     feeds: dict[InputKey, Feed] = field(default_factory=dict)
+    tiles: dict[int, Tile] = field(default_factory=dict)  # Of a converted material, by UV set.
+    keeps_uvs: bool = False  # It maps its textures in nodes.
 
 
 def channel_terms(inputs: dict[InputKey, Terms], channels: Sequence[Channel], count: int = 0) -> Terms:
     """What each channel stores. Where the image has `count` channels and that is more, the rest are white."""
+    if channels[-1].key == UNLINKED_ALPHA and (color := channels[0].key):
+        inputs = inputs | dict(zip((color, UNLINKED_ALPHA), unmultiplied(inputs[color])))
     terms = [
         offset if key is None else (inputs[key][component] - offset) * (1 / scale)
         for key, component, scale, offset in channels
@@ -70,3 +92,7 @@ def input_names(group: MergeGroup) -> dict[InputKey, str]:
             is_usual = usual not in names.values() and (usual != "basecolor" or key.role == COLOR)
             names[key] = usual if is_usual and usual not in ("orm", "alpha") else f"{own}{len(names)}"
     return names
+
+
+def base_color_of(group: MergeGroup) -> InputKey | None:
+    return next((key for key, name in input_names(group).items() if name == "basecolor"), None)

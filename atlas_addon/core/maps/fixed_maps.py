@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..atlas.sources import LeftOutError, TextureSource
+from ..atlas.sources import TextureSource, rejecting
 from ..errors import CannotMergeError
 from ..materials.groups import MergeGroup
 from ..names import first_free
 from ..paint.light import Encoding
+from ..passes import Rejections
 from ..shading.split_material import COLOR, NORMAL, NUMBER, InputKey, Shell, ShellNode
 from ..shading.terms import samplers_of
 from .channels import Channel, Feed, GroupMaps, MapSpec, channel_terms
@@ -34,15 +35,11 @@ def places_of(shell: Shell) -> list[Place]:
 
 def fixed_maps(group: MergeGroup, sources: list[TextureSource], places: list[Place]) -> GroupMaps:
     """A channel that nothing varies in is white, so that the material's factor gives its value."""
-    textures: dict[str, list[Place]] = {}
-    for place in places:
-        if place.key in group.varying:
-            textures.setdefault(place.texture, []).append(place)
     images: dict[tuple[str, int, str], list[Place]] = {}
-    for own in textures.values():
+    for own in _by_texture(group, places):
         keys = [place.key for place in own]
         kinds = (group.traits.get((key, "interpolation")) for key in (*keys, *group.set_of))
-        kind = own[0].map, _uv_set(group, keys, sources), next(filter(None, kinds), "Linear")
+        kind = own[0].map, group.varying[keys[0]], next(filter(None, kinds), "Linear")
         images.setdefault(kind, []).extend(own)
     maps, srgb = GroupMaps(), {place.map for place in places if place.key.role == COLOR}
     for (name, uv_set, interpolation), own in images.items():
@@ -58,16 +55,31 @@ def fixed_maps(group: MergeGroup, sources: list[TextureSource], places: list[Pla
         spec = MapSpec(first_free(name, taken.__contains__), uv_set, channels, encoding, interpolation)
         if not (twin := next((other for other in maps.specs if _holds(other, spec, in_set)), None)):
             maps.specs.append(spec)
-        maps.feeds |= {key: Feed(twin or spec, first, len(group.defaults[key])) for key, _, first, _ in own}
+        maps.feeds.update({key: Feed(twin or spec, first, len(group.defaults[key])) for key, _, first, _ in own})
     return maps
 
 
-def _uv_set(group: MergeGroup, keys: list[InputKey], sources: list[TextureSource]) -> int:
-    if len(uv_sets := {group.varying[key] for key in keys}) == 1:
-        return uv_sets.pop()
-    odd = [c for c in sources if c.uv_set == max(uv_sets) and any(samplers_of(c.inputs.get(key, ())) for key in keys)]
-    reason = f"Its {keys[0].socket.lower()} texture is read through another UV set than the other materials need"
-    raise LeftOutError(dict.fromkeys(odd, CannotMergeError(reason, "Merge it by itself")))
+def on_other_uv_sets(group: MergeGroup, sources: list[TextureSource], places: list[Place]) -> Rejections:
+    """Rejects the sources that keep the inputs of one texture from sharing a UV set."""
+    for own in _by_texture(group, places):
+        keys = [place.key for place in own]
+        if len(uv_sets := {group.varying[key] for key in keys}) > 1:
+            odd = [
+                s for s in sources if s.uv_set == max(uv_sets) and any(samplers_of(s.inputs.get(k, ())) for k in keys)
+            ]
+            reason = (
+                f"Its {keys[0].socket.lower()} texture is read through another UV set than the other materials need"
+            )
+            return rejecting(odd, CannotMergeError(reason, "Merge it by itself"))
+    return Rejections()
+
+
+def _by_texture(group: MergeGroup, places: list[Place]) -> list[list[Place]]:
+    textures: dict[str, list[Place]] = {}
+    for place in places:
+        if place.key in group.varying:
+            textures.setdefault(place.texture, []).append(place)
+    return list(textures.values())
 
 
 def _scale_and_offset(key: InputKey, sources: list[TextureSource]) -> tuple[float, float]:

@@ -1,57 +1,60 @@
 """Store and link a group's maps as the exporter, and the engine after it, will read them."""
 
-from ..atlas.sources import TextureSource
+from ..atlas.own_pages import with_tiles
+from ..atlas.sources import TextureSource, sources_by_group
 from ..conversion.limits import SPECULAR, TRANSMISSION
 from ..materials.groups import MergeGroup
+from ..passes import Outcome, Rejections
 from ..shading.split_material import ALPHA, FACTOR, OCCLUSION, InputKey, Shell, ShellLink, is_avatar
 from ..target import Target
-from .assignment import maps_of
-from .channels import Feed, GroupMaps, input_names
+from .assignment import maps_of, with_base_color_for_alpha
+from .channels import Feed, GroupMaps, base_color_of
 from .ranges import range_of
 
 _METALLIC, _ROUGHNESS = (InputKey(1, socket, FACTOR) for socket in ("Metallic", "Roughness"))
 Y_DOWN_MAP = "normal_y_down"
+# EEVEE allows 32 samplers, and needs some of them itself.
+_MAX_MAPS = 24
 
 
-def maps_for_format(group: MergeGroup, sources: list[TextureSource], target: Target, limit: int) -> GroupMaps:
-    model = target.model
-    if not model or is_avatar(group.shell):
-        return maps_of(group, sources, target, limit)
-    if model.scales_smoothness_map:
-        _map_roughness(group, sources)
-    alpha = _alpha_beside_color(group, sources) if model.is_gltf else None
-    maps = maps_of(group, sources, target, limit)
-    if model.is_gltf:
-        _put_into_base_color(alpha, maps)
-        _halve_specular(maps, sources)
-        _put_first(TRANSMISSION, maps)
-    elif target.output == "FILE":
-        _link_y_down(maps)
-    return maps
-
-
-def _map_roughness(group: MergeGroup, sources: list[TextureSource]) -> None:
-    """Unity's map always has smoothness in it. The material's own must then be 1, which only a linked socket allows."""
+def with_required_maps(group: MergeGroup, target: Target) -> MergeGroup:
+    """With maps for inputs that do not vary, where the format needs them beside those that do."""
+    model = None if is_avatar(group.shell) else target.model
     uv_sets = [group.varying[key] for key in (_METALLIC, OCCLUSION) if key in group.varying]
-    if uv_sets and _ROUGHNESS in group.defaults and _ROUGHNESS not in group.varying:
-        _give_map(_ROUGHNESS, min(uv_sets), group, sources)
+    # Unity's map always has smoothness in it. The material's own must then be 1, which only a linked socket allows.
+    if model and model.scales_smoothness_map and uv_sets and _ROUGHNESS in group.defaults.keys() - group.varying:
+        group = group.with_map(_ROUGHNESS, min(uv_sets))
+    # The exporter drops an unlit texture unless any alpha comes from the same image.
+    if model and model.is_gltf and all(node.kind != "BsdfPrincipled" for node in group.shell):
+        alpha, color = _alpha_input(group), base_color_of(group)
+        if alpha and color in group.varying and alpha not in group.varying:
+            group = group.with_map(alpha, group.varying[color])
+    return with_base_color_for_alpha(group)
 
 
-def _give_map(key: InputKey, uv_set: int, group: MergeGroup, sources: list[TextureSource]) -> None:
-    group.varying[key] = uv_set
-    for source in (source for source in sources if source.uv_set == uv_set):
-        source.inputs[key] = group.defaults[key]
+def assign_channels(
+    groups: list[MergeGroup], sources: list[TextureSource], target: Target
+) -> Outcome[dict[MergeGroup, GroupMaps]]:
+    """Give each input that varies its place in an image."""
+    maps, rejections, by_group = {}, Rejections(), sources_by_group(sources)
+    for group in groups:
+        own = by_group.get(group, [])
+        found, rejected = maps_of(group, own, target, _MAX_MAPS)
+        if not rejected and target.model and not is_avatar(group.shell):
+            if target.model.is_gltf:
+                _put_into_base_color(_alpha_input(group), found)
+                _halve_specular(found, own)
+                _put_first(TRANSMISSION, found)
+            elif target.output == "FILE":
+                _link_y_down(found)
+        maps[group] = with_tiles(found, own, target) if group.is_converted else found
+        rejections |= rejected
+    return Outcome(maps, rejections)
 
 
-def _alpha_beside_color(group: MergeGroup, sources: list[TextureSource]) -> InputKey | None:
-    """The input that holds alpha. The exporter drops an unlit texture unless any alpha comes from the same image."""
+def _alpha_input(group: MergeGroup) -> InputKey | None:
     tinted = (key for key in group.defaults if key.node > 0 and _multiplies_vertex_alpha(group.shell, key.node))
-    alpha = next(tinted, ALPHA if group.defaults.get(ALPHA, (1.0,)) != (1.0,) else None)
-    color = next((key for key, name in input_names(group).items() if name == "basecolor"), None)
-    is_lit = any(node.kind == "BsdfPrincipled" for node in group.shell)
-    if alpha and color in group.varying and alpha not in group.varying and not is_lit:
-        _give_map(alpha, group.varying[color], group, sources)
-    return alpha
+    return next(tinted, ALPHA if group.defaults.get(ALPHA, (1.0,)) != (1.0,) else None)
 
 
 def _multiplies_vertex_alpha(shell: Shell, index: int) -> bool:

@@ -12,10 +12,9 @@ from ..paint.texels import load_pictures, value_strips
 from ..shading.grids import TexelGrid, fit_grid, transformed
 from ..shading.split_material import ALPHA, SplitMaterial
 from ..shading.terms import Operation, Table, Term, Varying, bounds, clamp, samplers_of, with_samplers
+from ..tolerances import UNNOTICED_SHARE
 from .surfaces import Patch
 
-# Rounding alpha hardens the half-texel ramps at its edges. It is done unasked only where they are this rare.
-_RARE_SOFT_SHARE = 0.02
 _USAGE_CELLS = 256
 _BLEND_SETTINGS = ("surface_render_method", "use_transparency_overlap")
 
@@ -24,15 +23,15 @@ def settle_alpha(split: SplitMaterial, patches: list[Patch] | None, can_round: b
     """`patches` is None where every texel counts. Without `can_round`, cut-outs are stored already rounded."""
     alpha = split.inputs[ALPHA][0]
     if alpha == 1 or split.shell[0].kind == "MToon" or split.traits.get("alpha_mode"):  # These state their own mode.
-        split.traits["is_soft"] = False
-        return split
+        return replace(split, traits=split.traits | {"is_soft": False})
     threshold = _as_threshold(alpha)
     lowest, soft_share = _measure(alpha, patches) if isinstance(alpha, Varying) else (alpha, float(alpha > 0))
     is_dithered = split.settings["surface_render_method"] == "DITHERED"
     if lowest > 0.999:
         return replace(split, inputs=split.inputs | {ALPHA: (1.0,)}, traits=split.traits | {"is_soft": False})
     traits = split.traits | {"use_transparent_shadow": split.settings["use_transparent_shadow"]}
-    if threshold or (is_dithered and soft_share <= _RARE_SOFT_SHARE):
+    # Rounding alpha hardens the half-texel ramps at its edges. It is done unasked only where they are rare.
+    if threshold or (is_dithered and soft_share <= UNNOTICED_SHARE):
         inputs = split.inputs | {ALPHA: (_centered(*threshold),)} if threshold and can_round else split.inputs
         traits["is_soft"] = False
         is_hardened = not threshold and soft_share > 0

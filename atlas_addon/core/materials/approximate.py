@@ -62,12 +62,12 @@ def _surface_part(value: Value, socket: str, dependence: Dependence) -> Value:
     return next((link for link in parts if any(up.node.kind == "TexImage" for up in upstream([link]))), None)
 
 
-def with_other_shaders(members: list[PreparedMaterial]) -> list[Material]:
-    """The materials that have to become a plain Principled BSDF before all have one shell."""
+def with_other_shaders(members: list[PreparedMaterial]) -> list[PreparedMaterial]:
+    """Those that have to become a plain Principled BSDF before all have one shell."""
     if len({member.split.shell for member in members}) == 1:
         return []
     odd = [member for member in members if [node.kind for node in member.split.shell[1:]] != ["BsdfPrincipled"]]
-    return [member.surface.material for member in odd or members]
+    return odd or members
 
 
 def as_one_group(members: list[PreparedMaterial]) -> tuple[list[MergeGroup], list[Change]]:

@@ -22,13 +22,12 @@ from ..shading.roles import limited
 from ..shading.split_material import COLOR, NORMAL, InputKey, SplitMaterial
 from ..shading.terms import Texel, samplers_of
 from ..snapshot import Reshaping
+from ..tolerances import TOLERABLE_SHARE, UNNOTICED_SHARE
 from .probe import Probe, probe_of, wrong_shares
 from .surfaces import Patch, Surface
 
 # The first canvas that holds the pattern is used. 2000 leaves a 2048 page room for padding.
 _SIDES_PX = (250, 500, 1000, 2000)
-# Shares of the surface that are visibly wrong up close. The second is what Verify allows a material.
-GOOD_ENOUGH, _TOLERABLE = 0.02, 0.05
 
 
 class Canvas(NamedTuple):
@@ -91,7 +90,7 @@ class Bake:
                     k for k, terms in split.inputs.items() if any(s.layer == self.layer for s in samplers_of(terms))
                 ]
         self.passes = _passes(keys, split)
-        self.error: float | None = None  # Known once every coat has been probed.
+        self.error: float | None = None  # Known once every pass has been probed.
         self.canvas = self._canvas(_SIDES_PX[0])
 
     @property
@@ -101,7 +100,7 @@ class Bake:
     @property
     def is_too_coarse(self) -> bool:
         """Only where it had to be baked at any cost."""
-        return not self._density and (self.error or 0) > _TOLERABLE
+        return not self._density and (self.error or 0) > TOLERABLE_SHARE
 
     @property
     def node_name(self) -> str:
@@ -187,13 +186,13 @@ class Bake:
         return [bake_pass for bake_pass in waiting if bake_pass.keys[0].role == NORMAL] or waiting
 
     def note_probes(self, results: Mapping[BakePass, Pixels]) -> None:
-        """Once every coat has its result, the canvas is chosen."""
+        """Once every pass has its result, the canvas is chosen."""
         is_exact = self._holds_images_only()
         for bake_pass, result in results.items():
             bake_pass.errors = wrong_shares(result, bake_pass.keys[0].role == COLOR) * (not is_exact)
         errors = np.max([bake_pass.errors for bake_pass in self.passes if bake_pass.errors is not None], axis=0)
-        level = next(iter(np.flatnonzero(errors <= GOOD_ENOUGH)), -1)
-        if errors[level] > _TOLERABLE and not (self._density or self._is_forced):
+        level = next(iter(np.flatnonzero(errors <= UNNOTICED_SHARE)), -1)
+        if errors[level] > TOLERABLE_SHARE and not (self._density or self._is_forced):
             raise CannotMergeError(
                 f'The pattern of node "{self.node_name}" is too fine to bake: at '
                 f"{self._canvas(_SIDES_PX[-1]).density:.0f} texels per meter, {errors[level]:.0%} or more of the "
@@ -218,7 +217,7 @@ class Bake:
         return self.is_flat and is_direct and min(self._image_size() or (0,)) >= 256
 
     def split(self) -> SplitMaterial:
-        """The surface's look with the bake as its images. Until it is done, they are plain white."""
+        """The surface's material with the bake as its images. Until it is done, they are plain white."""
         split, (width, height, matrix, *_) = self.surface.split, self.canvas
         inputs = dict(split.inputs)
         for bake_pass in self.passes:
@@ -231,7 +230,7 @@ class Bake:
             texels = tuple(Texel(sampler, channel) for channel in range(3))
             for place, (key, value) in enumerate(zip(bake_pass.keys, bake_pass.values)):
                 inputs[key] = limited(texels[place : place + 1] if _is_single(key, value) else texels, key.role)
-        return replace(split, inputs=inputs, traits=dict(split.traits), unbaked=frozenset())
+        return replace(split, inputs=inputs, unbaked=frozenset())
 
 
 def _is_single(key: InputKey, value: Value) -> bool:

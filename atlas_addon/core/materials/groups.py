@@ -1,67 +1,48 @@
 """Group members that can become one material."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
-from ..images.pictures import RENDER_LAYER, Affine
+from ..images.pictures import RENDER_LAYER
+from ..passes import Treatment
+from ..shading.lowering import FLAT_NORMAL
 from ..shading.split_material import InputKey, Shell, trait_words
 from ..shading.terms import Terms, is_constant
 from ..snapshot import MAX_UV_LAYERS, Material, Mesh
 from .prepared import PreparedMaterial
 
 
-class Tile(NamedTuple):
-    """How a leftover reads a page of its own."""
+@dataclass(frozen=True, eq=False)
+class MergeGroup:
+    """Materials that can become one. Each of its UV sets has an atlas of its own, read through one UV map."""
 
-    matrix: Affine  # From its old UVs to the page.
-    repeats: bool
+    members: list[PreparedMaterial]
+    traits: dict[Any, Any]
+    layers: list[str]  # The UV map of each set.
+    read_layers: dict[PreparedMaterial, dict[int, str]]  # The UV map that a member reads now, by set.
+    set_of: dict[InputKey, int]  # For the inputs that some member has textured.
+    # A constant for every input: the value that members share, or one to use where it does not matter.
+    defaults: dict[InputKey, Terms]
+    varying: dict[InputKey, int]  # The set of each input that needs a map.
 
     @property
-    def is_sheared(self) -> bool:
-        a, b, _, d, e, _ = self.matrix
-        return abs(a * b + d * e) > 1e-6 * abs(a * e - b * d)
+    def shell(self) -> Shell:
+        return self.members[0].split.shell
 
+    @property
+    def atlas_id(self) -> str:
+        return self.members[0].surface.atlas_id
 
-@dataclass(eq=False)
-class MergeGroup:
-    """Each of its UV sets has an atlas of its own, read through one UV map."""
+    @property
+    def is_converted(self) -> bool:
+        """One material that gets images of its own, and is not merged."""
+        return self.members[0].use.treatment is not Treatment.MERGED
 
-    shell: Shell
-    atlas_id: str
-    members: list[PreparedMaterial] = field(default_factory=list)
-    traits: dict[Any, Any] = field(default_factory=dict)
-    layers: list[str] = field(default_factory=list)  # The UV map of each set.
-    set_of: dict[InputKey, int] = field(default_factory=dict)  # For the inputs that some member has textured.
-    read_layers: dict[PreparedMaterial, dict[int, str]] = field(
-        default_factory=dict
-    )  # The UV map that a member reads now, by set.
-    is_leftover: bool = False  # One material that is converted, and not merged.
-    is_pinned: bool = False  # A leftover on objects that are left out.
-    keeps_uvs: bool = False  # A leftover that maps its textures in nodes.
-    tiles: dict[int, Tile] = field(default_factory=dict)  # A leftover's, by set.
-
-    @cached_property
-    def defaults(self) -> dict[InputKey, Terms]:
-        """A constant for every input: the value that members share, or one to use where it does not matter."""
-        found: dict[InputKey, Terms] = {}
-        for member in reversed(self.members):
-            found |= member.split.inputs
-        constants = {
-            key: terms if is_constant(terms) else (0.5, 0.5, 1.0)[: len(terms)] for key, terms in found.items()
-        }
-        return {key: constants[key] for key in (*self.members[0].split.inputs, *constants)}
-
-    @cached_property
-    def varying(self) -> dict[InputKey, int]:
-        """The set of each input that needs a map."""
-        return {key: self.set_of.get(key, 0) for key in self.defaults if key in self.set_of or self._differs(key)}
-
-    def _differs(self, key: InputKey) -> bool:
-        default = self.defaults[key]
-        values = {member.split.inputs.get(key, default) for member in self.members}
-        return not all(is_alike(terms, default) for terms in values)
+    @property
+    def is_pinned(self) -> bool:
+        return self.members[0].use.treatment is Treatment.PINNED
 
     @cached_property
     def materials(self) -> set[Material]:
@@ -74,6 +55,10 @@ class MergeGroup:
     @property
     def is_cut_out(self) -> bool:
         return not self.traits.get("is_soft") and any(member.split.is_cut_out for member in self.members)
+
+    def with_map(self, key: InputKey, uv_set: int) -> "MergeGroup":
+        """With a map for an input that may not vary."""
+        return replace(self, varying=self.varying | {key: uv_set})
 
 
 def is_alike(terms: Any, shared: Any) -> bool:
@@ -90,38 +75,59 @@ def merge_groups_of(members: Iterable[PreparedMaterial], may_overwrite_uvs: bool
     for member in ordered:
         for patch in member.surface.patches:
             read.setdefault(patch.mesh, set()).update(member.textured)
-    candidates: dict[tuple[str, Shell], list[MergeGroup]] = {}
+    candidates: dict[tuple[str, Shell], list[_GroupBuilder]] = {}
     for member in ordered:
         siblings = candidates.setdefault((member.surface.atlas_id, member.split.shell), [])
-        if not any(_adopt(group, member, None if may_overwrite_uvs else read) for group in siblings):
-            siblings.append(MergeGroup(member.split.shell, member.surface.atlas_id))
-            _adopt(siblings[-1], member, None)
-    return [group for siblings in candidates.values() for group in siblings]
+        if not any(builder.adopt(member, None if may_overwrite_uvs else read) for builder in siblings):
+            siblings.append(_GroupBuilder())
+            siblings[-1].adopt(member, None)
+    return [builder.finished() for siblings in candidates.values() for builder in siblings]
 
 
-def _adopt(group: MergeGroup, member: PreparedMaterial, read: dict[Mesh, set[str]] | None) -> bool:
-    traits = member.split.traits
-    if any(group.traits.get(name, value) != value for name, value in traits.items()):
-        return False
-    layers, read_layers = list(group.layers), {}
-    for layer, textured in sorted(member.textured.items()):
-        known = {group.set_of[key] for key in textured.inputs if key in group.set_of}
-        if not known and layer not in layers:
-            layers.append(layer)
-        uv_set = known.pop() if known else layers.index(layer)
-        if known or uv_set in read_layers:
+class _GroupBuilder:
+    def __init__(self) -> None:
+        self._traits: dict[Any, Any] = {}
+        self._layers: list[str] = []
+        self._read_layers: dict[PreparedMaterial, dict[int, str]] = {}
+        self._set_of: dict[InputKey, int] = {}
+
+    def adopt(self, member: PreparedMaterial, read: dict[Mesh, set[str]] | None) -> bool:
+        traits = member.split.traits
+        if any(self._traits.get(name, value) != value for name, value in traits.items()):
             return False
-        read_layers[uv_set] = layer
-    layers = layers or [RENDER_LAYER]
-    if read is not None:
-        affected = [(other, group.read_layers[other]) for other in group.members] if layers != group.layers else []
-        if not all(_can_write(one, own, layers, read) for one, own in [(member, read_layers), *affected]):
+        layers, read_layers = list(self._layers), {}
+        for layer, textured in sorted(member.textured.items()):
+            known = {self._set_of[key] for key in textured.inputs if key in self._set_of}
+            if not known and layer not in layers:
+                layers.append(layer)
+            uv_set = known.pop() if known else layers.index(layer)
+            if known or uv_set in read_layers:
+                return False
+            read_layers[uv_set] = layer
+        layers = layers or [RENDER_LAYER]
+        affected = [(member, read_layers), *(self._read_layers.items() if layers != self._layers else ())]
+        if read is not None and not all(_can_write(one, own, layers, read) for one, own in affected):
             return False
-    group.members.append(member)
-    group.traits |= traits
-    group.layers, group.read_layers[member] = layers, read_layers
-    group.set_of |= {key: uv_set for uv_set, layer in read_layers.items() for key in member.textured[layer].inputs}
-    return True
+        self._traits |= traits
+        self._layers, self._read_layers[member] = layers, read_layers
+        self._set_of |= {key: uv_set for uv_set, layer in read_layers.items() for key in member.textured[layer].inputs}
+        return True
+
+    def finished(self) -> MergeGroup:
+        members, found = list(self._read_layers), dict[InputKey, Terms]()
+        for member in reversed(members):
+            found |= member.split.inputs
+        defaults = {
+            key: found[key] if is_constant(found[key]) else FLAT_NORMAL[: len(found[key])]
+            for key in (*members[0].split.inputs, *found)
+        }
+        varying = {
+            key: self._set_of.get(key, 0)
+            for key, default in defaults.items()
+            if key in self._set_of
+            or not all(is_alike(terms, default) for terms in {m.split.inputs.get(key, default) for m in members})
+        }
+        return MergeGroup(members, self._traits, self._layers, self._read_layers, self._set_of, defaults, varying)
 
 
 def _can_write(

@@ -1,22 +1,22 @@
-"""A surface made ready for merging: alpha settled, and its textured inputs on a grid for each UV map."""
+"""Make a surface ready for merging."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ..conversion.limits import within_format
 from ..errors import CannotMergeError
 from ..images.pictures import Affine, Sampler
 from ..ndarrays import Floats
+from ..passes import Use
+from ..resolution.sharpness import sharpened
 from ..shading.grids import TexelGrid, fit_grid
 from ..shading.split_material import NORMAL, InputKey, SplitMaterial, is_avatar
 from ..shading.terms import Operation, Terms, samplers_of, with_samplers
 from ..target import Target
+from ..tolerances import VISIBLE_SLIDE_PX
 from .alpha import settle_alpha
 from .bakes import Bake
-from .sharpness import sharpened
 from .surfaces import Surface
-
-_VISIBLE_SLIDE_PX = 0.5
 
 
 class Textured(NamedTuple):
@@ -27,12 +27,18 @@ class Textured(NamedTuple):
     inputs: dict[InputKey, Terms]
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class PreparedMaterial:
+    """A surface with its alpha settled, and its textured inputs on a grid for each UV map."""
+
     surface: Surface
     split: SplitMaterial
     bake: Bake | None
     textured: dict[str, Textured]  # By UV map.
+
+    @property
+    def use(self) -> Use:
+        return self.surface.use
 
     @property
     def name(self) -> str:
@@ -58,12 +64,13 @@ def prepare(surface: Surface, bake: Bake | None, target: Target, is_forced: bool
     )
     by_layer: dict[str, dict[InputKey, Terms]] = {}
     samplers: dict[str, dict[Sampler, None]] = {}
+    traits = dict(split.traits)
     for key, terms in split.textured_inputs().items():
         own = samplers_of(terms)
         densest = max(own, key=lambda sampler: sampler.picture.width * sampler.picture.height)
         by_layer.setdefault(densest.layer, {})[key] = terms
         samplers.setdefault(densest.layer, {}).update(dict.fromkeys(own))
-        split.traits[key, "interpolation"] = densest.interpolation
+        traits[key, "interpolation"] = densest.interpolation
     textured = {}
     for layer, inputs in by_layer.items():
         grid, to_tile, changed = fit_grid(list(samplers[layer]), any(key.role == NORMAL for key in inputs))
@@ -72,7 +79,7 @@ def prepare(surface: Surface, bake: Bake | None, target: Target, is_forced: bool
         if changed or len(samplers[layer]) > 1 or _is_computed(inputs):
             grid = sharpened(grid, inputs)
         textured[layer] = Textured(grid, to_tile, inputs)
-    return PreparedMaterial(surface, split, bake, textured)
+    return PreparedMaterial(surface, replace(split, traits=traits), bake, textured)
 
 
 def _is_computed(inputs: dict[InputKey, Terms]) -> bool:
@@ -86,7 +93,7 @@ def check_slide(member: PreparedMaterial) -> None:
             continue
         for layer, (grid, to_tile, _) in member.textured.items():
             texels_per_uv = max(grid.size) * max(map(abs, to_tile[:2] + to_tile[3:5]))
-            if (texels := mesh.slide(layer, selection.faces) * texels_per_uv) > _VISIBLE_SLIDE_PX:
+            if (texels := mesh.slide(layer, selection.faces) * texels_per_uv) > VISIBLE_SLIDE_PX:
                 raise CannotMergeError(
                     f'Subdividing "{mesh.name}" would slide its texture by {texels:.0f} texels at material borders',
                     "Apply the modifier, or set its UV Smooth to None",

@@ -11,10 +11,10 @@ import numpy as np
 
 from ..images import color
 from ..ndarrays import Floats, Ints, Pixels
+from ..tolerances import VISIBLE_ERROR
 
 # Rows of samples for each canvas. The finest gets the most, as it decides whether the pattern is baked at all.
 _COARSE_ROWS, _FINEST_ROWS, _COLUMNS = 6, 24, 40
-_VISIBLE_ERROR = 8 / 255
 _SQUARE = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])
 
 
@@ -53,6 +53,6 @@ def wrong_shares(result: Pixels, is_color: bool) -> Floats:
     filtered, truth = squares[:, ::2, :, ::2].mean(axis=(1, 3)), squares[:, 1, :, 1]
     if is_color:
         filtered, truth = color.perceived(filtered), color.perceived(truth)
-    is_wrong = (np.abs(filtered - truth) / np.maximum(np.abs(truth), 1)).max(axis=2) > _VISIBLE_ERROR
+    is_wrong = (np.abs(filtered - truth) / np.maximum(np.abs(truth), 1)).max(axis=2) > VISIBLE_ERROR
     coarse = is_wrong[:-_FINEST_ROWS].reshape(-1, _COARSE_ROWS * _COLUMNS).mean(axis=1)
     return np.append(coarse, is_wrong[-_FINEST_ROWS:].mean())

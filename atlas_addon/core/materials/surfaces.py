@@ -1,16 +1,15 @@
 """Sort faces by how they look: by material, and by what its UV maps and UDIM tiles mean on their mesh."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import CannotMergeError
 from ..geometry.faces import Selection, face_bounds
 from ..ndarrays import Floats, Ints, starts_of
-from ..settings import MergeSettings
+from ..passes import Use
 from ..shading.dependence import UvNames
 from ..shading.graph import Graph
 from ..shading.grids import transformed
@@ -21,10 +20,12 @@ from ..snapshot import LeftOut, Material, Mesh, SplitGraph
 
 # Beyond this, float32 UVs are coarser than the texels of a 1024 px image.
 MAX_UV = 8192
-_TILE_SLACK = 1e-4
+TILE_SLACK = 1e-4  # UVs this close to a tile's border were meant to lie on it.
 
 
 class Patch(NamedTuple):
+    """Some faces of one mesh."""
+
     mesh: Mesh
     selection: Selection
 
@@ -35,14 +36,33 @@ class Patch(NamedTuple):
         return Patch(self.mesh, Selection.of(self.mesh.starts, self.selection.face_indices()[places]))
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Surface:
-    material: Material
+    """The faces on which a material looks one way."""
+
+    use: Use
     split: SplitMaterial
-    atlas_id: str  # Surfaces of different groups never share an atlas.
+    atlas_id: str  # Surfaces with different ones never share an atlas.
     names: UvNames
-    tile: tuple[int, int] | None
+    tile: tuple[int, int] | None  # Of a UDIM image.
     patches: list[Patch] = field(default_factory=list)
+
+    @property
+    def material(self) -> Material:
+        return self.use.material
+
+
+def patches_by_material(meshes: list[Mesh]) -> dict[tuple[Material, bool], list[Patch]]:
+    """By the material, and whether the mesh is left out. A material that no face shows has none."""
+    found: dict[tuple[Material, bool], list[Patch]] = {}
+    for mesh in meshes:
+        for slot, patch in slot_patches(mesh):
+            if material := mesh.slots[slot]:
+                found.setdefault((material, bool(mesh.problem)), []).append(patch)
+    for mesh in meshes:
+        for material in filter(None, mesh.slots):
+            found.setdefault((material, bool(mesh.problem)), [])
+    return found
 
 
 def slot_patches(mesh: Mesh) -> Iterator[tuple[int, Patch]]:
@@ -58,64 +78,49 @@ def slot_patches(mesh: Mesh) -> Iterator[tuple[int, Patch]]:
 
 
 class SurfaceFinder:
-    def __init__(self, settings: MergeSettings, stand_ins: dict[Material, Graph]) -> None:
-        self._settings, self._stand_ins = settings, stand_ins
-        self._twins = Twins()
-        self._surfaces: dict[tuple[Any, ...], Surface] = {}
-        self._bad_faces: dict[tuple[str, str], int] = {}
-        self.problems: dict[Material, CannotMergeError] = {}
+    """Sorts the faces of one material into surfaces."""
+
+    def __init__(self, use: Use, atlas_per: str, twins: Twins) -> None:
+        self._use, self._atlas_per, self._twins = use, atlas_per, twins
+        self._surfaces: dict[tuple[UvNames, tuple[int, int] | None, str], Surface] = {}
+        self._bad_faces: dict[str, int] = {}
 
     @property
     def surfaces(self) -> list[Surface]:
-        return [s for s in self._surfaces.values() if s.patches and s.material not in self.problems]
+        return [surface for surface in self._surfaces.values() if surface.patches]
 
     @property
     def faces_left_out(self) -> list[LeftOut]:
         return [
-            LeftOut("FACES", name, f"{count:,} of its faces {fault}", "Fix their UVs and merge again")
-            for (name, fault), count in self._bad_faces.items()
+            LeftOut(
+                "FACES", self._use.material.name, f"{count:,} of its faces {fault}", "Fix their UVs and merge again"
+            )
+            for fault, count in self._bad_faces.items()
         ]
 
-    def add(self, mesh: Mesh) -> None:
-        for slot, patch in slot_patches(mesh):
-            material = mesh.slots[slot]
-            if material is None or material in self.problems or not self._settings.of_material(material.name).include:
-                continue
+    def add(self, graph: Graph, patches: list[Patch]) -> None:
+        for patch in patches:
             try:
-                self._add_patch(material, patch)
-            except CannotMergeError as problem:
-                self.problems[material] = problem
+                self._keep(self._surface(graph, patch.mesh, None), patch)
+            except NeedsTileError as udim:
+                self._add_tiles(graph, patch, transformed(udim.matrix, patch.uvs(udim.layer)))
 
-    def _add_patch(self, material: Material, patch: Patch) -> None:
-        try:
-            self._keep(self._surface(material, patch.mesh, None), patch)
-        except NeedsTileError as udim:
-            points = np.nan_to_num(transformed(udim.matrix, patch.uvs(udim.layer))).clip(-MAX_UV, MAX_UV)
-            low, high = face_bounds(points, patch.selection.starts)
-            tiles = np.floor(np.maximum((low + high) / 2 - _TILE_SLACK / 2, np.minimum(low, 0) + _TILE_SLACK))
-            is_inside = ((low >= tiles - _TILE_SLACK) & (high <= tiles + 1 + _TILE_SLACK)).all(axis=0)
-            self._count_bad(material, patch, "cross UDIM tile borders", int((~is_inside).sum()))
-            for tile in np.unique(tiles[:, is_inside], axis=1).T:
-                places = np.flatnonzero(is_inside & (tiles == tile[:, None]).all(axis=0))
-                self._keep(self._surface(material, patch.mesh, (int(tile[0]), int(tile[1]))), patch.narrowed(places))
+    def _add_tiles(self, graph: Graph, patch: Patch, points: Floats) -> None:
+        low, high = face_bounds(np.nan_to_num(points).clip(-MAX_UV, MAX_UV), patch.selection.starts)
+        tiles = np.floor(np.maximum((low + high) / 2 - TILE_SLACK / 2, np.minimum(low, 0) + TILE_SLACK))
+        is_inside = ((low >= tiles - TILE_SLACK) & (high <= tiles + 1 + TILE_SLACK)).all(axis=0)
+        self._count_bad(patch, "cross UDIM tile borders", int((~is_inside).sum()))
+        for tile in np.unique(tiles[:, is_inside], axis=1).T:
+            places = np.flatnonzero(is_inside & (tiles == tile[:, None]).all(axis=0))
+            self._keep(self._surface(graph, patch.mesh, (int(tile[0]), int(tile[1]))), patch.narrowed(places))
 
-    def _surface(self, material: Material, mesh: Mesh, tile: tuple[int, int] | None) -> Surface:
-        graph = self._stand_ins.get(material)
-        if graph is None:
-            if material.problem:
-                raise material.problem
-            graph = material.graph
-        assert graph
+    def _surface(self, graph: Graph, mesh: Mesh, tile: tuple[int, int] | None) -> Surface:
         render = mesh.render_layer if mesh.render_layer in graph.layer_names else None
         names = UvNames(render, graph.layer_names & mesh.layers - {render})
-        atlas_id = {"ALL": "", "COLLECTION": mesh.collection, "OBJECT": mesh.name}[self._settings.atlas_per]
-        key = (material, names, tile, atlas_id)
-        if (surface := self._surfaces.get(key)) is None:
-            if isinstance(graph, SplitGraph):
-                split = replace(graph.split, traits=dict(graph.split.traits))  # Planning adds to them.
-            else:
-                split = self._twins.split_of(graph, names, tile)
-            surface = self._surfaces[key] = Surface(material, split, atlas_id, names, tile)
+        atlas_id = {"ALL": "", "COLLECTION": mesh.collection, "OBJECT": mesh.name}[self._atlas_per]
+        if (surface := self._surfaces.get((names, tile, atlas_id))) is None:
+            split = graph.split if isinstance(graph, SplitGraph) else self._twins.split_of(graph, names, tile)
+            surface = self._surfaces[names, tile, atlas_id] = Surface(self._use, split, atlas_id, names, tile)
         return surface
 
     def _keep(self, surface: Surface, patch: Patch) -> None:
@@ -123,14 +128,13 @@ class SurfaceFinder:
             uvs = patch.mesh.geometry.uvs(layer)[patch.selection.corners]
             if not np.abs(uvs).max() <= MAX_UV:
                 is_good = np.logical_and.reduceat((np.abs(uvs) <= MAX_UV).all(axis=1), patch.selection.starts[:-1])
-                fault = f"have UVs that are not numbers or lie beyond {MAX_UV}"
-                self._count_bad(surface.material, patch, fault, int((~is_good).sum()))
+                self._count_bad(patch, f"have UVs that are not numbers or lie beyond {MAX_UV}", int((~is_good).sum()))
                 if not is_good.any():
                     return
                 patch = patch.narrowed(np.flatnonzero(is_good))
         surface.patches.append(patch)
 
-    def _count_bad(self, material: Material, patch: Patch, fault: str, count: int) -> None:
+    def _count_bad(self, patch: Patch, fault: str, count: int) -> None:
         if count:
-            key = (material.name, f'on "{patch.mesh.name}" {fault}')
+            key = f'on "{patch.mesh.name}" {fault}'
             self._bad_faces[key] = self._bad_faces.get(key, 0) + count

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import UnreadableImageError
 from ..images.pictures import Picture
+from ..layout.placement import Placement
 from ..ndarrays import Pixels
 from ..shading.grids import TexelGrid
 from ..shading.terms import Terms, is_constant, samplers_of
@@ -23,13 +24,11 @@ _BATCH_TEXELS_PER_WORKER = 1 << 23
 
 
 class Blit(NamedTuple):
-    """One region: `window` of the grid goes to `inner`, and its surroundings fill the rest of `outer`."""
+    """What to paint into one region of an image: a term for each channel."""
 
     terms: Terms
     grid: TexelGrid | None
-    window: Window
-    inner: Window
-    outer: Window
+    placement: Placement
 
 
 class UnreadablePicturesError(Exception):
@@ -74,7 +73,7 @@ def paint_blits(blits: Sequence[Blit], encoding: Encoding, reduction: int, canva
         yield done / len(tasks)
     if problems:
         raise UnreadablePicturesError(problems)
-    fill_around(canvas, [_reduced(blit.outer, reduction) for blit in blits])
+    fill_around(canvas, [_reduced(blit.placement.outer, reduction) for blit in blits])
 
 
 def _texels(task: _Task) -> int:
@@ -90,7 +89,7 @@ def _reduced(window: Window, reduction: int) -> Window:
 
 
 def _paint(blit: Blit, loaded: Loaded, encoding: Encoding, reduction: int, canvas: Pixels) -> None:
-    terms, grid, window, inner, outer = blit
+    terms, grid, (window, inner, outer) = blit
     x, y, width, height = _reduced(outer, reduction)
     out = canvas[y : y + height, x : x + width]
     if grid is None or is_constant(terms):

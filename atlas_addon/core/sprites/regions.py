@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..atlas.placement import AtlasPage, PageImage
+from ..atlas.placing import AtlasPage, PageImage
 from ..report import PageReport
 from .settings import SpriteSettings
 from .sheet import Frame, Rect, Sheet, SheetPage

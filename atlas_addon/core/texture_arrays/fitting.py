@@ -6,11 +6,9 @@ from typing import NamedTuple
 from ..atlas.sources import TextureSource
 from ..errors import CannotMergeError
 from ..geometry.faces import flat_areas
-from ..geometry.regions import Regions
 from ..images.pictures import IDENTITY
 from ..ndarrays import power_of_two_above
 from ..paint.sampling import Window
-from ..shading.terms import samplers_of
 from .catalog import Slice
 
 _MAX_UNTILED_PX = 4100
@@ -32,24 +30,23 @@ class _Extent(NamedTuple):
 
 
 def slice_of(name: str, source: TextureSource) -> Slice:
-    source.read_faces()
+    inputs = source.group.defaults | source.inputs
     if source.grid is None:
-        return Slice(name, source.inputs)
+        return Slice(name, inputs)
     across, up = _extent(source, 0), _extent(source, 1)
     window = Window(across.start, up.start, across.length, up.length)
-    source.regions = Regions([window])
     size, wraps, can_grow = (across.side, up.side), (across.wrap, up.wrap), (across.is_free, up.is_free)
-    return Slice(name, source.inputs, source.grid, window, size, wraps, can_grow)
+    return Slice(name, inputs, source.grid, window, size, wraps, can_grow)
 
 
 def _extent(source: TextureSource, axis: int) -> _Extent:
     assert source.grid
     side, period = source.grid.size[axis], source.grid.periods[axis]
-    low, high = float(source.points[axis].min()), float(source.points[axis].max())
+    low, high = float(source.faces.points[axis].min()), float(source.faces.points[axis].max())
     reach = 0 if source.grid.is_crisp else 0.5
     if low >= reach and high <= side - reach:  # Filtering never looks past the edge.
         return _Extent(0, side, None)
-    samplers = samplers_of(term for terms in source.inputs.values() for term in terms)
+    samplers = source.samplers
     if period == 1:
         return _Extent(0, side, "REPEAT")
     if period == 2:
@@ -69,5 +66,9 @@ def _extent(source: TextureSource, axis: int) -> _Extent:
 
 def meters_per_tile(source: TextureSource, window: Window) -> float | None:
     """The side of the square of surface that one slice covers, on average."""
-    tiles = float(flat_areas(source.points, source.starts).sum()) / (window.width * window.height) if source.grid else 0
+    tiles = (
+        float(flat_areas(source.faces.points, source.faces.starts).sum()) / (window.width * window.height)
+        if source.grid
+        else 0
+    )
     return float(f"{math.sqrt(source.surface_area() / tiles):.4g}") if tiles else None

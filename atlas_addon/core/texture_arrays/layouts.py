@@ -61,5 +61,4 @@ def _other_map(spec: MapSpec, names: Mapping[InputKey, str]) -> ArrayMap:
 
 def fallback_inputs(names: Mapping[InputKey, str], shared: Mapping[InputKey, Terms]) -> dict[InputKey, Terms]:
     neutral = {key: FALLBACK.get(names[key], ()) for key in shared}
-    inputs = {key: neutral[key] if len(neutral[key]) == len(own) else own for key, own in shared.items()}
-    return inputs | {UNLINKED_ALPHA: (1.0,)}
+    return {key: neutral[key] if len(neutral[key]) == len(own) else own for key, own in shared.items()}

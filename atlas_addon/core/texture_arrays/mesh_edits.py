@@ -41,7 +41,7 @@ def slice_edits(assignments: list[Assignment], uv_set: int) -> list[MeshEdit]:
     uvs: dict[MeshDraft, dict[str, Floats]] = {}
     for assignment in assignments:
         source, window, index, material = assignment
-        moved = ((source.points.T - window[:2]) / window[2:]) if assignment.moves_uvs else None
+        moved = ((source.faces.points.T - window[:2]) / window[2:]) if assignment.moves_uvs else None
         for part, (faces, corners, _), in_source in source.spans():
             draft = part.draft
             if draft not in codes:

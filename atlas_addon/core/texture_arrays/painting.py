@@ -6,6 +6,7 @@ import numpy as np
 
 from ..images.color import with_alpha
 from ..layout.packers import Size
+from ..layout.placement import Placement
 from ..ndarrays import Pixels
 from ..paint.light import Encoding
 from ..paint.page import Blit, paint_blits
@@ -29,7 +30,7 @@ def _painted(slices: list[Slice], array: TextureArray, array_map: ArrayMap, size
     blits = []
     for number, held in enumerate(slices):
         cell = Window(0, number * height, width, height)
-        blits.append(Blit(array_map.terms(held), held.grid, held.window_at(array.size), cell, cell))
+        blits.append(Blit(array_map.terms(held), held.grid, Placement(held.window_at(array.size), cell, cell)))
     for _ in paint_blits(blits, array_map.encoding, 1, canvas):
         pass
     return canvas.reshape(len(slices), height, width, -1)

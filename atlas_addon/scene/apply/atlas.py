@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...core.atlas.placement import PageImage
+from ...core.atlas.placing import PageImage
 from ...core.atlas.plan import Plan
 from ...core.atlas.remapping import AtlasMaterial
 from ...core.atlas.stored_layout import layout_of
@@ -62,8 +62,8 @@ def _load(image: PageImage, file: AtlasFile, undo: ExitStack) -> Any:
 def _build_materials(plan: Plan, name: str, images: dict[PageImage, Any], undo: ExitStack) -> dict[AtlasMaterial, Any]:
     wanted = list(dict.fromkeys(slot for edit in plan.edits for slot in edit.slots if isinstance(slot, AtlasMaterial)))
     built = {}
-    wanted = sorted(wanted + leftovers.pinned_materials(plan), key=lambda material: material.group.is_leftover)
-    merged_count = sum(not material.group.is_leftover for material in wanted)
+    wanted = sorted(wanted + leftovers.pinned_materials(plan), key=lambda material: material.group.is_converted)
+    merged_count = sum(not material.group.is_converted for material in wanted)
     for number, material in enumerate(wanted, 1):
         group, maps = material.group, plan.maps[material.group]
         by_spec = {image.specs[group]: images[image] for image in material.images if image in images}

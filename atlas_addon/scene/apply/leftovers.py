@@ -13,15 +13,15 @@ from ..compat import blender
 def pinned_materials(plan: Plan) -> list[AtlasMaterial]:
     """The conversions for objects that are left out. No edit names them."""
     return [
-        AtlasMaterial(group, tuple(page for page in plan.pages if page.placements[0].source.group is group))
+        AtlasMaterial(group, tuple(page for page in plan.pages if page.regions[0].source.group is group))
         for group in plan.groups
         if group.is_pinned
     ]
 
 
 def own_name(group: MergeGroup, plan: Plan, undo: ExitStack) -> str | None:
-    """A leftover is still the same material. In an exported file it has the same name, which engines match by."""
-    if not group.is_leftover:
+    """A converted one is still the same material. In an exported file it has the same name, which engines match by."""
+    if not group.is_converted:
         return None
     original, name = group.members[0].surface.material.handle, group.members[0].name
     if plan.target.output != "FILE" or original.library:

@@ -12,13 +12,13 @@ from typing import Self
 
 from bpy.types import PackedFile
 
+from ...core.cost import ImageCost
 from ...core.errors import CannotMergeError, UnreadableImageError
 from ...core.images.cache import CACHE_BYTES, Duplicates, TexelCache
 from ...core.images.color import without_alpha
 from ...core.images.pictures import Picture, with_alpha_applied
 from ...core.ndarrays import Pixels
 from ...core.options import MAX_PAGE_SIDE
-from ...core.snapshot import ImageCost
 from ..blender_types import Image
 from ..compat import blender
 from . import image_files

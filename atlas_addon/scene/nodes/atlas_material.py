@@ -158,8 +158,8 @@ class ShellWiring:
 
     def texture_node(self, spec: MapSpec) -> Any:
         """A node with Color and Alpha outputs that reads this map."""
-        tile, layer = self._group.tiles.get(spec.uv_set), self._group.layers[spec.uv_set]
-        matrix = tile.matrix if tile and self._group.keeps_uvs else IDENTITY
+        tile, layer = self._maps.tiles.get(spec.uv_set), self._group.layers[spec.uv_set]
+        matrix = tile.matrix if tile and self._maps.keeps_uvs else IDENTITY
         extension = "REPEAT" if tile and tile.repeats else "EXTEND"
         node = self._builder.add("TexImage", interpolation=spec.interpolation, extension=extension)
         node.image = self._images[spec]

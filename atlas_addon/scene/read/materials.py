@@ -7,9 +7,10 @@ from typing import Any
 
 from bpy.types import NodeTree
 
+from ...core.cost import ImageCost
 from ...core.errors import CannotMergeError
 from ...core.shading.graph import Graph, Link, Node, Value
-from ...core.snapshot import ImageCost, Material
+from ...core.snapshot import Material
 from ..avatars import AvatarReader
 from ..avatars.mtoon import is_mtoon
 from ..blender_types import NodeMaterial

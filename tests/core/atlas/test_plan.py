@@ -1,5 +1,6 @@
 """Whole plans on plain data, with no Blender."""
 
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,12 +8,14 @@ import pytest
 
 from atlas_addon.core.atlas.plan import plan_atlas
 from atlas_addon.core.images.pictures import Picture
-from atlas_addon.core.materials.roster import Roster
+from atlas_addon.core.materials.preparing import Request
 from atlas_addon.core.paint.page import paint_blits
+from atlas_addon.core.passes import until_accepted
 from atlas_addon.core.settings import MergeSettings
 from atlas_addon.core.shading.graph import Graph, Link, Node
 from atlas_addon.core.snapshot import Material, Mesh, SceneSnapshot
 from atlas_addon.core.target import Target
+from atlas_addon.jobs.progress import run
 
 SETTINGS = {"use_backface_culling": False, "use_backface_culling_shadow": False, "surface_render_method": "DITHERED"}
 PAD_MODES = {"REPEAT": "wrap", "MIRROR": "symmetric", "EXTEND": "edge"}
@@ -39,6 +42,10 @@ def loose_triangles(uvs, slot):
     return Mesh("Mesh", None, geometry, np.arange(0, count + 1, 3), None, [slot], "UVMap", frozenset({"UVMap"}))
 
 
+def plan_of(meshes, settings):
+    return run(until_accepted(partial(plan_atlas, Request(SceneSnapshot("Model", meshes), settings, Target()))))
+
+
 def middles(values, starts):
     return np.add.reduceat(values.astype(float), starts[:-1]) / np.diff(starts)[:, None]
 
@@ -54,7 +61,7 @@ def test_uvs_stay_inside_the_page_and_sample_the_texel_that_they_did(seed):
         sources[loose_triangles(uvs.reshape(-1, 2).astype(np.float32), material(pixels, extension))] = pixels, extension
     shape, padding = random.choice(["POWER_OF_TWO", "TIGHT"]), int(random.choice([-1, 0, 5]))
     settings = MergeSettings(page_shape=shape, padding=padding, max_size="1024")
-    plan = plan_atlas(Roster(SceneSnapshot("Model", list(sources)), settings, Target()))
+    plan = plan_of(list(sources), settings)
     assert (plan.left_out, len(plan.edits)) == ([], len(sources))
 
     canvases = {}
@@ -62,10 +69,10 @@ def test_uvs_stay_inside_the_page_and_sample_the_texel_that_they_did(seed):
         image, cover = page.images["basecolor"], np.zeros((page.height, page.width), int)
         canvases[page] = np.empty((page.height, page.width, 3), np.uint8)
         list(paint_blits(page.blits(image), image.encoding, 1, canvases[page]))
-        for x, y, width, height in (placement.outer for placement in page.placements):
+        for x, y, width, height in (outers := [region.placement.outer for region in page.regions]):
             assert x % 4 == y % 4 == 0
             cover[y : y + height, x : x + width] += 1
-        assert (cover.max(), cover.sum()) == (1, sum(p.outer.width * p.outer.height for p in page.placements))
+        assert (cover.max(), cover.sum()) == (1, sum(outer.width * outer.height for outer in outers))
     for edit in plan.edits:
         (pixels, extension), old, new = sources[edit.mesh], edit.mesh.geometry.uvs(""), edit.uvs[""]
         assert 0 <= new.min() <= new.max() <= 1

@@ -561,3 +561,12 @@ def test_hardened_alpha_edges_are_mentioned():
     hard = (s.disc(1024) > 127) * np.uint8(255)
     s.quad(shader.set(Alpha=shader.data(hard))), s.quad(s.textured())
     assert '"Round": Its few soft alpha edges are now hard' in s.merge_alike().text()
+
+
+def test_small_masks_that_were_made_finer_stay_so_in_a_map_of_their_own():
+    for number in range(9):
+        shader = s.Shader()
+        mask = shader.math("GREATER_THAN", shader.data(s.waves(16, seed=number, channels=1)))
+        last = s.quad(shader.set(Base_Color=(number / 9, 0.2, 0.2, 1), Emission_Color=mask, Emission_Strength=1.0))
+    s.merge_alike(single_material=True, quality=s.FROM_ABOVE._replace(size_px=384, samples=16))
+    assert len(s.texels_under(last, "emission")) > 480

@@ -288,7 +288,7 @@ def test_a_merge_that_leaves_tiling_out_points_to_arrays():
 
 
 STEPS = [
-    (array_job, "with_bakes_done", 1),
+    (array_job, "plan_arrays", 1),
     (array_files, "mip_chain", 4),
     (array_files, "write_png", 1),
     (array_output, "manifest_text", 1),

@@ -8,10 +8,10 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from ....core.cost import ImageCost
 from ....core.errors import CannotMergeError, UnreadableImageError
 from ....core.images.pictures import RENDER_LAYER, Affine, Picture, Sampler
 from ....core.names import first_free
-from ....core.snapshot import ImageCost
 from ..document import Bytes, Document, Json
 
 TRANSFORM = "KHR_texture_transform"

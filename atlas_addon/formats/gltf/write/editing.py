@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ....core.atlas.placement import PageImage
+from ....core.atlas.placing import PageImage
 from ....core.atlas.plan import Plan
 from ....core.atlas.remapping import AtlasMaterial, MeshEdit
 from ....core.names import first_free

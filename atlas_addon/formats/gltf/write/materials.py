@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
-from ....core.atlas.placement import PageImage
+from ....core.atlas.placing import PageImage
 from ....core.atlas.remapping import AtlasMaterial
 from ....core.maps.channels import Feed, GroupMaps
 from ....core.materials.groups import MergeGroup

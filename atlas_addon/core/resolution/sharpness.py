@@ -17,10 +17,10 @@ from ..paint.texels import load_pictures
 from ..shading.grids import TexelGrid
 from ..shading.split_material import COLOR, InputKey
 from ..shading.terms import Operation, Terms, Varying, evaluate, in_order, samplers_of
+from ..tolerances import RUINED_SHARE, UNNOTICED_SHARE, VISIBLE_ERROR
 
-_LARGEST_SIDE_PX = 512
-_VISIBLE_ERROR = 8 / 255
-_RARE, _MOSTLY = 0.015, 0.4  # Shares of the surface.
+_LARGEST_SIDE_PX = 512  # From here on, a texel is too small on screen for the difference to show.
+_RARE = 0.75 * UNNOTICED_SHARE  # With room for chance, as only a sample of points is tried.
 _X, _Y = np.random.default_rng(0).random((2, 600))
 
 
@@ -31,14 +31,19 @@ def _is_straight(operation: Operation) -> bool:
     return operation.function in ("add", "subtract") or (operation.function == "multiply" and not all(varying))
 
 
+def _is_suspect(terms: Terms) -> bool:
+    return not _is_on_grid(terms) or not all(_is_straight(t) for t in in_order(terms) if isinstance(t, Operation))
+
+
+def stays_sharp(terms: Terms, grid: TexelGrid, reduction: int) -> bool:
+    """Whether a map that is coarser than its grid keeps the texels that `sharpened` may have given these terms."""
+    return grid.is_crisp or max(grid.size) >= reduction * _LARGEST_SIDE_PX or not _is_suspect(terms)
+
+
 def sharpened(grid: TexelGrid, inputs: Mapping[InputKey, Terms]) -> TexelGrid:
     if grid.is_crisp and all(_is_on_grid(terms) for terms in inputs.values()):
         return grid
-    suspects = {
-        key: terms
-        for key, terms in inputs.items()
-        if not _is_on_grid(terms) or not all(_is_straight(t) for t in in_order(terms) if isinstance(t, Operation))
-    }
+    suspects = {key: terms for key, terms in inputs.items() if _is_suspect(terms)}
     if not suspects or max(grid.size) * 2 > _LARGEST_SIDE_PX:
         return grid
     terms = [term for input_terms in suspects.values() for term in input_terms]
@@ -60,9 +65,9 @@ def sharpened(grid: TexelGrid, inputs: Mapping[InputKey, Terms]) -> TexelGrid:
             weight * values_at((columns + 0.5) / width, (rows + 0.5) / height)
             for columns, rows, weight in four_neighbors(_X * width, _Y * height)
         )
-        wrong = (np.abs(seen(stored) - truth).max(axis=0) > _VISIBLE_ERROR).mean()
+        wrong = (np.abs(seen(stored) - truth).max(axis=0) > VISIBLE_ERROR).mean()
         is_largest = max(grid.size) * 2 > _LARGEST_SIDE_PX
-        if is_largest and wrong > _MOSTLY and not grid.is_crisp:
+        if is_largest and wrong > RUINED_SHARE and not grid.is_crisp:
             reason = f"The nodes before its {next(iter(suspects)).socket} make detail far finer than its images' texels"
             raise CannotMergeError(reason, "Bake them to a larger image")
         if is_largest or wrong <= _RARE:

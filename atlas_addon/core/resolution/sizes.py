@@ -1,26 +1,22 @@
-"""Give regions their size and their place: at full resolution, squeezed by their padding, or shrunk to one page."""
+"""Give regions their size: at full resolution, squeezed by their padding, or shrunk to one page."""
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..errors import AtlasError
+from ..layout.packers import Size
+from ..layout.padding import BLOCK_PX, padding_for
+from ..layout.pages import PageRules, fits_one_page
 from ..ndarrays import power_of_two_above, round_up
 from ..options import MAX_PAGE_SIDE, parse_size
 from ..settings import MergeSettings
-from .packers import Size
-from .padding import BLOCK_PX, padding_for
-from .pages import Page, PageRules, fits_one_page, pages_cost, paginate
 
-DEFAULT_PAGE_SIDE = 4096
-SQUEEZABLE_PX = 512
+DEFAULT_PAGE_SIDE = 4096  # Every platform takes it.
+SQUEEZABLE_PX = 512  # From here on, giving up its padding costs a region under 2% of its side.
 # A whole JPEG block, so that the center keeps its color under any compression.
 _CELL_PX = 16
-
-
-class NoRoomError(AtlasError):
-    """Even at one texel each, the regions do not fit."""
 
 
 class Item(NamedTuple):
@@ -35,6 +31,8 @@ class Item(NamedTuple):
 
 
 class Sized(NamedTuple):
+    """A region as it is stored."""
+
     width: int
     height: int
     padding: int
@@ -44,40 +42,19 @@ class Sized(NamedTuple):
         return round_up(self.width + 2 * self.padding, BLOCK_PX), round_up(self.height + 2 * self.padding, BLOCK_PX)
 
 
-@dataclass(frozen=True)
-class Arrangement:
-    sizes: list[Sized]
-    pages: list[Page]
-
-
-def arrange(items: Sequence[Item], bundles: Sequence[Sequence[int]], settings: MergeSettings) -> Arrangement:
+def size_choices(items: Sequence[Item], settings: MergeSettings) -> tuple[list[list[Sized]], PageRules]:
+    """The sizes that the items may have on pages of these rules, sharpest first. Empty if they cannot fit."""
     plain = [_sized(item, item.scale, _CELL_PX, settings) for item in items]
     lightly, fully = ([_squeezed(*pair, only_to_fit) for pair in zip(items, plain)] for only_to_fit in (True, False))
     rules = _rules(fully, settings)
-    width, height = rules.largest
     choices = [plain, *([lightly] if lightly != plain else []), *([fully] if fully != lightly else [])]
-    outers = [[size.outer for size in sizes] for sizes in choices]
     if settings.overflow == "SHRINK":
-        choices = [sizes for sizes, own in zip(choices, outers) if fits_one_page(own, rules)]
-        choices = choices or [_shrunk(items, rules, settings)]
-    else:
-        choices = [sizes for sizes, own in zip(choices, outers) if all(w <= width and h <= height for w, h in own)]
-        choices = choices or [[_within_page(item, size, rules, settings) for item, size in zip(items, lightly)]]
-    return _best_of(choices, rules, bundles)
-
-
-def _best_of(choices: list[list[Sized]], rules: PageRules, bundles: Sequence[Sequence[int]]) -> Arrangement:
-    """A later choice has given up texels, and so has to save a page or halve one."""
-    best = Arrangement(choices[0], paginate([size.outer for size in choices[0]], rules, bundles))
-    for sizes in choices[1:]:
-        outers = [size.outer for size in sizes]
-        if len(best.pages) == 1 and 2 * sum(w * h for w, h in outers) > best.pages[0].area:
-            continue
-        pages = paginate(outers, rules, bundles)
-        is_smaller = rules.shape != "TIGHT" and pages_cost(pages) < pages_cost(best.pages)
-        if is_smaller or len(pages) < len(best.pages):
-            best = Arrangement(sizes, pages)
-    return best
+        fitting = [sizes for sizes in choices if fits_one_page([size.outer for size in sizes], rules)]
+        return fitting or _shrunk(items, rules, settings), rules
+    if fitting := [sizes for sizes in choices if all(_fits(size, rules) for size in sizes)]:
+        return fitting, rules
+    within = [own for item, size in zip(items, lightly) if (own := _within_page(item, size, rules, settings))]
+    return [within] * (len(within) == len(items)), rules
 
 
 def _rules(sizes: list[Sized], settings: MergeSettings) -> PageRules:
@@ -125,26 +102,18 @@ def _largest_scale(fits: Callable[[float], bool], highest: float) -> float | Non
     return low
 
 
-def _no_room(count: int, rules: PageRules) -> NoRoomError:
-    size = "x".join(map(str, rules.largest))
-    return NoRoomError(
-        f"A {size} page is too small for {count:,} region(s) and their padding. Raise max_size or lower padding"
-    )
+def _fits(size: Sized, rules: PageRules) -> bool:
+    return all(side <= largest for side, largest in zip(size.outer, rules.largest))
 
 
-def _within_page(item: Item, size: Sized, rules: PageRules, settings: MergeSettings) -> Sized:
-    def fits(size: Sized) -> bool:
-        return size.outer[0] <= rules.largest[0] and size.outer[1] <= rules.largest[1]
-
-    if fits(size):
+def _within_page(item: Item, size: Sized, rules: PageRules, settings: MergeSettings) -> Sized | None:
+    if _fits(size, rules):
         return size
-    scale = _largest_scale(lambda scale: fits(_sized(item, scale, BLOCK_PX, settings)), item.scale)
-    if scale is None:
-        raise _no_room(1, rules)
-    return _sized(item, scale, BLOCK_PX, settings)
+    scale = _largest_scale(lambda scale: _fits(_sized(item, scale, BLOCK_PX, settings), rules), item.scale)
+    return None if scale is None else _sized(item, scale, BLOCK_PX, settings)
 
 
-def _shrunk(items: Sequence[Item], rules: PageRules, settings: MergeSettings) -> list[Sized]:
+def _shrunk(items: Sequence[Item], rules: PageRules, settings: MergeSettings) -> list[list[Sized]]:
     cells, page_area = sum(not item.source_side for item in items), math.prod(rules.largest)
     cell_px = next((side for side in (_CELL_PX, 8) if cells * side * side <= page_area / 8), BLOCK_PX)
     # Trying every packer at every step of the search would cost far more than the percent that it gains.
@@ -155,6 +124,4 @@ def _shrunk(items: Sequence[Item], rules: PageRules, settings: MergeSettings) ->
 
     highest = 1 / min(item.weight for item in items)
     factor = _largest_scale(lambda factor: fits_one_page([size.outer for size in sizes_at(factor)], quick), highest)
-    if factor is None:
-        raise _no_room(len(items), rules)
-    return sizes_at(factor)
+    return [] if factor is None else [sizes_at(factor)]

@@ -1,0 +1,53 @@
+"""What images and plans cost. Planning weighs these figures, and the report shows them."""
+
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+from .errors import AtlasError
+
+_WITH_MIPS = 4 / 3
+
+
+class ImageCost(NamedTuple):
+    """An image as an engine holds it."""
+
+    key: Hashable  # Equal for one image, whichever material uses it.
+    width: int
+    height: int
+    has_alpha: bool
+    bits: int
+
+    @property
+    def texels(self) -> int:
+        return self.width * self.height
+
+    @property
+    def gpu_bytes(self) -> float:
+        """As RGBA, with mips."""
+        return self.texels * self.bits / 2 * _WITH_MIPS
+
+    @property
+    def compressed_bytes(self) -> float:
+        """As BC1, or as BC3, BC6H or BC7 where there is alpha or more than 8 bits."""
+        return self.texels * (1 if self.has_alpha or self.bits > 8 else 0.5) * _WITH_MIPS
+
+
+class Cost(NamedTuple):
+    """Of two layouts the lesser is the better: fewer materials, and then fewer texels."""
+
+    materials: int
+    texels: int
+
+
+def distinct(images: Iterable[ImageCost]) -> list[ImageCost]:
+    return list({image.key: image for image in images}.values())
+
+
+def check_working_memory(images: Iterable[ImageCost], largest_region_texels: int, limit_mb: int) -> None:
+    """Blender holds an image of more than 8 bits as floats."""
+    needed = sum(image.texels * (4 if image.bits == 8 else 16) for image in images) + 4 * largest_region_texels
+    if needed > limit_mb * 2**20:
+        raise AtlasError(
+            f"The atlas would need {needed / 2**20:,.0f} MB, and memory_limit is {limit_mb:,}. "
+            "Raise it, or set max_size with overflow Shrink"
+        )
