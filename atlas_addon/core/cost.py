@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from .errors import AtlasError
+from .images.pictures import Picture
 
 _WITH_MIPS = 4 / 3
 
@@ -11,11 +12,18 @@ _WITH_MIPS = 4 / 3
 class ImageCost(NamedTuple):
     """An image as an engine holds it."""
 
-    key: Hashable  # Equal for one image, whichever material uses it.
+    key: Hashable  # Equal for one file or equal content, however often it was loaded and whichever material uses it.
     width: int
     height: int
     has_alpha: bool
     bits: int
+    file_bytes: int = 0  # 0 if it has no file.
+
+    @staticmethod
+    def of(picture: Picture) -> "ImageCost":
+        width, height, bits = picture.width, picture.height, 16 if picture.is_float else 8
+        file_bytes = picture.file.size if picture.file else 0
+        return ImageCost((picture.name, width, height), width, height, picture.has_alpha, bits, file_bytes)
 
     @property
     def texels(self) -> int:

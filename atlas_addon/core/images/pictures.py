@@ -16,6 +16,11 @@ IDENTITY: Affine = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 RENDER_LAYER = ""
 
 
+class SourceFile(NamedTuple):
+    format: str  # As Blender names it: PNG, JPEG, WEBP and so on.
+    size: int  # In bytes.
+
+
 @dataclass(eq=False, slots=True)
 class Picture:
     """Images with equal content share one Picture, so identity is equality."""
@@ -31,6 +36,7 @@ class Picture:
     is_baked: bool = False
     is_thread_safe: bool = True
     unmultiplied: "Picture | None" = None  # The source, if this is its color times its alpha.
+    file: SourceFile | None = None  # None for what was baked, generated or painted and not saved.
 
 
 class Sampler(NamedTuple):

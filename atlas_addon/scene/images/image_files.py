@@ -17,6 +17,7 @@ class Header(NamedTuple):
     has_alpha: bool
     is_plain: bool  # Known to decode to the very bytes that Blender's own reader gives.
     path: Path | str
+    format: str
 
 
 @cache
@@ -37,14 +38,14 @@ def read_header(path: Path | str) -> Header | None:
     """None if the file is no PNG, and OpenImageIO is missing or does not know it. Blender may still know it."""
     with suppress(OSError):
         if png := read_png_header(path):
-            return Header(png.width, png.height, png.has_alpha, png.bits <= 8 and bool(openimageio()), path)
+            return Header(png.width, png.height, png.has_alpha, png.bits <= 8 and bool(openimageio()), path, "PNG")
     if not openimageio() or not (reader := _open(path)):
         return None
     spec, kind = reader.spec(), reader.format_name()
     is_gray_or_rgb = spec.nchannels in (1, 3) and not spec.get("jpeg:ColorSpace")
     is_plain = kind in ("jpeg", "webp") and is_gray_or_rgb and spec.format == "uint8"
     reader.close()
-    return Header(spec.width, spec.height, spec.nchannels in (2, 4), is_plain, path)
+    return Header(spec.width, spec.height, spec.nchannels in (2, 4), is_plain, path, kind.upper())
 
 
 def decode(path: Path | str, shown_as: str) -> Pixels:

@@ -16,7 +16,7 @@ from ...core.cost import ImageCost
 from ...core.errors import CannotMergeError, UnreadableImageError
 from ...core.images.cache import CACHE_BYTES, Duplicates, TexelCache
 from ...core.images.color import without_alpha
-from ...core.images.pictures import Picture, with_alpha_applied
+from ...core.images.pictures import Picture, SourceFile, with_alpha_applied
 from ...core.ndarrays import Pixels
 from ...core.options import MAX_PAGE_SIDE
 from ..blender_types import Image
@@ -89,6 +89,7 @@ class ImageLibrary:
             is_straight=has_alpha and alpha_mode != "CHANNEL_PACKED" and not image.colorspace_settings.is_data,
             is_float=source.is_float,
             is_thread_safe=source.is_thread_safe,
+            file=SourceFile(header.format if header else image.file_format, stored_bytes) if stored_bytes else None,
         )
 
         def content() -> bytes:
@@ -233,9 +234,9 @@ class ImageRef:
 
     def costs(self) -> list[ImageCost]:
         if self.is_tiled:
-            return [ImageCost((self, tile.number), tile.size[0], tile.size[1], False, 8) for tile in self.image.tiles]
+            tiles = self.image.tiles
+            return [ImageCost((self.file, tile.number), tile.size[0], tile.size[1], False, 8) for tile in tiles]
         try:
-            picture = self._stored_picture(0)
+            return [ImageCost.of(self._stored_picture(0))]
         except CannotMergeError:
             return []
-        return [ImageCost(self, picture.width, picture.height, picture.has_alpha, 16 if picture.is_float else 8)]

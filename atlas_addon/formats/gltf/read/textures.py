@@ -4,13 +4,14 @@ import hashlib
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from urllib.parse import unquote
 
 import numpy as np
 
 from ....core.cost import ImageCost
 from ....core.errors import CannotMergeError, UnreadableImageError
-from ....core.images.pictures import RENDER_LAYER, Affine, Picture, Sampler
+from ....core.images.pictures import RENDER_LAYER, Affine, Picture, Sampler, SourceFile
 from ....core.names import first_free
 from ..document import Bytes, Document, Json
 
@@ -66,7 +67,8 @@ class Pictures:
         # Planning tells files apart by their names.
         twin = self._by_content.get((digest, not is_srgb))
         self._names.add(name := twin.name if twin else first_free(name, self._names.__contains__))
-        return self._decode(data, name, is_srgb)
+        file = SourceFile((mime_type(data) or "").removeprefix("image/").upper(), len(data))
+        return replace(self._decode(data, name, is_srgb), file=file)
 
 
 class Textures:
@@ -107,7 +109,7 @@ class Textures:
         for index, is_srgb in indices:
             with suppress(CannotMergeError):
                 picture = self._pictures.get(self._document, self._source(index), is_srgb)
-                found.append(ImageCost(picture.name, picture.width, picture.height, picture.has_alpha, 8))
+                found.append(ImageCost.of(picture)._replace(bits=8))
         return found
 
 
