@@ -7,7 +7,7 @@ from itertools import count
 
 MODEL_SUFFIXES = (".blend", ".glb", ".gltf", ".vrm", ".fbx", ".obj")
 INPUT_SUFFIXES = (*MODEL_SUFFIXES, ".usd", ".usda", ".usdc", ".usdz", ".pmx")
-_MAX_BYTES = 100
+_MAX_BYTES = 100  # Leaves room for folders and endings in Windows' paths of 260 characters.
 _RESERVED = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9\u00b9\u00b2\u00b3]) *(\..*)?", re.IGNORECASE)
 
 

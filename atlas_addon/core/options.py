@@ -11,7 +11,7 @@ from .errors import UsageError
 Value = TypeVar("Value")
 Choices = Mapping[str, tuple[str, str]]  # Identifier to label and tooltip.
 
-MAX_PAGE_SIDE = 16384
+MAX_PAGE_SIDE = 16384  # The largest texture that Direct3D 11, Metal and Unity take.
 OVERWRITE_TIP = "Replace outputs that Atlas did not write, or that were changed since"
 _TYPE_WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 

@@ -15,7 +15,7 @@ from ..core.names import folded
 _ZSTANDARD_MAGIC = b"\x28\xb5\x2f\xfd"
 _ENDING = b".png\0"
 _MAX_PATH_BYTES = 1024  # Blender's limit.
-_CHUNK_BYTES = 1 << 20
+_CHUNK_BYTES = 1 << 20  # A .blend can be larger than the free memory.
 _PATH_START = re.compile(r"(?=/|[A-Za-z]:/)")
 
 

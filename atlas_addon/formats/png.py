@@ -13,6 +13,7 @@ from ..core.threads import stream_in_parallel
 
 # Fixed, so that the bytes do not depend on the number of threads.
 _STRIP_BYTES = 1 << 20
+# A sample costs a sixty-fourth of its strip. The buffer is just under the 64 KB at which zlib slides its window.
 _SAMPLE_BYTES, _ZLIB_BUFFER = 1 << 14, 65_000
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
@@ -126,8 +127,9 @@ def _suits_runs(lines: Pixels) -> bool:
     """Run lengths alone are quick, and suit photographs and empty space. Art that repeats needs real matching."""
     sample = lines[len(lines) // 2 :][: max(1, _SAMPLE_BYTES // lines.shape[1])]
     by_runs = len(_by_runs(sample))
-    if by_runs < sample.size / 12:
+    if by_runs < sample.size / 12:  # Flat art, where matching is quick and gains most.
         return np.count_nonzero(lines) == len(lines)  # Nothing but the filter's number.
+    # Matching is several times slower, so it has to save 15%.
     return len(_deflated(sample, zlib.Z_DEFAULT_STRATEGY, 1)) > 0.85 * by_runs
 
 

@@ -23,7 +23,7 @@ from ..formats.sprites.writers import stage_descriptions
 from ..scene.images.sprite_images import add_images, open_sprite
 from .progress import Progress, Steps, within
 
-_TEXELS_PER_STEP = 1 << 20
+_TEXELS_PER_STEP = 1 << 20  # For each worker. Short enough for the window to answer in between.
 _NOTES_SHOWN = 12
 
 

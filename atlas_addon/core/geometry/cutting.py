@@ -115,6 +115,7 @@ def _with_crossings(
     order = np.lexsort((along, edges[asker]))
     asker, line, along, reach = asker[order], line[order], along[order], np.abs(span[order]) / limits[2][asker[order]]
     is_new = np.ones(len(asker), bool)
+    # Neighbors compute one crossing with different rounding. Within half the slack, it is one vertex.
     is_new[1:] = (np.diff(edges[asker]) != 0) | (np.diff(along) * np.maximum(reach[1:], reach[:-1]) > 0.5)
     vertex_edges, vertex_along = edges[asker][is_new], np.append(along[is_new], [0.0])
 

@@ -90,6 +90,7 @@ def overlapping_triangles(points: Floats, triangles: Ints, samples_across: int =
     corners = grid[:, triangles]
     first, last = np.ceil(corners.min(axis=2)).astype(np.intp), np.floor(corners.max(axis=2)).astype(np.intp)
     columns, rows = last - first + 1
+    # More tests would take seconds, and under 8 samples across would miss whole islands.
     if (columns * rows).sum() > 4_000_000 and samples_across > 8:
         return overlapping_triangles(points, triangles, samples_across // 2)
     triangle, place = runs(columns * rows)

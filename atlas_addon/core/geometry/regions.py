@@ -11,9 +11,9 @@ from .faces import face_bounds
 
 # UVs this close to a texel border, in texels, count as on it.
 SLACK_PX = 0.02
-_GRID_CELLS = 128
-_TOO_SMALL_TO_SPLIT = 64 * 64
-_WORTH_SPLITTING = 0.85  # The parts must need no more than this share of the whole.
+_GRID_CELLS = 128  # A gap that is narrower than one of these saves under 1%.
+_TOO_SMALL_TO_SPLIT = 64 * 64  # The padding of its parts would take what they save.
+_WORTH_SPLITTING = 0.85  # Parts must need at most this share of the whole: packing them loses about the rest.
 
 _Box = tuple[int, int, int, int]  # Grid rows, then columns.
 
@@ -69,7 +69,7 @@ def find_regions(points: Floats, starts: Ints, whole: Window, padding_px: int, m
 
 def _is_crowded(points: Floats, whole: Window) -> bool:
     """A quick look at some corners of a dense mesh, which spares finding every face's bounds."""
-    if points.shape[1] < 4096:
+    if points.shape[1] < 4096:  # Sixteen corners a cell, or a full one could look empty.
         return False
     x, y = points[:, :: points.shape[1] // 4096 | 1]
     cells = ((x - whole.x) * (15.99 / whole.width)).astype(np.intp) * 16

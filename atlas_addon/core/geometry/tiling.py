@@ -14,7 +14,9 @@ from .regions import SLACK_PX, Regions, bounding_window
 
 # Whole islands may cost this much more than loose faces, since parting an island adds vertices on export.
 _ISLAND_ALLOWANCE = 1.15
+# Storing a rim of this much, or a small patch, costs less than the vertices that cutting it off would add.
 _OVERHANG_ALLOWANCE, _SMALL_OVERHANG_TEXELS = 1.25, 96 * 96
+# Worth a draw call: the tile twice with some overhang, or a sixty-fourth of a usual page.
 _REPEAT_ALLOWANCE, SMALL_REPEAT_TEXELS = 2.5, 512 * 512
 _ANY_LINE = 1e12
 

@@ -10,9 +10,9 @@ from ..ndarrays import Floats, Ints, group_bounds, next_in_loop, pair_keys
 from ..options import MAX_PAGE_SIDE
 from .faces import area_vectors, face_bounds, linked_faces, overlapping_triangles, per_corner
 
-_MARGIN_PX = 2
+_MARGIN_PX = 2  # Filtering reads one texel past an island, and two at the next mip.
 _LEAST_SIDE_PX = 2  # Thinner islands would miss every texel center.
-MAX_ISLANDS = 30_000
+MAX_ISLANDS = 30_000  # Their margins alone would fill a canvas of 1000 pixels.
 
 
 class Unwrap:
@@ -50,6 +50,7 @@ class Unwrap:
         width, height = self._extent
         border = 2 * _MARGIN_PX + 1
         a, b = float((width * height).sum()) + 1e-20, float((width + height).sum()) * border
+        # Shelves fill about 80%. Where margins would take it all, the canvas grows to leave the islands a tenth.
         room = max(0.8 * side_px**2 - len(width) * border**2, 0.1 * side_px**2)
         return min(
             2 * room / (b + math.sqrt(b * b + 4 * a * room)), 2 * side_px / max(float(self._extent.max()), 1e-20)

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from ..ndarrays import Pixels
 from .pictures import Picture
 
-CACHE_BYTES = 128 << 20
-_SMALL_TEXELS = 128 * 128
+CACHE_BYTES = 128 << 20  # Two 4096 px images: planning seldom reads more, and any machine can spare it.
+_SMALL_TEXELS = 128 * 128  # Opening such a file takes longer than decoding it, and thousands fit.
 
 
 class TexelCache:

@@ -56,7 +56,7 @@ class Tile(NamedTuple):
     @property
     def is_sheared(self) -> bool:
         a, b, _, d, e, _ = self.matrix
-        return abs(a * b + d * e) > 1e-6 * abs(a * e - b * d)
+        return abs(a * b + d * e) > 1e-6 * abs(a * e - b * d)  # More than float32 angles leave.
 
 
 @dataclass(frozen=True)

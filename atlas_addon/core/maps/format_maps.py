@@ -81,6 +81,7 @@ def _halve_specular(maps: GroupMaps, sources: list[TextureSource]) -> None:
     if (feed := maps.feeds.get(SPECULAR)) is None:
         return
     own = [source for source in sources if source.uv_set == feed.spec.uv_set]
+    # Half, and what rounding adds.
     if all(range_of(SPECULAR, c.inputs[SPECULAR], c.grid, c.regions.windows)[1] <= 0.501 for c in own):
         feed.spec.channels[feed.first] = feed.spec.channels[feed.first]._replace(scale=0.5)
 

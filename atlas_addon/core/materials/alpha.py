@@ -15,7 +15,7 @@ from ..shading.terms import Operation, Table, Term, Varying, bounds, clamp, samp
 from ..tolerances import UNNOTICED_SHARE
 from .surfaces import Patch
 
-_USAGE_CELLS = 256
+_USAGE_CELLS = 256  # Across a texture: fine enough to tell a face from its neighbor on a sheet, and quick.
 _BLEND_SETTINGS = ("surface_render_method", "use_transparency_overlap")
 
 
@@ -27,7 +27,7 @@ def settle_alpha(split: SplitMaterial, patches: list[Patch] | None, can_round: b
     threshold = _as_threshold(alpha)
     lowest, soft_share = _measure(alpha, patches) if isinstance(alpha, Varying) else (alpha, float(alpha > 0))
     is_dithered = split.settings["surface_render_method"] == "DITHERED"
-    if lowest > 0.999:
+    if lowest > 0.999:  # It would be stored as 255.
         return replace(split, inputs=split.inputs | {ALPHA: (1.0,)}, traits=split.traits | {"is_soft": False})
     traits = split.traits | {"use_transparent_shadow": split.settings["use_transparent_shadow"]}
     # Rounding alpha hardens the half-texel ramps at its edges. It is done unasked only where they are rare.
@@ -63,6 +63,7 @@ def _as_threshold(alpha: Term) -> tuple[Term, float] | None:
 def _centered(value: Term, cutoff: float) -> Term:
     """Move the cutoff to 0.5 along a straight line, so that filtering finds the edge where it was."""
     low, high = bounds(value)
+    # Past 100, as with floats, 8 bits of the whole range could not place the edge, so only 0..1 is kept.
     reach = max(cutoff - low, high - cutoff) if low > -100 and high < 100 else max(abs(cutoff), abs(1 - cutoff))
     return value if (cutoff, reach) == (0.5, 0.5) else clamp((value - cutoff) * (0.5 / reach) + 0.5)
 
@@ -89,8 +90,8 @@ def _measure(alpha: Term, patches: list[Patch] | None) -> tuple[float, float]:
         total += np.count_nonzero(is_used)
         if values.min() < 1 and is_used.any():
             lowest = min(lowest, float(values[is_used].min()))
-            is_soft = (values > 0.01) & (values < 0.99)
-            if not grid.is_crisp:
+            is_soft = (values > 0.01) & (values < 0.99)  # Compression leaves clear and solid two steps off.
+            if not grid.is_crisp:  # Filtering makes a ramp of each jump from clear to solid.
                 is_soft[1:] |= np.abs(np.diff(values, axis=0)) > 0.5
                 is_soft[:, 1:] |= np.abs(np.diff(values, axis=1)) > 0.5
             soft += np.count_nonzero(is_soft & is_used)

@@ -137,8 +137,9 @@ class Bake:
 
     def _uvs_can_hold_it(self) -> bool:
         uv_areas, extent = flat_areas(self.uvs, self.starts), np.ptp(self.uvs, axis=1).prod()
-        if uv_areas.sum() <= 0.1 * extent or not extent:
+        if uv_areas.sum() <= 0.1 * extent or not extent:  # Nine tenths of the canvas would be wasted.
             return False
+        # A quarter of the mean sharpness shows as a blur, unless it is on only a speck of the surface.
         is_starved = uv_areas * self._areas.sum() < self._areas * uv_areas.sum() / 16
         is_even = self._areas[is_starved].sum() < 0.005 * self._areas.sum()
         return bool(is_even and not len(overlapping_triangles(self.uvs, self.triangles)))
@@ -154,13 +155,15 @@ class Bake:
         image_size = self._image_size()
         base = np.array(image_size or (256, 256), float)
         covered = np.maximum((high - low) * base, 1)
+        # The 3% lets a side of 250 mean 256. A strip may be no longer than a usual page.
         fitting = min(1.03 * side / math.sqrt(covered.prod()), 4096 / covered.max())
         if self._density and uv_per_meter:
             fitting = 1.999 * self._density / uv_per_meter / math.sqrt(base.prod())
+        # Images keep their own resolution up to the texels of a usual page, in a strip of up to twice its side.
         elif image_size and covered.max() <= 8192 and covered.prod() <= 4100**2:
             fitting = max(fitting, 1) if side > _SIDES_PX[0] else 1
         scale = base * 2.0 ** math.floor(math.log2(fitting))
-        first = np.floor(low * scale + 0.01)
+        first = np.floor(low * scale + 0.01)  # A hundredth of a texel is rounding in the UVs.
         size = np.maximum(np.ceil(high * scale - 0.01) - first, 1)
         if size.max() > MAX_PAGE_SIDE:
             raise CannotMergeError(f"Baking it needs more than {MAX_PAGE_SIDE} pixels a side", "Lower bake_density")
@@ -214,6 +217,7 @@ class Bake:
             )
         )
         is_direct = all(node.kind == "TexImage" and node.props["interpolation"] == "Linear" for node in readers)
+        # A smaller image has texels so large that filtering after the nodes, and not before, would show.
         return self.is_flat and is_direct and min(self._image_size() or (0,)) >= 256
 
     def split(self) -> SplitMaterial:

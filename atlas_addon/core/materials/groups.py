@@ -65,6 +65,7 @@ def is_alike(terms: Any, shared: Any) -> bool:
     """Whether an input can take the constant that its group shares."""
     if terms == shared:
         return True
+    # Closer than a step of 16 bits, so no map could tell them apart.
     return is_constant(terms) and all(abs(a - b) <= 1e-5 * max(abs(b), 1) for a, b in zip(terms, shared))
 
 

@@ -20,7 +20,7 @@ from .sampling import Window
 from .spans import Span
 from .texels import Loaded, is_srgb_channel, paint_window, stored_constant
 
-_BATCH_TEXELS_PER_WORKER = 1 << 23
+_BATCH_TEXELS_PER_WORKER = 1 << 23  # Bounds the decoded images that are held at once, and the wait for Esc.
 
 
 class Blit(NamedTuple):

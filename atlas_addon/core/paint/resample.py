@@ -50,7 +50,7 @@ def _taps(span: Span, size: int) -> tuple[Ints, Floats]:
     low = span.start + (np.arange(span.length) + 0.5) * span.step - width / 2
     indices = np.floor(low).astype(np.intp) + np.arange(math.ceil(width) + 1)[:, None]
     weights = np.clip(np.minimum(indices + 1, low + width) - np.maximum(indices, low), 0, None) / width
-    needed = weights.max(axis=1) > 1e-9
+    needed = weights.max(axis=1) > 1e-9  # Else the tap is there only by rounding.
     return np.clip(indices[needed], 0, size - 1), weights[needed].astype(np.float32)
 
 

@@ -104,6 +104,7 @@ def on_grid(sampler: Sampler, pixels: Pixels, grid_size: tuple[int, int], window
 
 
 def _is_whole(span: Span) -> bool:
+    # A shift of a hundredth of a texel does not show, and a copy stays sharp.
     return abs(span.step - 1) * span.length < 0.01 and abs(span.start - round(span.start)) < 0.01
 
 

@@ -16,6 +16,8 @@ from .spans import TWO_TAP_STEP, Span
 _STRIP_TEXELS = 1 << 18  # With smaller strips, threads mostly wait for each other.
 # Bytes that are linear already are blended as 16-bit integers, which is faster than floats. A share then has 6 bits.
 _WHOLE_SHARE = 64
+# Bending doubles the work, so it is done only where it would change this share of the texels by this much.
+# The stride is a prime, so that the sampled lines do not fall in step with a pattern.
 _VISIBLE_BEND, _RARE_SHARE, _SAMPLE_STRIDE = 10 / 255, 0.005, 47
 
 

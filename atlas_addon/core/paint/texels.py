@@ -14,7 +14,7 @@ from .sampling import Window, channel_of, linear_channel, no_denser_than, on_gri
 
 Loaded = Mapping[Picture, Pixels]
 
-_STRIP_TEXELS = 1 << 17
+_STRIP_TEXELS = 1 << 17  # Keeps a strip's floats small, and numpy's calls few.
 _EVERY_BYTE = np.arange(256, dtype=np.uint8)[:, None]
 
 
@@ -36,6 +36,7 @@ def _strips(
 
 
 def _is_enlarged(sampler: Sampler, pixels: Pixels, grid_size: tuple[int, int]) -> bool:
+    # From 512 on, the steps are too small on screen, and floats would cost much memory.
     return max(pixels.shape[:2]) < min(max(grid_size), 512) and sampler.interpolation != "Closest"
 
 

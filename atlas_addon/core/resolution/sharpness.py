@@ -78,5 +78,6 @@ def sharpened(grid: TexelGrid, inputs: Mapping[InputKey, Terms]) -> TexelGrid:
 def _is_on_grid(terms: Terms) -> bool:
     samplers = samplers_of(terms)
     is_turned = any((s.matrix[0] and s.matrix[1]) or (s.matrix[3] and s.matrix[4]) for s in samplers)
+    # Less than a hundredth of a texel is rounding, and is painted as a copy.
     is_shifted = any((s.matrix[2] * s.picture.width) % 1 > 0.01 and not s.picture.is_baked for s in samplers)
     return not is_turned and not is_shifted and len({sampler.interpolation for sampler in samplers}) < 2

@@ -98,7 +98,7 @@ def _grid(readings: tuple[tuple[int, int, Affine, tuple[str, str], str], ...]) -
                     period = period and own and max(period, own)
                     spans_tile = (step, matrix[3 * row + 2]) in ((1, 0), (-1, 1)) and not matrix[3 * row + 1 - axis]
                     is_clamped &= spans_tile and not repeats
-        sides.append(math.ceil(side - 1e-3))
+        sides.append(math.ceil(side - 1e-3))  # Rounding in a scale adds no texel.
         periods.append(period)
         clamps.append(is_clamped and not period)
     is_crisp = all(interpolation == "Closest" for *_, interpolation in readings)

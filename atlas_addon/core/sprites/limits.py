@@ -7,10 +7,10 @@ from ..layout.packers import Size
 from ..layout.pages import PageRules
 from ..options import MAX_PAGE_SIDE
 
-MAX_SPRITES = 50_000
-MAX_SPRITES_FOR_MAXRECTS = 5_000
-MAX_TEXELS = 1 << 30
-MAX_PAGES = 256
+MAX_SPRITES = 50_000  # Each is a file to open, and a frame in every description.
+MAX_SPRITES_FOR_MAXRECTS = 5_000  # Its time grows faster than their number.
+MAX_TEXELS = 1 << 30  # 4 GB as RGBA.
+MAX_PAGES = 256  # More comes from a wrong max size or padding.
 
 
 def check_count(count: int) -> None:

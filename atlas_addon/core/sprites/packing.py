@@ -16,7 +16,7 @@ from .limits import check_area, check_fits
 from .settings import SpriteSettings
 from .sheet import Animation, Frame, Rect, Sheet, SheetPage
 
-_TEXELS_PER_STEP = 1 << 20
+_TEXELS_PER_STEP = 1 << 20  # Short enough for the window to answer in between.
 _EXTEND = ("EXTEND", "EXTEND")
 
 

@@ -13,7 +13,7 @@ SHEET_FORMATS: Choices = {
     "LIBGDX": ("libGDX", "One TextureAtlas file for all pages"),
     "TEXTUREPACKER": ("PixiJS and Phaser", "TexturePacker's JSON hash"),
 }
-_DEFAULT_SIDE = 4096
+_DEFAULT_SIDE = 4096  # Every platform takes it.
 
 
 @dataclass(frozen=True)

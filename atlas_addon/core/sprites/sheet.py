@@ -38,7 +38,7 @@ class Marks:
         return Marks(
             self.origin and (self.origin[0] * across, self.origin[1] * down),
             {name: box(rect) for name, rect in self.boxes.items()},
-            # Rounded down, so that opposite borders never overlap.
+            # Rounded down, so that opposite borders never overlap. The 1e-6 makes up for float error.
             self.borders and Borders(*(int(side * by + 1e-6) for side, by in zip(self.borders, (across, down) * 2))),
         )
 

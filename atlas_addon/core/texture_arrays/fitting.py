@@ -11,7 +11,8 @@ from ..ndarrays import power_of_two_above
 from ..paint.sampling import Window
 from .catalog import Slice
 
-_MAX_UNTILED_PX = 4100
+_MAX_UNTILED_PX = 4100  # A usual page and its margins. Every slice of the array would grow to this one.
+# A margin of two texels is not worth four times the memory, and in a large slice 2% does not show.
 _MAY_SHRINK_FROM_PX, _MAY_SHRINK_TO = 512, 0.98
 
 
@@ -25,7 +26,6 @@ class _Extent(NamedTuple):
     def side(self) -> int:
         if not self.is_free:
             return self.length
-        # A margin of two texels is not worth four times the memory.
         return power_of_two_above(int(self.length * (_MAY_SHRINK_TO if self.length > _MAY_SHRINK_FROM_PX else 1)))
 
 

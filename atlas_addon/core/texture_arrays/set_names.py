@@ -22,7 +22,7 @@ _KIND_OF = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in s
 _SPACES = {"srgb": "sRGB", "linear": "linear", "raw": "linear"}
 _WRAPS = {"repeat": "REPEAT", "clamp": "EXTEND", "mirror": "MIRROR"}
 _SEPARATORS = "_-. "
-_LONGEST_SUFFIX_WORDS = 3
+_LONGEST_SUFFIX_WORDS = 3  # As in occlusion_roughness_metallic.
 
 
 class SetFile(NamedTuple):

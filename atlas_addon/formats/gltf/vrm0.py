@@ -35,7 +35,7 @@ def as_extension(properties: Json, base_color: list[float]) -> Json | None:
     colors = {name: value for name, value in vectors.items() if name.endswith("Color")}
     for name in colors.keys() & _SRGB_COLORS:
         linear = [*srgb_to_linear(np.array(colors[name][:3], float)).tolist(), *colors[name][3:]]
-        # Exporters write the color twice. Taking the two for equal lets them share a map.
+        # Exporters write the color twice, and round each. Taking the two for equal lets them share a map.
         colors[name] = base_color if np.allclose(linear, base_color, atol=1e-3) else linear
     keywords = {name: is_on for name, is_on in properties.get("keywordMap", {}).items() if name != "_NORMALMAP"}
     rest = {key: value for key, value in properties.items() if key not in (*_GROUPS, "name")}

@@ -17,7 +17,7 @@ from ...core.sprites.sheet import Animation, Borders, Marks, Rect, Tag
 from ..json_files import parse_json
 from .common import quoted
 
-_LARGEST_NUMBER = 1_000_000
+_LARGEST_NUMBER = 1_000_000  # Far past any page, and still exact in an engine's float32.
 # Keys by which a sheet's own description is known, should one be called sprites.json.
 _SHEET_KEYS = {"image", "meta", "texture", "textures"}
 
@@ -88,6 +88,7 @@ class Metadata:
         if "duration" in entry:
             fps = 1000 / _number(entry["duration"], f"duration of {where}, in milliseconds a frame,", 1)
         else:
+            # The least is that of the fps setting: engines divide by it.
             fps = _number(entry["fps"], f"fps of {where}", 0.001) if "fps" in entry else animation.fps
         tags = {
             name: _tag(tag, f"the tag {quoted(name)} of {where}", len(animation.frames))

@@ -67,6 +67,7 @@ def _bake_takes(scene_data: Any) -> tuple[list[object], set[tuple[object, object
                 camera: key for camera, key in scene_data.data_cameras.items() if camera.bdata.data in moving
             },
         )
+        # A range comes from ticks, and can miss its frame by rounding.
         start = math.floor(min(clip.action.frame_range[0] for clip in clips) + 1e-3)
         end = math.ceil(max(clip.action.frame_range[1] for clip in clips) - 1e-3)
         objects = {wrapper for owner in moving for wrapper in wrappers.get(owner, ())}

@@ -154,7 +154,7 @@ def frame_rate(scene: Scene) -> float:
 def set_frame_rate(rate: float, actions: Iterable[Action] = ()) -> None:
     """The keys of these actions stay at their times in seconds."""
     scene = blender.context.scene
-    if abs((factor := rate / frame_rate(scene)) - 1) > 1e-6:
+    if abs((factor := rate / frame_rate(scene)) - 1) > 1e-6:  # The scene holds its rate as float32.
         _stretch(set(actions), factor)
         scene.render.fps, scene.render.fps_base = round(rate), round(rate) / rate
 

@@ -48,6 +48,7 @@ def make_cuts(mesh: Mesh, cut: Cut) -> None:
     if had_normals:
         clear_custom_normals(mesh)
     # New vertices would get normals of their own, and the shading would show where the cuts run.
+    # A change of 0.01 is about one step of a normal map.
     if had_normals or np.abs(corner_normals(mesh) - normals).max() > 0.01:
         was_sharp = _sharp_edges(mesh)
         mesh.normals_split_custom_set(normals.tolist())

@@ -110,6 +110,7 @@ def _keep_only_vertices(mesh: Mesh, sources: Ints, weights: Floats) -> None:
         for vertex, own_sources, shares in zip(added, sources.tolist(), weights.tolist()) if groups else ():
             total: dict[int, float] = {}
             for source, share in zip(own_sources, shares):
+                # A share that is only rounding must not put the vertex into a group.
                 for group, weight in editable.verts[source][groups].items() if share > 1e-9 else ():
                     total[group] = total.get(group, 0.0) + weight * share
             for group, weight in total.items():

@@ -132,6 +132,7 @@ class MeshGeometry:
         return [tuple(map(abs, obj.matrix_world.to_scale()[:])) for obj in self._objects]
 
     def has_varied_scale(self) -> bool:
+        # Bumps that are 1% steeper look the same.
         return min(map(min, self._scales)) < 0.99 * max(map(max, self._scales))
 
     def corner_verts(self) -> Ints:

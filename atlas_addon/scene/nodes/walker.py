@@ -13,6 +13,7 @@ from ..images.library import ImageLibrary, ImageRef
 from .kinds import LAYER_SETTINGS, NodeType, is_implicit, node_type, socket_layout
 from .settings import plain, read_settings
 
+# Each node in a row takes several of Python's 1,000 stack frames. Nested groups can multiply into millions of nodes.
 MAX_CHAIN, MAX_NODES = 120, 20_000
 _DATA_TYPES = ("VALUE", "RGBA", "VECTOR", "SHADER")
 # Stands for a link that leads nowhere, such as one from a muted node. The socket's own value then counts.

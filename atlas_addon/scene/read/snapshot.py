@@ -27,7 +27,7 @@ from .materials import MaterialReader
 from .modifiers import limits_of, uv_slide
 from .scope import first_collections, is_editable, model_name
 
-MAX_FACES = 50_000_000
+MAX_FACES = 50_000_000  # The arrays of such a mesh take several gigabytes.
 _LINKED = CannotMergeError("It is linked from a library", "Make it local, or merge in its own file")
 
 

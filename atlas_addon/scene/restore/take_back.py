@@ -48,7 +48,7 @@ def share_again(objects: Sequence[MeshObject], origin: Mesh | None) -> Mesh | No
     copy = objects[0].data
     if origin is None or origin == copy or copy.shape_keys or copy.materials[:] != origin.materials[:]:
         return None
-    if copy.unit_test_compare(mesh=origin, threshold=1e-7) != "Same":
+    if copy.unit_test_compare(mesh=origin, threshold=1e-7) != "Same":  # Only rounding may differ.
         return None
     for obj in objects:
         obj.data = origin

@@ -69,7 +69,7 @@ class Shape(NamedTuple):
         for name in shape.attributes.keys() & {"NORMAL", "TANGENT"}:
             values = shape.attributes[name].values
             # Where opposite directions cancel, the nearest one counts. So does its tangent's sign.
-            is_lost = np.linalg.norm(values[:, :3], axis=1) < 1e-4
+            is_lost = np.linalg.norm(values[:, :3], axis=1) < 1e-4  # What is left is rounding.
             old = self.attributes[name].floats()[nearest]
             values[is_lost], values[:, 3:] = old[is_lost], old[:, 3:]
             scaled = new if self.attributes[name].values.dtype.kind == "f" else slice(None)
