@@ -18,6 +18,16 @@ class Totals:
 
 
 @dataclass
+class FileSize:
+    bytes: int
+    is_estimate: bool  # Some image has no file yet.
+
+    def text(self) -> str:
+        size = megabytes(self.bytes) if self.bytes >= 2**20 else f"{self.bytes / 2**10:,.0f} KB"
+        return f"~{size}" if self.is_estimate else size
+
+
+@dataclass
 class MaterialReport:
     name: str
     status: str  # MERGED, LEFT_OUT, EXCLUDED, or ALONE if nothing else has its shader.
@@ -61,6 +71,7 @@ class Report:
     left_out: list[LeftOut]
     pages: list[PageReport]
     notes: list[str]
+    image_files: dict[str, FileSize]  # Before and after.
     losses: list[str] = field(default_factory=list)  # Objects and motion that the written format cannot hold.
     not_joined: dict[str, list[str]] = field(default_factory=dict)  # Objects, by the reason.
 
@@ -100,9 +111,9 @@ class Report:
             ("GPU memory", "gpu_bytes", megabytes),
             ("Compressed", "gpu_bytes_compressed", megabytes),
         )
-        return [
-            (label, shown(getattr(self.before, name)), shown(getattr(self.after, name))) for label, name, shown in rows
-        ]
+        both = self.before, self.after
+        figures = [(label, shown(getattr(both[0], name)), shown(getattr(both[1], name))) for label, name, shown in rows]
+        return [*figures, ("Image files", self.image_files["before"].text(), self.image_files["after"].text())]
 
     def text(self) -> str:
         lines = [
@@ -114,6 +125,8 @@ class Report:
             lines.append(
                 f"Page {number}: {page.width}x{page.height}, {page.fill:.0%} full, {bleeding}; {', '.join(page.files)}"
             )
+        if any(size.is_estimate for size in self.image_files.values()):
+            lines[len(self.comparison())] += "  (~ is an estimate)"
         scales: dict[str, list[str]] = {}
         for material in self.materials:
             lines += [f'"{material.name}": {note}' for note in material.notes if material.status != "LEFT_OUT"]

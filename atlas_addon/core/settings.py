@@ -101,6 +101,17 @@ class MergeSettings:
     )
     directory: str = option("", "Folder", "Where the images go. Empty means textures, beside the file", path="DIR")
     name: str = option("", "Name", "Start of the image and material names. Empty means the model's name")
+    image_format: str = option(
+        "AUTO",
+        "Image Format",
+        "File format of the maps. A map that it cannot hold is a PNG",
+        choices={
+            "AUTO": ("Automatic", "PNG. In a written glTF file, maps from JPEG or WebP sources stay so"),
+            "PNG": ("PNG", "Exact, and the largest"),
+            "JPEG": ("JPEG", "At the lowest quality that does not show. It has no alpha"),
+            "WEBP": ("WebP", "At the lowest quality that does not show. glTF readers need EXT_texture_webp"),
+        },
+    )
     region_format: frozenset[str] = option(
         frozenset(), "Region Files", "Also write where each material lies in the atlas", choices=SHEET_FORMATS
     )

@@ -1,4 +1,4 @@
-"""Find which PNG files another .blend names, by searching its bytes.
+"""Find which image files another .blend names, by searching its bytes.
 
 Blender could link its images and tell, but that can crash, and would take the user's open work with it.
 """
@@ -13,7 +13,6 @@ from pathlib import Path
 from ..core.names import folded
 
 _ZSTANDARD_MAGIC = b"\x28\xb5\x2f\xfd"
-_ENDING = b".png\0"
 _MAX_PATH_BYTES = 1024  # Blender's limit.
 _CHUNK_BYTES = 1 << 20  # A .blend can be larger than the free memory.
 _PATH_START = re.compile(r"(?=/|[A-Za-z]:/)")
@@ -23,7 +22,7 @@ def may_show(blend: Path, file: Path) -> bool:
     """One that cannot be read may show anything."""
     try:
         status = blend.stat()
-        texts = _png_texts(blend, (status.st_mtime_ns, status.st_size))
+        texts = _texts_ending_in(file.suffix, blend, (status.st_mtime_ns, status.st_size))
     except Exception:  # Zstandard has an error class of its own, and some builds of Blender lack it.
         return True
     # Whatever lies before a path in the file may look like text too, so each place where one could start is tried.
@@ -34,13 +33,13 @@ def may_show(blend: Path, file: Path) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _png_texts(blend: Path, stamp: tuple[int, int]) -> frozenset[str]:
-    texts, tail = set(), b""
+def _texts_ending_in(suffix: str, blend: Path, stamp: tuple[int, int]) -> frozenset[str]:
+    texts, tail, ending = set(), b"", suffix.encode() + b"\0"
     for chunk in _chunks(blend):
         data, end = tail + chunk, 0
-        while (end := data.find(_ENDING, end + 1)) >= 0:
+        while (end := data.find(ending, end + 1)) >= 0:
             text = data[max(end - _MAX_PATH_BYTES, 0) : end].rpartition(b"\0")[2]
-            texts.add(text.decode(errors="replace").replace("\\", "/") + ".png")
+            texts.add(text.decode(errors="replace").replace("\\", "/") + suffix)
         tail = data[-_MAX_PATH_BYTES:]
     return frozenset(texts)
 

@@ -1,4 +1,4 @@
-"""Unity imports every PNG as sRGB color, unless a .meta file beside it says otherwise."""
+"""Unity imports every image as sRGB color, unless a .meta file beside it says otherwise."""
 
 import shutil
 from collections.abc import Mapping

@@ -154,7 +154,7 @@ def _from_materials(output: ArrayOutput, space: Workspace, has_previews: bool) -
         return plan, report
 
     plan, report = yield from until_accepted(attempt)
-    report.scene = report_of(plan, {})
+    report.scene = report_of(plan, {}, {})
     if plan.moved:
         report.notes.append(f"Their UVs now include their mapping or bake: {listed(plan.moved)}")
     if plan.uv_set > 2:

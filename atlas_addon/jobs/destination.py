@@ -1,15 +1,17 @@
 """Where a merge's images go, and under which names."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from ..core.atlas.image_formats import WrittenImage
 from ..core.atlas.placing import PageImage
 from ..core.atlas.plan import Plan
 from ..core.errors import AtlasError
+from ..core.images.file_formats import PNG, SUFFIXES
 from ..core.names import first_free, folded, safe_stem
 from ..formats.atlas_receipts import read_receipt
 from ..formats.real_paths import seen_from
@@ -38,7 +40,13 @@ class Files(NamedTuple):
 
     stem: str
     names: dict[PageImage, Path]  # Below the folder of the staged files.
-    ownership: FileOwnership | None = None
+    ownership: FileOwnership | None
+    written: Mapping[PageImage, WrittenImage]
+
+    def as_written(self, written: Mapping[PageImage, WrittenImage]) -> "Files":
+        """An image's format is known only once it has been encoded."""
+        names = {image: name.with_suffix(SUFFIXES[written[image].format]) for image, name in self.names.items()}
+        return self._replace(names=names, written=written)
 
     def inside(self, folder: Path) -> dict[PageImage, Path]:
         return {image: folder / name for image, name in self.names.items()}
@@ -54,10 +62,10 @@ def destination_for(directory: str) -> Iterator[Destination]:
         yield Destination(pending, is_for_open_file=True)
 
 
-def files_for(plan: Plan, destination: Destination) -> Files:
-    """A stem with which no image takes the name of a file that has to stay."""
+def files_for(plan: Plan, formats: Mapping[PageImage, list[str]], destination: Destination) -> Files:
+    """A stem with which no image takes the name of a file that has to stay, in any format that it may get."""
     endings = {
-        image: f"{f'_page{number}' * (len(plan.pages) > 1)}_{plan.target.suffixes.get(name, name)}.png"
+        image: f"{f'_page{number}' * (len(plan.pages) > 1)}_{plan.target.suffixes.get(name, name)}"
         for number, page in enumerate(plan.pages, 1)
         for name, image in page.images.items()
     }
@@ -71,18 +79,20 @@ def files_for(plan: Plan, destination: Destination) -> Files:
     may_replace = ownership.may_replace if ownership else pending.may_replace
 
     def is_taken(stem: str) -> bool:
-        paths = [present[name] for ending in endings.values() if (name := folded(stem + ending)) in present]
+        names = (folded(stem + ending + SUFFIXES[one]) for image, ending in endings.items() for one in formats[image])
+        paths = [present[name] for name in names if name in present]
         if plan.settings.region_format:
             paths += _descriptions(folder, stem, endings.values())
         return not all(map(may_replace, paths))
 
     stem = first_free(safe_stem(plan.settings.name or plan.snapshot.name), is_taken)
-    return Files(stem, {image: destination.subfolder / (stem + ending) for image, ending in endings.items()}, ownership)
+    names = {image: destination.subfolder / (stem + ending + SUFFIXES[PNG]) for image, ending in endings.items()}
+    return Files(stem, names, ownership, {})
 
 
 def _descriptions(folder: Path, stem: str, endings: Iterable[str]) -> list[Path]:
     """The region files of an earlier merge of this name. They are named after it, or after one of its images."""
-    starts = (f"{stem}.", *(stem + ending.removesuffix("png") for ending in endings))
+    starts = (f"{stem}.", *(f"{stem}{ending}." for ending in endings))
     found = [path for path in folder.glob("*") if path.name.startswith(starts) and path.suffix != ".meta"]
     return [path for path in (*found, *(folder / f"{stem}_frames").rglob("*.tres")) if read_receipt(path)]
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+from ..core.images.file_formats import SUFFIXES
 from ..core.names import MODEL_SUFFIXES, folded
 from ..formats.blend_search import may_show
 from ..formats.real_paths import is_same_file
@@ -89,7 +90,7 @@ class EarlierRun:
 def _names(model: Path, changed_at: int, file: Path) -> bool:
     """For a model without a true receipt, such as a copy."""
     if model.suffix.lower() == ".blend":
-        return file.suffix == ".png" and may_show(model, file.resolve())
+        return file.suffix in SUFFIXES.values() and may_show(model, file.resolve())
     return folded(file.name) in _side_file_names(model, changed_at)
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ..core.atlas.reporting import report_of
 from ..core.errors import CannotMergeError, UnreadableImageError
+from ..core.images.file_formats import JPEG, WEBP
 from ..core.images.pictures import Picture
 from ..core.materials.preparing import Request
 from ..core.ndarrays import Pixels
@@ -23,6 +24,7 @@ from ..formats.gltf.read.combining import combined_document, obstacle_to_combini
 from ..formats.gltf.read.files import as_gltf_fault, read_document, unreadable_compression
 from ..formats.gltf.read.snapshot import snapshot_meshes
 from ..formats.gltf.read.textures import Pictures, suffix_of
+from ..formats.gltf.webp import requires_webp
 from ..formats.gltf.write.editing import edit_documents
 from ..formats.gltf.write.staging import DocumentStager
 from ..formats.staged_files import StagedFiles
@@ -69,7 +71,7 @@ def analyze_documents(inputs: Sequence[Path], outputs: Sequence[Path], settings:
     sources = _opened(inputs, len(outputs) == 1)
     with _request(sources, settings) as (request, space):
         plan = yield from plan_only(request, space)
-        report = report_of(plan, {})
+        report = report_of(plan, {}, {})
         edit_documents(sources.documents, plan, "", sources.draco, report)
         return report
 
@@ -93,7 +95,8 @@ def merge_documents(
         # An image that is inside the model needs no file, unless the user has a use for one.
         is_wanted = settings.directory or settings.region_format or plan.target.engine_maps
         needs_files = is_wanted or not all(map(stager.embeds, outputs))
-        report = report_of(plan, {image: str(path) if needs_files else path.name for image, path in final.items()})
+        shown = {image: str(path) if needs_files else path.name for image, path in final.items()}
+        report = report_of(plan, shown, files.written)
     if settings.region_format:
         report.notes += stage_regions(plan, report, files, destination)
     if is_for_unity(settings.target):
@@ -116,6 +119,7 @@ def _request(sources: _Sources, settings: MergeSettings) -> Iterator[tuple[Reque
     with tempfile.TemporaryDirectory(prefix="atlas-") as folder, workspace() as space:
         pictures, names = Pictures(partial(_decoded, space.library, Path(folder))), set[str]()
         snapshot = SceneSnapshot(sources.documents[0].path.stem, [], keeps_loners=not _converts_all(settings, target))
+        snapshot.lossy_formats = (JPEG, WEBP) if all(map(requires_webp, sources.documents)) else (JPEG,)
         for document in sources.documents:
             with as_gltf_fault(document.path):
                 snapshot.meshes += snapshot_meshes(document, pictures, names)

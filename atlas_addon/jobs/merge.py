@@ -1,10 +1,13 @@
 """Merge materials: read, plan, paint, write, apply."""
 
 from contextlib import nullcontext
+from itertools import product
 from pathlib import Path
 
+from ..core.atlas.image_formats import storage_of
 from ..core.atlas.plan import Plan, plan_atlas
 from ..core.atlas.reporting import report_of
+from ..core.images.file_formats import SUFFIXES
 from ..core.materials.preparing import Request, reject_users
 from ..core.paint.page import UnreadablePicturesError
 from ..core.passes import Rejections, until_accepted
@@ -16,17 +19,8 @@ from ..formats.unity_textures import stage_import_settings
 from ..scene.apply.atlas import apply_plan
 from ..scene.apply.join_parts import joining_of
 from .destination import Destination, Files, destination_for, files_for, hand_over
-from .planning import (
-    Attempt,
-    Workspace,
-    bake_what_is_missing,
-    check_strict,
-    plan_only,
-    planned,
-    read_scene,
-    workspace,
-    write_images,
-)
+from .encoding import ImageJob, write_images
+from .planning import Attempt, Workspace, bake_what_is_missing, check_strict, plan_only, planned, read_scene, workspace
 from .progress import Progress, Steps
 
 
@@ -35,7 +29,7 @@ def analyze(settings: MergeSettings, target: Target | None = None) -> Steps[Repo
     with workspace() as space:
         snapshot = yield from read_scene(settings, space)
         plan = yield from plan_only(Request(snapshot, settings, target or target_for(settings.target)), space)
-        return joining_of(plan).added_to(report_of(plan, {}))
+        return joining_of(plan).added_to(report_of(plan, {}, {}))
 
 
 def merge(
@@ -47,9 +41,10 @@ def merge(
             request = Request(snapshot, settings, target or target_for(settings.target))
             plan, files = yield from painted(request, place, space)
             yield Progress(0.95, "Applying")
-            shown = files.inside(Path() if place.is_packed else place.pending.folder)
+            paths = files.inside(Path() if place.is_packed else place.pending.folder)
+            shown = {image: str(path) for image, path in paths.items()}
             joining = joining_of(plan)
-            report = joining.added_to(report_of(plan, {image: str(path) for image, path in shown.items()}))
+            report = joining.added_to(report_of(plan, shown, files.written))
             if settings.region_format:
                 report.notes += stage_regions(plan, report, files, place)
             if is_for_unity(settings.target) and not place.is_packed:
@@ -66,14 +61,16 @@ def painted(request: Request, destination: Destination, space: Workspace) -> Ste
         plan = yield from planned(plan_atlas(request, known), space)
         check_strict(plan)
         yield from bake_what_is_missing(plan.groups)
-        files = files_for(plan, destination)
+        blits = {image: page.blits(image) for page in plan.pages for image in page.images.values()}
+        storages = {image: storage_of(plan, image, own) for image, own in blits.items()}
+        files = files_for(plan, {image: storage.formats for image, storage in storages.items()}, destination)
         staged = {image: destination.pending.stage(name) for image, name in files.names.items()}
-        jobs = ((image, page.blits(image), staged[image]) for page in plan.pages for image in page.images.values())
+        jobs = [ImageJob(image, blits[image], storages[image], path) for image, path in staged.items()]
         try:
-            yield from write_images(jobs, sum(image.width * image.height for image in staged))
+            files = files.as_written((yield from write_images(jobs)))
         except UnreadablePicturesError as failure:  # A file can have a good header and still be cut short.
-            for path in staged.values():
-                path.unlink(missing_ok=True)
+            for path, suffix in product(staged.values(), SUFFIXES.values()):
+                path.with_suffix(suffix).unlink(missing_ok=True)
             yield reject_users(plan.groups, failure.problems)
         return plan, files
 

@@ -1,24 +1,17 @@
-"""The steps that merging, analyzing and rebuilding share: from objects to a plan, and from a plan to images."""
+"""The steps that merging, analyzing and rebuilding share: from objects to a plan."""
 
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
-
-from ..core.atlas.placing import PageImage
 from ..core.atlas.plan import Plan, plan_atlas
 from ..core.errors import AtlasError
-from ..core.images.color import without_alpha
 from ..core.materials.bakes import Bake
 from ..core.materials.groups import MergeGroup
 from ..core.materials.preparing import Request
-from ..core.paint.page import Blit, paint_blits
 from ..core.passes import Outcome, Passes, Rejections, for_each, until_accepted
 from ..core.settings import MergeSettings
 from ..core.snapshot import SceneSnapshot
-from ..formats.png import write_png
 from ..scene.compat import blender
 from ..scene.images.library import ImageLibrary
 from ..scene.read.scope import objects_in_scope
@@ -101,20 +94,3 @@ def check_strict(plan: Plan) -> None:
         raise AtlasError(
             f'Strict is on, and "{material.name}"{others} would differ: {own[0]}. Simplify it, or write a .blend'
         )
-
-
-def write_images(jobs: Iterable[tuple[PageImage, list[Blit], Path]], total_texels: int) -> Steps[None]:
-    """One image at a time, so that memory follows the largest page and not their number."""
-    start = 0.15
-    for image, blits, path in jobs:
-        share = 0.8 * image.width * image.height / total_texels
-        canvas = np.empty(
-            (image.height, image.width, image.channels), np.uint8 if image.encoding.bits == 8 else np.uint16
-        )
-        painting = paint_blits(blits, image.encoding, image.reduction, canvas)
-        yield from within(painting, start, start + 0.7 * share, f"Painting {image.name}")
-        if image.encoding.is_srgb and image.channels == 4 and canvas[..., 3].min() == 2**image.encoding.bits - 1:
-            canvas = without_alpha(canvas)
-        write_png(path, canvas)
-        start += share
-        yield Progress(start, f"Painting {image.name}")

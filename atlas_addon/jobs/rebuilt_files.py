@@ -82,7 +82,7 @@ class RebuiltFiles:
         stored = record.images[job.number]
         image = record.datablock(stored.datablock)
         if image and image.packed_file:
-            old, new = (self._free_path(self._temporary / "packed.png") for _ in range(2))
+            old, new = (self._free_path(self._temporary / f"packed{Path(stored.file).suffix}") for _ in range(2))
             old.write_bytes(image.packed_file.data)
             return RebuiltFile(job, stored, image, old, new)
         path = Path((image or images[0]).filepath_from_user()).resolve()

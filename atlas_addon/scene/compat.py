@@ -123,6 +123,11 @@ def has_standard_working_space() -> bool:
     return colorspace is None or colorspace.working_space in ("", "Linear Rec.709")
 
 
+def cycles_multiplies_webp() -> bool:
+    """Before OpenImageIO 3, Cycles always gets a WebP's color times its alpha. Since then it never does."""
+    return bpy.app.version < (4, 4)
+
+
 @cache
 def openimageio() -> Any:
     """Blender's bundled OpenImageIO, or None where the build has none."""

@@ -182,6 +182,7 @@ class ATLAS_PT_output(SubPanel):
         column, settings = self.form().column(), context.scene.atlas
         column.prop(settings, "directory", placeholder="//textures")
         column.prop(settings, "name", placeholder="Model's name")
+        column.prop(settings, "image_format")
         column.column().prop(settings, "region_format")
         column.prop(settings, "memory_limit")
         for name in ("single_material", "join", "strict"):

@@ -170,9 +170,9 @@ def test_huge_inputs_are_left_out_within_a_cap_on_memory_and_time():
 def test_a_killed_process_leaves_no_half_written_file_under_a_final_name():
     model()
     script = (
-        "import os, sys; from atlas_addon.jobs import planning; from atlas_addon.cli import main\n"
-        "def die(path, pixels): path.write_bytes(b'half'); os.kill(os.getpid(), 9)\n"
-        "planning.write_png = die; main(['merge', 'model.blend', '-o', 'out/merged.blend'])"
+        "import os, sys; from atlas_addon.jobs import encoding; from atlas_addon.cli import main\n"
+        "def die(path, *_): path.write_bytes(b'half'); os.kill(os.getpid(), 9)\n"
+        "encoding.write_png = die; main(['merge', 'model.blend', '-o', 'out/merged.blend'])"
     )
     done = subprocess.run([sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": str(s.ROOT)}, timeout=60)
     assert done.returncode == (9 if sys.platform == "win32" else -9)

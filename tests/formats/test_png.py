@@ -8,17 +8,20 @@ from atlas_addon.formats.png import write_png
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (3, 5, 2), (700, 900, 3), (1100, 300, 4)])
-def test_pillow_reads_back_every_byte(shape, tmp_path):
+@pytest.mark.parametrize("is_download", [False, True])
+def test_pillow_reads_back_every_byte(shape, is_download, tmp_path):
     pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
     pixels[: shape[0] // 2] = 7
-    write_png(tmp_path / "a.png", pixels)
+    pixels[shape[0] // 4 :] = pixels[shape[0] // 4 :].cumsum(axis=0).cumsum(axis=1) // 128
+    write_png(tmp_path / "a.png", pixels, is_download)
     Image.open(tmp_path / "a.png").verify()
     assert np.array_equal(np.array(Image.open(tmp_path / "a.png")).reshape(shape), pixels[::-1])
 
 
-def test_16_bits(tmp_path):
+@pytest.mark.parametrize("is_download", [False, True])
+def test_16_bits(is_download, tmp_path):
     pixels = np.random.default_rng(0).integers(0, 65536, (9, 7, 1), np.uint16)
-    write_png(tmp_path / "a.png", pixels)
+    write_png(tmp_path / "a.png", pixels, is_download)
     assert np.array_equal(np.array(Image.open(tmp_path / "a.png")), pixels[::-1, :, 0])
 
 
@@ -42,3 +45,6 @@ def test_files_are_not_much_larger_than_pillows(kind, allowed, tmp_path):
     write_png(tmp_path / "a.png", picture(kind))
     Image.fromarray(picture(kind)[::-1]).save(reference := io.BytesIO(), "PNG")
     assert (tmp_path / "a.png").stat().st_size <= allowed * reference.tell()
+    write_png(tmp_path / "a.png", picture(kind), is_download=True)
+    assert (tmp_path / "a.png").stat().st_size <= 1.1 * reference.tell()
+    assert np.array_equal(np.array(Image.open(tmp_path / "a.png")), picture(kind)[::-1])

@@ -12,7 +12,7 @@ import support as s
 from support import fail_at
 
 from atlas_addon.formats.staged_files import StagedFiles
-from atlas_addon.jobs import merge, planning, rebuild, restore, verify
+from atlas_addon.jobs import encoding, merge, planning, rebuild, restore, verify
 from atlas_addon.scene import studio as snapshots
 from atlas_addon.scene.apply import atlas as apply_atlas
 from atlas_addon.scene.apply import edits as apply
@@ -51,8 +51,8 @@ MERGE_STEPS = [
     (planning, "take_snapshot", 1),
     (merge, "plan_atlas", 2),
     (bake, "fill_mesh", 2),
-    (planning, "paint_blits", 2),
-    (planning, "write_png", 2),
+    (encoding, "paint_blits", 2),
+    (encoding, "write_png", 2),
     (StagedFiles, "_move", 2),
     (atlas_images, "load", 2),
     (apply_atlas, "build_material", 1),
@@ -85,7 +85,7 @@ LATER_STEPS = [
     ("restore", restoring, "write_slots", 3),
     ("restore", restoring, "remove_cuts", 4),
     ("rebuild", bake, "fill_mesh", 2),
-    ("rebuild", planning, "write_png", 2),
+    ("rebuild", encoding, "write_png", 2),
     ("rebuild", StagedFiles, "_move", 1),
     ("verify", snapshots, "read_pixels", 2),
 ]

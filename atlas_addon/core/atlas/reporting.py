@@ -7,13 +7,15 @@ import numpy as np
 
 from ..cost import ImageCost, distinct
 from ..geometry.faces import triangle_count
+from ..images.file_formats import FORMAT_NAMES, PNG
 from ..layout.padding import safe_mip_level
 from ..maps.format_maps import Y_DOWN_MAP
 from ..materials.bakes import Bake
 from ..materials.prepared import PreparedMaterial
-from ..report import MaterialReport, PageReport, RegionReport, Report, Totals, megabytes
+from ..report import FileSize, MaterialReport, PageReport, RegionReport, Report, Totals, megabytes
 from ..snapshot import Material, Mesh
 from ..tolerances import UNNOTICED_SHARE
+from .image_formats import USUAL_BYTES, WrittenImage, estimated_bytes, obstacle_to
 from .placing import AtlasPage, PageImage, PlacedRegion
 from .plan import Plan
 from .remapping import AtlasMaterial, MeshEdit
@@ -27,12 +29,22 @@ class _Drawn(NamedTuple):
     instances: int
 
 
-def report_of(plan: Plan, files: Mapping[PageImage, str]) -> Report:
-    """`files` gives the path of each page image."""
+def report_of(plan: Plan, files: Mapping[PageImage, str], written: Mapping[PageImage, WrittenImage]) -> Report:
+    """`files` gives the path of each page image. Before they are `written`, their sizes are estimated."""
+    sizes = {
+        image: written[image].size if written else estimated_bytes(plan, image, page.blits(image))
+        for page in plan.pages
+        for image in page.images.values()
+    }
     before = {mesh: _as_it_is(mesh) for mesh in plan.snapshot.meshes}
     after = before | {edit.mesh: _as_edited(edit) for edit in plan.edits}
-    old, new = _totals(list(before.values())), _totals(list(after.values()))
-    notes = list(plan.snapshot.notes)
+    old_images, new_images = _images(before.values(), sizes), _images(after.values(), sizes)
+    old, new = _totals(list(before.values()), old_images), _totals(list(after.values()), new_images)
+    image_files = {
+        "before": _file_size(old_images, False),
+        "after": _file_size(new_images, bool(sizes and not written)),
+    }
+    notes = [*plan.snapshot.notes, *_notes_on_formats(plan, written)]
     if new.gpu_bytes > old.gpu_bytes * 1.05 + 2**18:
         notes.append(
             f"The atlas takes more memory than its sources: {megabytes(new.gpu_bytes)} against "
@@ -46,7 +58,24 @@ def report_of(plan: Plan, files: Mapping[PageImage, str]) -> Report:
         notes.append(
             "Blender's FBX exporter will link the normal map with Y up. In Unreal, put the one ending in _N there"
         )
-    return Report(old, new, _materials(plan), plan.left_out, [_page(page, files) for page in plan.pages], notes)
+    pages = [_page(page, files) for page in plan.pages]
+    return Report(old, new, _materials(plan), plan.left_out, pages, notes, image_files)
+
+
+def _notes_on_formats(plan: Plan, written: Mapping[PageImage, WrittenImage]) -> list[str]:
+    """On maps for which the format that the user asked for did not serve."""
+    if (wanted := plan.settings.image_format) == "AUTO":
+        return []
+    name, notes = FORMAT_NAMES[wanted], []
+    for image in (image for page in plan.pages for image in page.images.values()):
+        file = written.get(image, WrittenImage(wanted, 0))
+        if obstacle := obstacle_to(image, wanted):
+            notes.append(f"The {image.name} map is a PNG, since {name} {obstacle}")
+        elif file.format != wanted:
+            notes.append(f"The {image.name} map is a PNG, since {name} would change it visibly")
+        elif not file.is_faithful:
+            notes.append(f"{name} changes the {image.name} map visibly, even at its best. Choose PNG to keep it exact")
+    return list(dict.fromkeys(notes))
 
 
 def _as_it_is(mesh: Mesh) -> _Drawn:
@@ -59,13 +88,24 @@ def _as_edited(edit: MeshEdit) -> _Drawn:
     return _Drawn(materials, triangle_count((edit.cut or mesh).starts), mesh.instances)
 
 
-def _images_of(material: Material | AtlasMaterial) -> Iterable[ImageCost]:
-    return material.images() if isinstance(material, Material) else (i.cost for i in material.images if i.is_wired)
+def _images(drawn: Iterable[_Drawn], sizes: Mapping[PageImage, int]) -> list[ImageCost]:
+    images: list[ImageCost] = []
+    for material in {material: None for mesh in drawn for material in mesh.materials if material}:
+        if isinstance(material, Material):
+            images += material.images()
+        else:
+            images += [image.cost._replace(file_bytes=sizes[image]) for image in material.images if image.is_wired]
+    return distinct(images)
 
 
-def _totals(drawn: list[_Drawn]) -> Totals:
+def _file_size(images: list[ImageCost], is_estimate: bool) -> FileSize:
+    """An image without a file counts as the PNG that an exporter would make of it."""
+    sizes = (image.file_bytes or round(image.texels * 3 * USUAL_BYTES[PNG]) for image in images)
+    return FileSize(sum(sizes), is_estimate or not all(image.file_bytes for image in images))
+
+
+def _totals(drawn: list[_Drawn], images: list[ImageCost]) -> Totals:
     materials = {material for mesh in drawn for material in mesh.materials if material}
-    images = distinct(image for material in materials for image in _images_of(material))
     return Totals(
         materials=len(materials),
         draw_calls=sum(len(mesh.materials) * mesh.instances for mesh in drawn),

@@ -13,9 +13,11 @@ from .document import Document, InvalidGltfError, Json
 
 DRACO = "KHR_draco_mesh_compression"
 # Bits for positions, normals, UVs and colors. They are finer than exporters' usual ones, because these values were
-# rounded once already and an atlas has more texels. Other attributes may be identifiers, and 0 keeps them exact.
+# rounded once already and an atlas has more texels.
 # A merged primitive can span a whole level: over 30 m, 16 bits visibly move a thin chain.
-_QUANTIZATION = (20, 12, 16, 12, 0)
+_QUANTIZATION = (20, 12, 16, 12)
+# All other attributes of floats share one number of bits. A tangent is then right to a tenth of a degree.
+_TANGENT_BITS, _WEIGHT_BITS = 10, 16
 _COMPRESSION_LEVEL = 7  # Draco's own default.
 # Each function's result, and its arguments after the coder.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
@@ -50,6 +52,14 @@ def is_compressed(document: Document, primitive: Json) -> bool:
 
 def compressed_primitives(document: Document) -> list[Json]:
     return [own for mesh in document.all("meshes") for own in mesh["primitives"] if is_compressed(document, own)]
+
+
+def _other_bits(attributes: dict[str, Column]) -> int:
+    """Custom attributes may be identifiers, and 0 keeps them exact. Exact tangents can double the size of a mesh."""
+    floats = [name for name, column in attributes.items() if column.values.dtype.kind == "f"]
+    if any(name.startswith("_") for name in floats):
+        return 0
+    return _WEIGHT_BITS if any(name.startswith("WEIGHTS_") for name in floats) else _TANGENT_BITS
 
 
 class Draco:
@@ -105,7 +115,7 @@ class Draco:
             values = indices.values
             library.encoderSetIndices(encoder, COMPONENT_TYPES[values.dtype], len(values), values.tobytes())
             library.encoderSetCompressionLevel(encoder, _COMPRESSION_LEVEL)
-            library.encoderSetQuantizationBits(encoder, *_QUANTIZATION)
+            library.encoderSetQuantizationBits(encoder, *_QUANTIZATION, _other_bits(attributes))
             if not library.encoderEncode(encoder, keeps_order):
                 raise AtlasError(f'Draco cannot compress a mesh of "{document.path}". Merge the uncompressed model')
             data = np.empty(library.encoderGetByteLength(encoder), np.uint8)

@@ -8,9 +8,11 @@ from ...core.atlas.placing import PageImage
 from ...core.atlas.plan import Plan
 from ...core.atlas.remapping import AtlasMaterial
 from ...core.atlas.stored_layout import layout_of
+from ...core.images.file_formats import WEBP, format_of
 from ...core.joining.rules import Joining
 from ...core.shading.split_material import is_avatar
 from .. import avatars
+from ..compat import cycles_multiplies_webp
 from ..images import atlas_images
 from ..nodes.atlas_material import build_material
 from ..read.snapshot import merged_materials
@@ -51,7 +53,10 @@ def apply_plan(
 
 
 def _load(image: PageImage, file: AtlasFile, undo: ExitStack) -> Any:
-    loaded = atlas_images.load(file.path, image.encoding.is_srgb, image.is_straight, undo)
+    is_straight = image.is_straight
+    if format_of(file.path.name) == WEBP and image.encoding.is_srgb:  # Any other mode gives rims in Cycles.
+        is_straight = cycles_multiplies_webp()
+    loaded = atlas_images.load(file.path, image.encoding.is_srgb, is_straight, undo)
     if file.stored_path is None:
         atlas_images.pack(loaded, file.path, file.path.name, file.digest)
     else:

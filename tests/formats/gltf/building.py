@@ -19,6 +19,7 @@ class Texture(NamedTuple):
     pixels: np.ndarray
     sampler: dict = {}
     file: str = ""  # It is inside the model otherwise.
+    format: str = "PNG"
 
 
 class Stored(NamedTuple):
@@ -107,17 +108,20 @@ class _Packer:
         return [self.pack(item, keys) for item in value] if isinstance(value, list) else value
 
     def texture(self, own):
-        Image.fromarray(own.pixels).save(file := io.BytesIO(), "png")
+        Image.fromarray(own.pixels).save(file := io.BytesIO(), own.format, quality=90)
         if own.file:
             (self.folder / own.file).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / own.file).write_bytes(file.getvalue())
             image = {"uri": quote(own.file)}
         elif self.is_binary:
-            image = {"bufferView": self.view(file.getvalue()), "mimeType": "image/png"}
+            image = {"bufferView": self.view(file.getvalue()), "mimeType": f"image/{own.format.lower()}"}
         else:
             image = {"uri": "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()}
         sampler = {"sampler": self.add("samplers", own.sampler)} if own.sampler else {}
-        return self.add("textures", {"source": self.add("images", image), **sampler})
+        source = {"source": self.add("images", image)}
+        if own.format == "WEBP":
+            source = self.pack({"extensions": {"EXT_texture_webp": source}})
+        return self.add("textures", source | sampler)
 
     def accessor(self, own, keys):
         values, is_normalized, is_sparse = own if isinstance(own, Stored) else Stored(own)
@@ -147,6 +151,8 @@ def write(document, name="model.glb", edit=lambda document, data: None):
     document = packer.pack(document) | packer.lists
     if used := sorted({*packer.extensions, *document.get("extensionsRequired", [])}):
         document["extensionsUsed"] = used
+    if "EXT_texture_webp" in used:
+        document["extensionsRequired"] = ["EXT_texture_webp"]
     edit(document, packer.data)
     document["buffers"] = [{"byteLength": len(packer.data)}]
     if packer.is_binary:

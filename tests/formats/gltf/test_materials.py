@@ -153,7 +153,7 @@ def test_other_kinds_of_image_are_read(name):
     Image.fromarray(s.waves(32)).save(name)
     if name == "deep.png":
         write_png(Path(name), s.waves(32)[::-1].astype(np.uint16) * 257)
-    merged(source)
+    merged(source, image_format="png")
 
 
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:200])])

@@ -192,6 +192,16 @@ def test_draco_in_gives_draco_out():
     assert_valid("merged.glb")
 
 
+def test_draco_tangents_are_compressed_too():
+    if not draco_library():
+        pytest.skip("This build of Blender has no Draco library")
+    s.grid([s.textured("A", s.waves(8)), s.textured("B", s.waves(8, seed=1))], cuts=60)
+    s.export_gltf("model.glb", export_draco_mesh_compression_enable=True, export_tangents=True)
+    merge([Path("model.glb").resolve()], ["merged.glb"])
+    vertices = 61 * 61
+    assert Path("merged.glb").stat().st_size < 16 * vertices  # What exact tangents alone would take.
+
+
 def test_draco_is_refused_where_blender_has_no_library(monkeypatch):
     def compress(document, _):
         primitive = document["meshes"][0]["primitives"][0]

@@ -3,12 +3,14 @@
 import hashlib
 from pathlib import Path
 
+from ....core.images.file_formats import WEBP, format_of
 from ....core.names import safe_stem
 from ...side_files import TEXTURES
 from ...staged_files import StagedFiles, digests_of
 from ..document import Bytes, Document, Json
 from ..read.files import read_document
 from ..read.textures import mime_type, suffix_of
+from ..webp import drop_unused_webp, point_at_webp
 from .files import embed, is_binary, link, write_document
 from .pruning import prune
 
@@ -33,11 +35,14 @@ class DocumentStager:
                 self._place(document, image, output, f"image{number}")
                 continue
             staged, final = new[id(image)]
-            image |= {"name": final.stem, "mimeType": "image/png"}
+            image |= {"name": final.stem, "mimeType": f"image/{format_of(final.name).lower()}"}
+            if format_of(final.name) == WEBP:
+                point_at_webp(document, number)
             if self.embeds(output):
                 embed(document, image, staged.read_bytes())
             else:
                 link(image, final, output)
+        drop_unused_webp(document)
         if any("bufferView" not in image for image in had_views):
             prune(document, ())
         write_document(document, self._pending, output.name)
