@@ -8,6 +8,7 @@ import numpy as np
 from ..ndarrays import Bools, Floats, Ints, group_bounds
 from ..paint.sampling import Window
 from .faces import face_bounds
+from .outlines import Outline
 
 # UVs this close to a texel border, in texels, count as on it.
 SLACK_PX = 0.02
@@ -21,6 +22,7 @@ _Box = tuple[int, int, int, int]  # Grid rows, then columns.
 class Regions(NamedTuple):
     windows: list[Window]
     of_face: Ints | None = None  # None if there is only one.
+    outlines: tuple[Outline, ...] = ()  # One for each window, or none if all of each is needed.
 
     @property
     def area(self) -> int:

@@ -1,12 +1,29 @@
-"""Two ways to place rectangles in a bin. They know integer sizes only and never rotate."""
+"""Three ways to place things in a bin. They know integer sizes only and never rotate."""
 
 import copy
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ..geometry.outlines import Outline
+from ..ndarrays import round_up
 
 Size = tuple[int, int]
 Spot = tuple[int, int]
 _Rect = tuple[int, int, int, int]
+
+
+class Shape(NamedTuple):
+    """Something to place. Only nesting looks at its outline."""
+
+    width: int
+    height: int
+    outline: Outline | None = None
+
+    @property
+    def area(self) -> int:
+        return self.outline.area_within(self.width, self.height) if self.outline else self.width * self.height
 
 
 class Bin(ABC):
@@ -17,8 +34,8 @@ class Bin(ABC):
         self.gaps: list[_Rect] = []
 
     @abstractmethod
-    def add(self, width: int, height: int) -> Spot | None:
-        """Take room for a rectangle, or say that there is none."""
+    def add(self, shape: Shape) -> Spot | None:
+        """Take room for a shape, or say that there is none."""
 
     def copy(self) -> Self:
         twin = copy.copy(self)
@@ -31,7 +48,8 @@ class ShelfBin(Bin):
 
     top = 0
 
-    def add(self, width: int, height: int) -> Spot | None:
+    def add(self, shape: Shape) -> Spot | None:
+        width, height, _ = shape
         for index, (left, bottom, right, top) in enumerate(self.gaps):
             if width <= right - left and height <= top - bottom:
                 self._shorten(index, width)
@@ -59,7 +77,8 @@ class MaxRectsBin(Bin):
         super().__init__(width, height, smallest)
         self.gaps.append((0, 0, width, height))
 
-    def add(self, width: int, height: int) -> Spot | None:
+    def add(self, shape: Shape) -> Spot | None:
+        width, height, _ = shape
         fitting = [(y0, x0) for x0, y0, x1, y1 in self.gaps if width <= x1 - x0 and height <= y1 - y0]
         if not fitting:
             return None
@@ -86,3 +105,47 @@ class MaxRectsBin(Bin):
             if not any(a <= x0 and b <= y0 and c >= x1 and d >= y1 for a, b, c, d in near):
                 near.append((x0, y0, x1, y1))
         self.gaps = distant + near
+
+
+class NestBin(Bin):
+    """Puts each outline at the lowest place where it meets no other, which may be in a hole. All have one block size.
+
+    The bin is one long integer with a bit for each block, row after row. A shift then tests every place at once.
+    """
+
+    taken = 0
+
+    def add(self, shape: Shape) -> Spot | None:
+        width, height, outline = shape
+        assert outline
+        if width > self.width or height > self.height:
+            return None
+        block, stride = outline.block_px, round_up(-(-self.width // outline.block_px), 8)
+        # The row above all that is taken is free, so no higher one need be tried.
+        rows = min((self.height - height) // block, -(-self.taken.bit_length() // stride)) + 1
+        row_starts = int.from_bytes(b"\1".ljust(stride // 8, b"\0") * rows, "little")
+        inside = (row_starts << (self.width - width) // block + 1) - row_starts
+        if not (free := inside ^ inside & self._blocked(outline, stride)):
+            return None
+        place = (free ^ free - 1).bit_length() - 1
+        bits = np.zeros((len(outline.mask), stride), bool)
+        bits[:, : outline.mask.shape[1]] = outline.mask
+        self.taken |= int.from_bytes(np.packbits(bits, bitorder="little").tobytes(), "little") << place
+        return place % stride * block, place // stride * block
+
+    def _blocked(self, outline: Outline, stride: int) -> int:
+        """The places at which some box of the outline would lie on a taken block."""
+        blocked, widened, reach = 0, self.taken, 1
+        for x, y, width, height in outline.boxes.tolist():
+            widened, reach = _smeared(widened, reach, width, 1), width
+            blocked |= _smeared(widened >> y * stride + x, 1, height, stride)
+        return blocked
+
+
+def _smeared(bits: int, reach: int, wanted: int, step: int) -> int:
+    """Each bit tells whether any of the `reach` blocks from it on is taken. Make that `wanted` blocks."""
+    while reach < wanted:
+        more = min(reach, wanted - reach)
+        bits |= bits >> more * step
+        reach += more
+    return bits

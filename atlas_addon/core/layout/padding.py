@@ -29,3 +29,9 @@ def safe_mip_level(inner: Ints, outer: Ints) -> int:
         return bool((first < least).any() or (last > greatest).any())
 
     return next(level for level in count() if bleeds(2**level)) - 1
+
+
+def mip_level_within(padding_px: int) -> int:
+    """The last level at which filtering stays within this padding, wherever an outline runs. Or -1."""
+    # Outlines run between texels, so filtering ends a texel short of its full reach.
+    return next(level for level in count() if (1 if level == 0 else (3 << level - 1) - 1) > padding_px) - 1

@@ -1,0 +1,75 @@
+"""Choose among ways to store the same faces, and between tight pages and powers of two."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from .packers import Shape
+from .pages import Page, PageRules, pages_cost, paginate, smallest_page
+
+# Powers of two suit every engine and keep all mips aligned, which is worth this much memory.
+POWER_OF_TWO_ALLOWANCE = 1.15
+# Short of saving a page or reaching a power of two, this is what a later way has to save of a tight page.
+LEAST_NESTING_GAIN = 0.02  # Rectangles keep more of their own surroundings for distant mips.
+LEAST_SQUEEZE_GAIN = 0.1  # It resamples.
+# Outlines hardly ever fill more of a page, so nesting is not tried where it would have to.
+BEST_NESTED_FILL = 0.95
+
+
+class Way(NamedTuple):
+    """One way to divide and size what goes on the pages."""
+
+    shapes: list[Shape]
+    bundles: Sequence[Sequence[int]] = ()
+    is_squeezed: bool = False
+
+    @property
+    def is_nested(self) -> bool:
+        return self.shapes[0].outline is not None
+
+    def fits(self, rules: PageRules) -> bool:
+        width, height = rules.largest
+        return all(shape.width <= width and shape.height <= height for shape in self.shapes)
+
+
+class Layout(NamedTuple):
+    way: int
+    pages: list[Page]
+
+
+def best_layout(ways: Sequence[Way], rules: PageRules, prefers_power_of_two: bool) -> Layout:
+    """Of equal ways the earlier wins. Each must fit `rules`. Tight pages are never larger than powers of two."""
+    best = Layout(0, paginate(ways[0].shapes, rules, ways[0].bundles))
+    is_tight = rules.shape == "TIGHT"
+    for number, way in enumerate(ways[1:], 1):
+        count, area = pages_cost(best.pages)
+        if is_tight and count == 1 and way.is_nested and way.is_squeezed:
+            continue  # Outlines find room for their padding about as well as without it.
+        gain = 0 if not is_tight else LEAST_SQUEEZE_GAIN if way.is_squeezed else LEAST_NESTING_GAIN
+        if pages := _within(way, rules, count, area * (1 - gain) - 1):
+            best = Layout(number, pages)
+    if not is_tight:
+        return best
+    count, tight_area = pages_cost(best.pages)
+    rules = replace(rules, shape="POWER_OF_TWO")
+    max_area = tight_area * POWER_OF_TWO_ALLOWANCE if prefers_power_of_two else tight_area - 1
+    for number, way in enumerate(ways):
+        # Texels are not given up for a page that is larger.
+        own_max = min(max_area, tight_area) if way.is_squeezed > ways[best.way].is_squeezed else max_area
+        if way.fits(rules) and (pages := _within(way, rules, count, own_max)):
+            best, (count, area) = Layout(number, pages), pages_cost(pages)
+            max_area = area - 1
+    return best
+
+
+def _within(way: Way, rules: PageRules, count: int, max_area: float) -> list[Page] | None:
+    """Its pages, if they are fewer than `count`, or as many and no larger in all than `max_area`."""
+    least = sum(shape.area for shape in way.shapes) / (BEST_NESTED_FILL if way.is_nested and rules.shape == "TIGHT" else 1)
+    if least > max(max_area, (count - 1) * math.prod(rules.largest)):
+        return None
+    if count == 1:
+        page = smallest_page(way.shapes, rules, max_area)
+        return [page] if page else None
+    pages = paginate(way.shapes, rules, way.bundles)
+    return pages if tuple(pages_cost(pages)) <= (count, max_area) else None
