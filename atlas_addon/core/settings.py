@@ -28,6 +28,12 @@ TILINGS: Choices = {
     "LEAVE_OUT": ("Leave Out", "Keep the material as it is if its faces cross tile borders"),
 }
 
+REGION_PACKERS: Choices = {
+    **PACKERS,
+    "AUTO": ("Automatic", "Shelves, or MaxRects or nesting where that gives fewer or smaller pages"),
+    "NEST": ("Nest", "Islands by their outline, with small ones in the holes of large ones"),
+}
+
 
 @dataclass(frozen=True)
 class MaterialSettings:
@@ -66,16 +72,18 @@ class MergeSettings:
         },
     )
     page_shape: str = option(
-        "POWER_OF_TWO",
+        "AUTO",
         "Page Shape",
         "Sizes that a page may have",
         choices={
             "POWER_OF_TWO": ("Power of Two", "Each side is a power of two"),
             "SQUARE": ("Square", "Both sides are the same power of two"),
             "TIGHT": ("Tight", "Each side is a multiple of 4"),
+            # Last, since a .blend file stores a choice by its place in the list.
+            "AUTO": ("Automatic", "A power of two where the target needs it or it costs little, and otherwise tight"),
         },
     )
-    packer: str = option("AUTO", "Packer", "How regions are arranged on a page", choices=PACKERS)
+    packer: str = option("AUTO", "Packer", "How regions are arranged on a page", choices=REGION_PACKERS)
     padding: int = option(
         -1, "Padding", "Pixels on each side of a region. -1 follows the size of its source", limits=(-1, 256)
     )

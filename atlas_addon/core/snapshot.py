@@ -32,6 +32,7 @@ class Material:
     problem: CannotMergeError | None
     stand_in: Callable[[], Graph]  # A plain shader of its viewport color.
     images: Callable[[], list[ImageCost]]
+    lacks_tangents: bool = False  # In the written file, so that a viewer has to derive them from the UVs.
 
 
 class Geometry(Protocol):

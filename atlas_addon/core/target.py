@@ -22,6 +22,7 @@ class Target:
     suffixes: dict[str, str] = field(default_factory=dict)
     max_size: str = ""
     single_material: bool = False
+    needs_power_of_two: bool = False  # The engine would resize other pages, or give them no mips.
     format: str = ""  # A key of MODEL_FORMATS. Empty holds whatever Blender shows.
     output: str = "SCENE"  # The merge stays in the open SCENE, is saved as a BLEND, or is exported as a FILE.
 
@@ -37,6 +38,8 @@ class Target:
     def applied_to(self, settings: MergeSettings) -> MergeSettings:
         """Fill in what follows from the target and from `single_material`."""
         settings = replace(settings, max_size=settings.max_size or self.max_size)
+        if self.needs_power_of_two and settings.page_shape == "AUTO":
+            settings = replace(settings, page_shape="POWER_OF_TWO")
         if settings.single_material or self.single_material:
             return replace(settings, single_material=True, overflow="SHRINK", atlas_per="ALL")
         return settings

@@ -10,6 +10,7 @@ from ..core.target import EngineMap, Target
 
 _SEPARATE = Target(packs_channels=False, rounds_alpha=False)
 _UNITY = Target(
+    needs_power_of_two=True,
     packs_channels=False,
     engine_maps=(EngineMap("metallic_smoothness", ("metallic", "occlusion", "0", "1-roughness")),),
 )
@@ -19,6 +20,7 @@ TARGETS = {
     "UNITY": _UNITY,
     "UNITY_HDRP": replace(_UNITY, engine_maps=(EngineMap("mask", ("metallic", "occlusion", "1", "1-roughness")),)),
     "UNREAL": Target(
+        needs_power_of_two=True,
         packs_channels=False,
         engine_maps=(
             EngineMap("orm", ("occlusion", "roughness", "metallic")),

@@ -45,9 +45,9 @@ def plan_atlas(request: Request, known: Rejections) -> Passes[Plan]:
     staying = [group for group in candidates if stays(group, request, known)]
     groups = [with_required_maps(group, target) for group in candidates if group not in staying]
     sources = yield from accepted(tile(find_sources(groups, settings), request, known))
-    items, coarsened = choose_resolution(sources, request, known)
+    items, nested, coarsened = choose_resolution(sources, request, known)
     maps = yield from accepted(assign_channels(groups, list(items), target))
-    pages = yield from accepted(place(items, maps, settings, known))
+    pages = yield from accepted(place(items, nested, maps, settings, known))
     yield from accepted(Outcome(None, only_lose_detail(pages, request)))
     edits = remap(list(items), maps, pages)
 

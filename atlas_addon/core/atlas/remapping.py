@@ -58,8 +58,9 @@ def remap(sources: list[TextureSource], maps: dict[MergeGroup, GroupMaps], pages
     codes = _group_codes(groups, drafts, materials)
     uvs: dict[MeshDraft, dict[str, Floats]] = {draft: {} for draft in drafts.values()}
     for source in sorted(sources, key=lambda source: source.uv_set):
-        own = [spots[source][region] for region in range(len(source.regions.windows))]
-        remapped, region_pages = _remapped(source, own), [page for page, _ in own]
+        own = [spots[source][region] for region in range(len(spots[source]))]
+        of_face = source.division(own[0][0].is_nested).of_face
+        remapped, region_pages = _remapped(source, own, of_face), [page for page, _ in own]
         for part, selection, in_source in source.spans():
             draft = part.draft
             layer = draft.mesh.layer_key(source.group.layers[source.uv_set])
@@ -67,7 +68,7 @@ def remap(sources: list[TextureSource], maps: dict[MergeGroup, GroupMaps], pages
                 if layer not in uvs[draft]:
                     uvs[draft][layer] = draft.uvs(layer).astype(np.float32)
                 uvs[draft][layer][selection.corners] = (remapped[:, in_source.corners] if source.grid else remapped).T
-            regions = None if source.regions.of_face is None else source.regions.of_face[in_source.faces]
+            regions = None if of_face is None else of_face[in_source.faces]
             codes[draft][selection.faces] = materials.with_pages(codes[draft][selection.faces], region_pages, regions)
     return [edit_of(draft, uvs[draft], codes[draft], materials.known) for draft in drafts.values()]
 
@@ -115,13 +116,13 @@ class _Materials:
         return np.asarray(extended[inverse])
 
 
-def _remapped(source: TextureSource, spots: list[_Spot]) -> Floats:
+def _remapped(source: TextureSource, spots: list[_Spot], of_face: Ints | None) -> Floats:
     """(2, corners) atlas UVs. A cell is one point: UVs that do not change are always read at the sharpest mip."""
     table = np.array([placement.to_uvs(page.width, page.height) for page, placement in spots]).T
     if source.grid is None:
         return table[2:]
-    if source.regions.of_face is not None:
-        table = table[:, per_corner(source.regions.of_face, source.faces.starts)]
+    if of_face is not None:
+        table = table[:, per_corner(of_face, source.faces.starts)]
     uvs: Floats = source.faces.points * table[:2]
     uvs += table[2:]
     return uvs if spots[0][1].padding or source.group.is_converted else uvs.clip(0, 1)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import AtlasError
 from ..geometry.faces import face_bounds
+from ..geometry.outlines import Outline
 from ..images.pictures import RENDER_LAYER, Picture, Sampler
 from ..layout.placement import Placement
 from ..maps.channels import Channel, channel_terms
@@ -41,7 +42,7 @@ class Repaint(NamedTuple):
     number: int  # Among the record's images.
     image: PageImage
     blits: list[Blit]
-    unknown: list[Window]  # Regions of materials that no merged face has any more. Something else may show them.
+    unknown: list[Placement]  # Regions of materials that no merged face has any more. Something else may show them.
     shared: dict[Window, str]  # Repainted regions that such a material has too, and who repaints them.
 
     def keeping(self, old: Picture) -> list[Blit]:
@@ -49,7 +50,7 @@ class Repaint(NamedTuple):
         image, sampler = self.image, Sampler(old, RENDER_LAYER, wraps=("EXTEND", "EXTEND"), interpolation="Closest")
         grid = TexelGrid(image.width * image.reduction, image.height * image.reduction, (0, 0), (True, True), True)
         terms = tuple(Texel(sampler, channel) for channel in range(image.channels))
-        return self.blits + [Blit(terms, grid, Placement(outer, outer, outer)) for outer in self.unknown]
+        return self.blits + [Blit(terms, grid, own._replace(window=own.outer, inner=own.outer)) for own in self.unknown]
 
 
 def settings_of(layout: StoredLayout) -> MergeSettings:
@@ -187,8 +188,9 @@ def _repaint(layout: StoredLayout, page: StoredPage, stored: StoredImage, curren
     channels = {content["family"]: [_channel(**one) for one in content["channels"]] for content in stored["contents"]}
     for region in page["regions"]:
         users = [currents[number] for number in region["members"] if layout["members"][number]["family"] in channels]
+        placement = _placement_of(region)
         found = {
-            _blit(user, channels[user.group], job.image.channels, page["uv_set"], region): user.name
+            _blit(user, channels[user.group], job.image.channels, page["uv_set"], region, placement): user.name
             for user in users
             if user
         }
@@ -196,24 +198,31 @@ def _repaint(layout: StoredLayout, page: StoredPage, stored: StoredImage, curren
             raise needs_merge(list(found.values())[-1], "from a material whose texels it shared")
         job.blits.extend(found)
         if None in users and found:
-            job.shared[Window(*region["outer"])] = next(iter(found.values()))
+            job.shared.update(dict.fromkeys(placement.parts, next(iter(found.values()))))
         elif users and not found:
-            job.unknown.append(Window(*region["outer"]))
+            job.unknown.append(placement)
     return job
+
+
+def _placement_of(region: StoredRegion) -> Placement:
+    outline = Outline.from_text(region["outline"]) if "outline" in region else None
+    return Placement(Window(*region["window"]), Window(*region["inner"]), Window(*region["outer"]), outline)
 
 
 def _channel(key: Any, **fields: Any) -> Channel:
     return Channel(key and InputKey(*key), **fields)
 
 
-def _blit(current: _Current, channels: list[Channel], count: int, uv_set: int, region: StoredRegion) -> Blit:
+def _blit(
+    current: _Current, channels: list[Channel], count: int, uv_set: int, region: StoredRegion, placement: Placement
+) -> Blit:
     """On the grid that was stored, whatever size the sources have now."""
-    placement = Placement(Window(*region["window"]), Window(*region["inner"]), Window(*region["outer"]))
+    measured = [Window(*own) for own in region.get("measured", [placement.window])]
     grid = current.grids.get(uv_set)
     grid = grid and grid._replace(width=region["frame_size"][0], height=region["frame_size"][1])
     for key, component, scale, offset in channels:
-        if key and key != UNLINKED_ALPHA and component == 0 and scale > 0:
-            low, high = range_of(key, current.inputs[key], grid, [placement.window])
+        if measured and key and key != UNLINKED_ALPHA and component == 0 and scale > 0:
+            low, high = range_of(key, current.inputs[key], grid, measured)
             if low < offset - 1e-3 or high > (offset + scale) * 1.001:
                 raise needs_merge(current.name, f"the range of its {key.socket}")
     return Blit(channel_terms(current.inputs, channels, count), grid, placement)

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-import numpy as np
-
 from ..cost import ImageCost, distinct
 from ..geometry.faces import triangle_count
 from ..images.file_formats import FORMAT_NAMES, PNG
@@ -16,7 +14,8 @@ from ..report import FileSize, MaterialReport, PageReport, RegionReport, Report,
 from ..snapshot import Material, Mesh
 from ..tolerances import UNNOTICED_SHARE
 from .image_formats import USUAL_BYTES, WrittenImage, estimated_bytes, obstacle_to
-from .placing import AtlasPage, PageImage, PlacedRegion
+from .packing import PlacedRegion
+from .placing import AtlasPage, PageImage
 from .plan import Plan
 from .remapping import AtlasMaterial, MeshEdit
 
@@ -173,21 +172,20 @@ def _bake_note(bake: Bake) -> str:
 
 def _scales(pages: list[AtlasPage]) -> Iterator[tuple[Material, float]]:
     """The scale of each resized region. Where its sides changed differently, the milder change counts."""
-    for source, _, (window, inner, _) in (region for page in pages for region in page.regions if region.is_resized):
+    for source, _, (window, inner, *_) in (region for page in pages for region in page.regions if region.is_resized):
         scale = max(new / old for new, old in zip(inner[2:], window[2:]) if new != old)
         yield from ((member.surface.material, scale) for member in source.members)
 
 
 def _page(page: AtlasPage, files: Mapping[PageImage, str]) -> PageReport:
-    filled = sum(placement.outer.width * placement.outer.height for _, _, placement in page.regions)
+    filled = sum(placement.area for _, _, placement in page.regions)
     # Cells are read at one point, and so always at the sharpest level.
     textured = [region for region in page.regions if region.source.grid] or page.regions
-    rectangles = np.array([(*placement.inner, *placement.outer) for _, _, placement in textured])
     return PageReport(
         width=page.width,
         height=page.height,
         fill=round(filled / (page.width * page.height), 4),
-        safe_mip_level=safe_mip_level(rectangles[:, :4], rectangles[:, 4:]),
+        safe_mip_level=safe_mip_level([region.placement for region in textured]),
         files={name: files.get(image, "") for name, image in page.images.items()},
         regions=[_region(page, region) for region in page.regions],
     )

@@ -107,6 +107,7 @@ class TextureSource:
     parts: list[Part]
     faces: Faces
     regions: Regions = _CELL  # What has to be stored. Known once it is tiled.
+    pieces: Regions | None = None  # The same by outline, unless that is no different.
 
     @property
     def members(self) -> list[PreparedMaterial]:
@@ -128,6 +129,9 @@ class TextureSource:
     def triangles_added(self) -> int:
         cut = ((part.patch.selection, own) for part, own in zip(self.parts, self.faces.selections) if part.draft.cut)
         return sum(triangle_count(after.starts) - triangle_count(before.starts) for before, after in cut)
+
+    def division(self, is_nested: bool) -> Regions:
+        return self.pieces if is_nested and self.pieces else self.regions
 
     def with_parts(self, parts: list[Part]) -> "TextureSource":
         return replace(self, parts=parts, faces=Faces.of(parts, self.grid))

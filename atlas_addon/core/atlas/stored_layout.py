@@ -4,19 +4,20 @@ import hashlib
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import fields
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from ..images.pictures import IDENTITY
 from ..materials.groups import MergeGroup
 from ..materials.prepared import PreparedMaterial
 from ..shading.split_material import Shell, ShellLink
 from ..target import Target
+from .packing import PlacedRegion
 from .placing import AtlasPage, PageImage
 from .plan import Plan
 
 IndexOf = Callable[[Any], int]
 # These only shaped the layout and the files, which are stored as they came out.
-_UNKEPT_OF_TARGET = ("engine_maps", "suffixes", "max_size")
+_UNKEPT_OF_TARGET = ("engine_maps", "suffixes", "max_size", "needs_power_of_two")
 
 
 class StoredInput(TypedDict):
@@ -79,6 +80,8 @@ class StoredRegion(TypedDict):
     window: Any
     inner: Any
     outer: Any
+    outline: NotRequired[str]  # See Outline.as_text.
+    measured: NotRequired[list[Any]]  # The parts of `window` that the maps' ranges allow for, if not all of it.
 
 
 class StoredPage(TypedDict):
@@ -190,14 +193,16 @@ def _stored_page(
         )
         for image in page.images.values()
     ]
-    regions = [
-        StoredRegion(
-            members=[members[member] for member in source.members],
-            frame_size=source.grid and source.grid.size,
-            window=window,
-            inner=inner,
-            outer=outer,
-        )
-        for source, _, (window, inner, outer) in page.regions
-    ]
+    regions = [_stored_region(region, members) for region in page.regions]
     return StoredPage(uv_set=page.regions[0].source.uv_set, images=images, regions=regions)
+
+
+def _stored_region(region: PlacedRegion, members: dict[PreparedMaterial, int]) -> StoredRegion:
+    source, _, (window, inner, outer, outline) = region
+    numbers, size = [members[member] for member in source.members], source.grid and source.grid.size
+    stored = StoredRegion(members=numbers, frame_size=size, window=window, inner=inner, outer=outer)
+    if outline:
+        stored["outline"] = outline.as_text()
+    if window not in source.regions.windows:
+        stored["measured"] = [common for own in source.regions.windows if (common := window.overlap(own))]
+    return stored

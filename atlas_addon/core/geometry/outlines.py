@@ -22,6 +22,10 @@ class Outline:
     def whole(width: int, height: int, block_px: int) -> "Outline":
         return Outline(block_px, np.ones((-(-height // block_px), -(-width // block_px)), bool))
 
+    @cached_property
+    def share(self) -> float:
+        return int(np.count_nonzero(self.mask)) / self.mask.size
+
     def area_within(self, width: int, height: int) -> int:
         rows, columns = (
             np.minimum(side - np.arange(count) * self.block_px, self.block_px)

@@ -1,6 +1,7 @@
 """Find the rectangles of a source that faces really use."""
 
 import math
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,10 @@ class Regions(NamedTuple):
     windows: list[Window]
     of_face: Ints | None = None  # None if there is only one.
     outlines: tuple[Outline, ...] = ()  # One for each window, or none if all of each is needed.
+
+    @property
+    def pieces(self) -> list[tuple[Window, Outline | None]]:
+        return list(zip_longest(self.windows, self.outlines))
 
     @property
     def area(self) -> int:

@@ -1,10 +1,12 @@
 """Choose among ways to store the same faces, and between tight pages and powers of two."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import combinations
+from typing import NamedTuple, TypeVar
 
+from ..ndarrays import power_of_two_above
 from .packers import Shape
 from .pages import Page, PageRules, pages_cost, paginate, smallest_page
 
@@ -15,6 +17,9 @@ LEAST_NESTING_GAIN = 0.02  # Rectangles keep more of their own surroundings for 
 LEAST_SQUEEZE_GAIN = 0.1  # It resamples.
 # Outlines hardly ever fill more of a page, so nesting is not tried where it would have to.
 BEST_NESTED_FILL = 0.95
+_MOST_MOVED = 8  # Every set of them is weighed.
+
+_Key = TypeVar("_Key")
 
 
 class Way(NamedTuple):
@@ -63,9 +68,25 @@ def best_layout(ways: Sequence[Way], rules: PageRules, prefers_power_of_two: boo
     return best
 
 
+def splits_in_two(areas: Mapping[_Key, int], page_area: int) -> list[set[_Key]]:
+    """The most promising sets to move to a page of their own, so that two powers of two are smaller than this one."""
+    largest, total = sorted(areas, key=areas.__getitem__, reverse=True)[:_MOST_MOVED], sum(areas.values())
+    options = []
+    for moved in (set(own) for count in range(1, len(largest)) for own in combinations(largest, count)):
+        parts = (area := sum(areas[key] for key in moved)), total - area
+        pages = [power_of_two_above(part) for part in parts]
+        if sum(pages) < page_area and (len(largest) < len(areas) or largest[0] in moved):
+            options.append(((max(part / page for part, page in zip(parts, pages)), sum(pages)), moved))
+    # The one that is the surest to fit, and the smallest.
+    picks = (min(options, key=lambda option: option[0][::step])[1] for step in (1, -1) if options)
+    return list({frozenset(moved): moved for moved in picks}.values())
+
+
 def _within(way: Way, rules: PageRules, count: int, max_area: float) -> list[Page] | None:
     """Its pages, if they are fewer than `count`, or as many and no larger in all than `max_area`."""
-    least = sum(shape.area for shape in way.shapes) / (BEST_NESTED_FILL if way.is_nested and rules.shape == "TIGHT" else 1)
+    least = sum(shape.area for shape in way.shapes) / (
+        BEST_NESTED_FILL if way.is_nested and rules.shape == "TIGHT" else 1
+    )
     if least > max(max_area, (count - 1) * math.prod(rules.largest)):
         return None
     if count == 1:

@@ -1,11 +1,13 @@
 """How wide padding is, and how far down the mip chain it protects."""
 
+import math
+from collections.abc import Sequence
 from itertools import count
 
 import numpy as np
 
-from ..ndarrays import Ints
 from ..settings import MergeSettings
+from .placement import Placement
 
 BLOCK_PX = 4  # Of GPU texture compression.
 
@@ -16,22 +18,17 @@ def padding_for(source_side_px: float, settings: MergeSettings) -> int:
     return max(wanted, 3 << settings.mip_level - 1) if settings.mip_level else wanted
 
 
-def safe_mip_level(inner: Ints, outer: Ints) -> int:
-    """The last level at which filtering within each inner rectangle stays inside its outer one, or -1.
-
-    Rectangles are rows of x, y, width and height.
-    """
+def safe_mip_level(placements: Sequence[Placement]) -> int:
+    """The last level at which filtering on any face reads only its own region and padding, or -1."""
+    inner, outer = np.array([(placement.inner, placement.outer) for placement in placements]).transpose(1, 0, 2)
     low, high = inner[:, :2], inner[:, :2] + inner[:, 2:]
     least, greatest = outer[:, :2], outer[:, :2] + outer[:, 2:]
+    around_outlines = min((own.padding for own in placements if own.outline), default=math.inf)
 
     def bleeds(texel: int) -> bool:
         first, last = np.floor(low / texel - 0.5) * texel, np.ceil(high / texel + 0.5) * texel
-        return bool((first < least).any() or (last > greatest).any())
+        # An outline may run between any two texels of the page.
+        reach = max(3 * texel // 2 - 1, 1)
+        return bool((first < least).any() or (last > greatest).any()) or reach > around_outlines
 
     return next(level for level in count() if bleeds(2**level)) - 1
-
-
-def mip_level_within(padding_px: int) -> int:
-    """The last level at which filtering stays within this padding, wherever an outline runs. Or -1."""
-    # Outlines run between texels, so filtering ends a texel short of its full reach.
-    return next(level for level in count() if (1 if level == 0 else (3 << level - 1) - 1) > padding_px) - 1

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
+from ..geometry.outlines import Outline, windows_of
 from ..paint.sampling import Window
+from .packers import Shape
 
 
 class Placement(NamedTuple):
@@ -14,6 +16,16 @@ class Placement(NamedTuple):
     window: Window
     inner: Window
     outer: Window
+    outline: Outline | None = None  # The part of `outer` that is its own, if not all. Others may lie in the rest.
+
+    @property
+    def parts(self) -> list[Window]:
+        """What it takes of the page."""
+        return windows_of(self.outer, self.outline)
+
+    @property
+    def area(self) -> int:
+        return Shape(*self.outer[2:], self.outline).area
 
     @property
     def padding(self) -> int:

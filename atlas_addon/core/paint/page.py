@@ -73,7 +73,7 @@ def paint_blits(blits: Sequence[Blit], encoding: Encoding, reduction: int, canva
         yield done / len(tasks)
     if problems:
         raise UnreadablePicturesError(problems)
-    fill_around(canvas, [_reduced(blit.placement.outer, reduction) for blit in blits])
+    fill_around(canvas, [_reduced(part, reduction) for blit in blits for part in blit.placement.parts])
 
 
 def _texels(task: _Task) -> int:
@@ -89,9 +89,20 @@ def _reduced(window: Window, reduction: int) -> Window:
 
 
 def _paint(blit: Blit, loaded: Loaded, encoding: Encoding, reduction: int, canvas: Pixels) -> None:
-    terms, grid, (window, inner, outer) = blit
-    x, y, width, height = _reduced(outer, reduction)
+    x, y, width, height = _reduced(blit.placement.outer, reduction)
     out = canvas[y : y + height, x : x + width]
+    if blit.placement.outline is None:
+        _paint_rectangle(blit, loaded, encoding, reduction, out)
+        return
+    _paint_rectangle(blit, loaded, encoding, reduction, whole := np.empty_like(out))
+    for left, bottom, across, up in (_reduced(part, reduction) for part in blit.placement.parts):
+        part = np.s_[bottom - y : bottom - y + up, left - x : left - x + across]
+        out[part] = whole[part]
+
+
+def _paint_rectangle(blit: Blit, loaded: Loaded, encoding: Encoding, reduction: int, out: Pixels) -> None:
+    terms, grid, (window, inner, outer, _) = blit
+    height, width = out.shape[:2]
     if grid is None or is_constant(terms):
         out[0] = [stored_constant(t, is_srgb_channel(encoding, i), encoding.bits) for i, t in enumerate(terms)]
         out[1:] = out[0]
@@ -108,7 +119,7 @@ def _paint(blit: Blit, loaded: Loaded, encoding: Encoding, reduction: int, canva
     source = Window(
         math.floor(left) - 2, math.floor(bottom) - 2, math.ceil(width * step_x) + 5, math.ceil(height * step_y) + 5
     )
-    full = np.empty((source.height, source.width, len(terms)), canvas.dtype)
+    full = np.empty((source.height, source.width, len(terms)), out.dtype)
     paint_window(terms, grid_size, source, loaded, encoding, full)
     across, up = Span(left - source.x, step_x, width), Span(bottom - source.y, step_y, height)
     resample(full, across, up, encoding, grid.is_crisp, out)

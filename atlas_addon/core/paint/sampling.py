@@ -25,6 +25,11 @@ class Window(NamedTuple):
     def grown(self, across: int, up: int) -> "Window":
         return Window(self.x - across, self.y - up, self.width + 2 * across, self.height + 2 * up)
 
+    def overlap(self, other: "Window") -> "Window | None":
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        right, top = min(self.x + self.width, other.x + other.width), min(self.y + self.height, other.y + other.height)
+        return Window(x, y, right - x, top - y) if right > x and top > y else None
+
 
 def _wrapped(indices: Ints, size: int, wrap: str) -> Ints:
     if wrap == "REPEAT":

@@ -5,8 +5,10 @@ from itertools import starmap
 from typing import NamedTuple
 
 from ..atlas.own_pages import LARGEST_SIDE_PX, fits_own_page
+from ..atlas.pieces import with_pieces
 from ..atlas.sources import TextureSource
 from ..atlas.tiling import with_regions
+from ..geometry.regions import Regions
 from ..geometry.tiling import is_affordable_repeat
 from ..materials.preparing import Request
 from ..options import parse_size
@@ -24,6 +26,7 @@ Items = dict[TextureSource, list[Item]]  # One for each region.
 
 class Resolution(NamedTuple):
     items: Items
+    nested: Items  # One for each piece.
     coarsened: list[TextureSource]  # Their repeats were too many to store sharply.
 
 
@@ -34,10 +37,14 @@ def choose_resolution(sources: list[TextureSource], request: Request, known: Rej
         for source in sources
         if source.grid and (size := _coarser_size(source))
     }
-    sources = [coarsened.get(source, source) for source in sources]
+    ready = {source: coarsened.get(source, source) for source in sources}
+    if not known.keeps_regions_whole:
+        ready = {source: with_pieces(own, settings) for source, own in ready.items()}
+    sources = list(ready.values())
     weights = _weights(sources) if settings.overflow == "SHRINK" and settings.density == "AREA" else {}
-    items = {source: _items(source, weights.get(source, 1.0), settings) for source in sources}
-    return Resolution(items, list(coarsened.values()))
+    items = {source: _items(source, source.regions, weights.get(source, 1.0), settings) for source in sources}
+    nested = {own: _items(own, own.pieces, weights.get(own, 1.0), settings) for own in sources if own.pieces}
+    return Resolution(items, items | nested, [ready[source] for source in coarsened])
 
 
 def _coarser_size(source: TextureSource) -> list[int] | None:
@@ -52,8 +59,8 @@ def _coarser_size(source: TextureSource) -> list[int] | None:
     return [max(1, int(side * min(1.0, math.sqrt(_FORCED_REPEAT_TEXELS / regions.area)))) for side in grid.size]
 
 
-def _items(source: TextureSource, weight: float, settings: MergeSettings) -> list[Item]:
-    grid, windows = source.grid, source.regions.windows
+def _items(source: TextureSource, regions: Regions, weight: float, settings: MergeSettings) -> list[Item]:
+    grid, windows = source.grid, regions.windows
     if grid is None:
         return [Item(0, 0, 0)]
     if source.group.is_converted:  # It fills a page of its own.
@@ -63,8 +70,8 @@ def _items(source: TextureSource, weight: float, settings: MergeSettings) -> lis
     is_large = [max(window[2:]) * source.scale >= SQUEEZABLE_PX for window in windows]
     may_squeeze = any(is_large) and not (grid.is_crisp or any(starmap(_is_delicate, source.inputs.items())))
     return [
-        Item(window.width, window.height, max(grid.size), source.scale, may_squeeze and own, weight)
-        for window, own in zip(windows, is_large)
+        Item(window.width, window.height, max(grid.size), source.scale, may_squeeze and own, weight, outline)
+        for (window, outline), own in zip(regions.pieces, is_large)
     ]
 
 

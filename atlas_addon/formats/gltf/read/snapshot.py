@@ -145,6 +145,7 @@ def _material(
         problem or splitter.problem,
         lambda: _graph(MaterialSplitter(document, material, None, usage).split()),
         partial(textures.costs, list(_textures_in(material))),
+        lacks_tangents=usage.lacks_tangents,
     )
 
 

@@ -1,0 +1,64 @@
+"""Find the pieces in which each source is nested, and what it will take of a page."""
+
+import math
+from dataclasses import replace
+
+from ..geometry.faces import flat_areas
+from ..geometry.islands import divisions_of
+from ..geometry.outlines import Outline
+from ..geometry.regions import Regions
+from ..layout.padding import padding_for
+from ..paint.sampling import Window
+from ..resolution.sizes import CELL_PX
+from ..settings import MergeSettings
+from .sources import TextureSource
+
+SMALLEST_NESTED_TEXELS = 64 * 64  # In a source no larger, blocks and padding fill every gap between islands.
+# Of the empty part of a piece's rectangle, about this share stays empty on real models.
+_UNFILLED_SHARE = 0.35
+
+
+def may_nest(settings: MergeSettings) -> bool:
+    """Region files describe rectangles, and whoever cuts one out expects nothing else in it."""
+    return settings.packer in ("AUTO", "NEST") and not settings.region_format
+
+
+def with_pieces(source: TextureSource, settings: MergeSettings) -> TextureSource:
+    if source.pieces or not may_nest(settings) or not _has_outlines(source):
+        return source
+    assert source.grid
+    padding = math.ceil(padding_for(max(source.grid.size) * source.scale, settings) / source.scale)
+    divisions = divisions_of(source.faces.points, source.faces.starts, padding)
+    return replace(source, pieces=min(divisions, key=lambda pieces: _texels(source, pieces, settings)))
+
+
+def page_texels(source: TextureSource, settings: MergeSettings) -> int:
+    """An estimate, with padding and the gaps that it will leave. Quick once the source has its pieces."""
+    divisions = source.regions, with_pieces(source, settings).pieces
+    return round(min(_texels(source, own, settings) for own in divisions if own)) if source.grid else CELL_PX**2
+
+
+def _has_outlines(source: TextureSource) -> bool:
+    """A modifier that blends UVs can move them out of their island's outline, but not out of its rectangle."""
+    area = source.regions.area
+    if not source.grid or source.group.is_converted or area <= SMALLEST_NESTED_TEXELS:
+        return False
+    if any(part.patch.mesh.keeps_islands for part in source.parts):
+        return False
+    # Faces whose areas add up to just that of their regions fill those, barring a coincidence.
+    return not math.isclose(float(flat_areas(source.faces.points, source.faces.starts).sum()), area, rel_tol=0.005)
+
+
+def _texels(source: TextureSource, regions: Regions, settings: MergeSettings) -> float:
+    return sum(_piece_texels(source, window, outline, settings) for window, outline in regions.pieces)
+
+
+def _piece_texels(source: TextureSource, window: Window, outline: Outline | None, settings: MergeSettings) -> float:
+    assert source.grid
+    scale = source.scale
+    padding = padding_for(max(source.grid.size) * scale, settings)
+    width, height = (side * scale + 2 * padding for side in window[2:])
+    if outline is None:
+        return width * height
+    padded = outline.padded(window[2:], window[2:], math.ceil(padding / scale), outline.block_px)
+    return width * height * (1 - (1 - _UNFILLED_SHARE) * (1 - padded.share))
