@@ -185,7 +185,7 @@ def _page(page: AtlasPage, files: Mapping[PageImage, str]) -> PageReport:
         width=page.width,
         height=page.height,
         fill=round(filled / (page.width * page.height), 4),
-        safe_mip_level=safe_mip_level([region.placement for region in textured]),
+        safe_mip_level=safe_mip_level([region.placement for region in textured], page.width, page.height),
         files={name: files.get(image, "") for name, image in page.images.items()},
         regions=[_region(page, region) for region in page.regions],
     )

@@ -18,7 +18,7 @@ def padding_for(source_side_px: float, settings: MergeSettings) -> int:
     return max(wanted, 3 << settings.mip_level - 1) if settings.mip_level else wanted
 
 
-def safe_mip_level(placements: Sequence[Placement]) -> int:
+def safe_mip_level(placements: Sequence[Placement], page_width: int, page_height: int) -> int:
     """The last level at which filtering on any face reads only its own region and padding, or -1."""
     inner, outer = np.array([(placement.inner, placement.outer) for placement in placements]).transpose(1, 0, 2)
     low, high = inner[:, :2], inner[:, :2] + inner[:, 2:]
@@ -26,6 +26,8 @@ def safe_mip_level(placements: Sequence[Placement]) -> int:
     around_outlines = min((own.padding for own in placements if own.outline), default=math.inf)
 
     def bleeds(texel: int) -> bool:
+        if page_width % texel or page_height % texel:  # Engines halve an odd side each in their own way.
+            return True
         first, last = np.floor(low / texel - 0.5) * texel, np.ceil(high / texel + 0.5) * texel
         # An outline may run between any two texels of the page.
         reach = max(3 * texel // 2 - 1, 1)

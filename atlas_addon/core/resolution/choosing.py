@@ -19,6 +19,7 @@ from ..shading.terms import Terms, samplers_of
 from .sizes import SQUEEZABLE_PX, Item
 
 _FORCED_REPEAT_TEXELS = 2048 * 2048  # Repeats that can be neither cut nor left out get a quarter of a page.
+_ISLAND_MARGIN_PX = 8  # Islands often stop this short of filling their texture, which its padding then makes up for.
 _STRIP_SIDE_PX = 32  # A long image that is thinner than this is a gradient or a palette.
 
 Items = dict[TextureSource, list[Item]]  # One for each region.
@@ -67,7 +68,7 @@ def _items(source: TextureSource, regions: Regions, weight: float, settings: Mer
         sides = [max(1, round(side * source.scale)) for side in windows[0][2:]]
         width, height = map(min, sides, parse_size(settings.max_size) or sides)
         return [Item(width, height, max(grid.size))]
-    is_large = [max(window[2:]) * source.scale >= SQUEEZABLE_PX for window in windows]
+    is_large = [max(window[2:]) * source.scale + _ISLAND_MARGIN_PX > SQUEEZABLE_PX for window in windows]
     may_squeeze = any(is_large) and not (grid.is_crisp or any(starmap(_is_delicate, source.inputs.items())))
     return [
         Item(window.width, window.height, max(grid.size), source.scale, may_squeeze and own, weight, outline)

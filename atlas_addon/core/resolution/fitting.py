@@ -58,10 +58,10 @@ def page_rules(items: Sequence[Item], settings: MergeSettings, aspect: float) ->
         needed = max(longest, math.ceil(height * aspect), math.ceil(width / aspect)) if aspect else longest
         side = min(power_of_two_above(needed), MAX_PAGE_SIDE) if longest <= MAX_PAGE_SIDE else DEFAULT_PAGE_SIDE
         limit = (max(side, DEFAULT_PAGE_SIDE),) * 2
-    if settings.page_shape != "AUTO":
-        return PageRules(*limit, settings.page_shape, settings.packer, aspect=aspect)
-    multiple = _AUTO_MULTIPLE if min(limit) >= 4 * _AUTO_MULTIPLE else BLOCK_PX
-    return PageRules(*limit, "TIGHT", settings.packer, multiple, aspect=aspect)
+    is_auto = settings.page_shape == "AUTO"
+    multiple = _AUTO_MULTIPLE if is_auto and min(limit) >= 4 * _AUTO_MULTIPLE else BLOCK_PX
+    shape = "TIGHT" if is_auto else settings.page_shape
+    return PageRules(*limit, shape, settings.packer, max(multiple, 1 << settings.mip_level), aspect=aspect)
 
 
 def fits_of(divisions: Sequence[Division], rules: PageRules, settings: MergeSettings) -> list[Fit]:
