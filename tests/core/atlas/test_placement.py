@@ -50,7 +50,7 @@ def test_no_squeeze_where_it_gains_nothing_or_for_pixel_art():
 def test_a_larger_source_raises_the_default_limit():
     s.quad(s.textured(pixels=s.waves(5000, 16)))
     s.quad(s.textured())
-    assert max(sizes(s.analyze())[0]) == 8192
+    assert 5000 < max(sizes(s.analyze())[0]) < 5200
     limited = s.merge(max_size=2048)
     assert (sizes(limited)[0][0], min(m.scale for m in limited.materials)) == (2048, pytest.approx(0.4, abs=0.01))
 
@@ -74,7 +74,7 @@ def test_shrinking_is_solved_beforehand():
     for number in range(30):
         Path(f"{number}.png").write_bytes(path.read_bytes() + bytes(number))
         s.quad(s.textured(pixels=bpy.data.images.load(str(Path(f"{number}.png").resolve()))))
-    report = s.analyze(max_size=2048, overflow="SHRINK")
+    report = s.analyze(max_size=2048, overflow="SHRINK", page_shape="SQUARE")
     assert sizes(report) == [(2048, 2048)]
     assert all(0.075 < material.scale < 0.09 for material in report.materials)
     assert {region.padding for region in report.pages[0].regions} == {2}
@@ -130,7 +130,8 @@ def test_no_foreign_color_down_to_the_reported_mip(values, least_level):
             x, y, width, height = np.divide(region.rect, 2**number)
             for point in itertools.product((x, x + width), (y, y + height)):
                 assert all(tuple(texel) == colors[region.materials[0]] for texel in filtered(level, *point))
-        level = level.reshape(len(level) // 2, 2, -1, 2, 3).mean(axis=(1, 3))
+        if number < page.safe_mip_level:
+            level = level.reshape(len(level) // 2, 2, -1, 2, 3).mean(axis=(1, 3))
 
 
 def test_padding_holds_what_the_sampler_saw_and_gutters_hold_nearby_colors():
@@ -213,7 +214,7 @@ def test_shrinking_is_in_linear_light_and_keeps_normals_and_pixel_art():
 
 
 def test_maps_of_plain_values_and_coarse_sources_are_smaller():
-    for seed in range(2):
+    for seed in (2, 0, 1):
         shader = s.Shader()
         emission = shader.texture(s.waves(256, seed=seed + 5))
         inputs = {"Roughness": seed / 2, "Emission_Color": emission, "Emission_Strength": 1.0}
@@ -264,7 +265,7 @@ def test_the_report_describes_what_happened():
 def test_the_report_says_when_the_atlas_costs_more_memory():
     s.quad(s.textured(pixels=s.waves(300)))
     s.quad(s.plain())
-    assert "more memory than its sources" in s.analyze().text()
+    assert "more memory than its sources" in s.analyze(page_shape="POWER_OF_TWO").text()
     assert "more memory" not in s.analyze(page_shape="TIGHT").text()
 
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from atlas_addon.core.atlas.pieces import page_texels
 from atlas_addon.core.atlas.plan import plan_atlas
 from atlas_addon.core.images.pictures import Picture
 from atlas_addon.core.materials.preparing import Request
@@ -59,8 +60,8 @@ def test_uvs_stay_inside_the_page_and_sample_the_texel_that_they_did(seed):
         centers = random.uniform(0, 1, (count, 1, 2)) + random.integers(-2, 3, (count, 1, 2)) * (seed % 2)
         uvs = centers + random.uniform(-1, 1, (count, 3, 2)) * random.choice([0.02, 0.2, 1.3])
         sources[loose_triangles(uvs.reshape(-1, 2).astype(np.float32), material(pixels, extension))] = pixels, extension
-    shape, padding = random.choice(["POWER_OF_TWO", "TIGHT"]), int(random.choice([-1, 0, 5]))
-    settings = MergeSettings(page_shape=shape, padding=padding, max_size="1024")
+    shape, padding = random.choice(["POWER_OF_TWO", "TIGHT", "AUTO"]), int(random.choice([-1, 0, 5]))
+    settings = MergeSettings(page_shape=shape, padding=padding, max_size="1024", packer="NEST" if seed % 4 < 2 else "AUTO")
     plan = plan_of(list(sources), settings)
     assert (plan.left_out, len(plan.edits)) == ([], len(sources))
 
@@ -69,10 +70,10 @@ def test_uvs_stay_inside_the_page_and_sample_the_texel_that_they_did(seed):
         image, cover = page.images["basecolor"], np.zeros((page.height, page.width), int)
         canvases[page] = np.empty((page.height, page.width, 3), np.uint8)
         list(paint_blits(page.blits(image), image.encoding, 1, canvases[page]))
-        for x, y, width, height in (outers := [region.placement.outer for region in page.regions]):
+        for x, y, width, height in (part for region in page.regions for part in region.placement.parts):
             assert x % 4 == y % 4 == 0
             cover[y : y + height, x : x + width] += 1
-        assert (cover.max(), cover.sum()) == (1, sum(outer.width * outer.height for outer in outers))
+        assert (cover.max(), cover.sum()) == (1, sum(region.placement.area for region in page.regions))
     for edit in plan.edits:
         (pixels, extension), old, new = sources[edit.mesh], edit.mesh.geometry.uvs(""), edit.uvs[""]
         assert 0 <= new.min() <= new.max() <= 1
@@ -83,3 +84,45 @@ def test_uvs_stay_inside_the_page_and_sample_the_texel_that_they_did(seed):
             if np.abs(point - point.round()).min() > 0.05:
                 canvas, (x, y) = canvases[edit.slots[slot].pages[0]], np.floor(point).astype(int) + 4 * size
                 assert np.array_equal(canvas[int(uv[1] * len(canvas)), int(uv[0] * canvas.shape[1])], tiled[y, x])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_all_within_the_padding_of_a_nested_face_is_what_the_sampler_saw(seed):
+    random, sources, padding = np.random.default_rng(seed), {}, [1, 2, 5, 8][seed % 4]
+    for _ in range(random.integers(2, 6)):
+        pixels = random.integers(0, 256, (*random.integers(100, 400, 2), 3), np.uint8)
+        count, extension = random.integers(1, 30), random.choice(list(PAD_MODES))
+        uvs = random.uniform(0, 1, (count, 1, 2)) + random.uniform(-1, 1, (count, 3, 2)) * random.choice([0.03, 0.2])
+        mesh = loose_triangles(uvs.clip(0, 1).reshape(-1, 2).astype(np.float32), material(pixels, extension))
+        sources[mesh] = np.pad(pixels, [(16, 16), (16, 16), (0, 0)], PAD_MODES[extension])
+    plan = plan_of(list(sources), MergeSettings(packer="NEST", padding=padding, max_size=["512", ""][seed % 2]))
+    canvases = {page: np.empty((page.height, page.width, 3), np.uint8) for page in plan.pages}
+    for page, canvas in canvases.items():
+        list(paint_blits(page.blits(image := page.images["basecolor"]), image.encoding, 1, canvas))
+    assert any(region.placement.outline for page in plan.pages for region in page.regions)
+    weights = random.dirichlet([0.3] * 3, 40)
+    around = np.stack(np.mgrid[-padding : padding + 1, -padding : padding + 1], -1).reshape(-1, 2)
+    for edit in plan.edits:
+        source, old = sources[edit.mesh], edit.mesh.geometry.uvs("").reshape(-1, 3, 2)
+        for before, after, slot in zip(old, edit.uvs[""].reshape(-1, 3, 2), edit.face_slots):
+            canvas = canvases[edit.slots[slot].pages[0]]
+            before, after = before * np.subtract(source.shape[1::-1], 32) + 16, after * canvas.shape[1::-1]
+            shift = (after - before)[0].round().astype(int)
+            assert np.abs(after - before - shift).max() < 0.01
+            points = weights @ before
+            points = points[np.abs(points - points.round()).min(axis=1) > 0.03]
+            x, y = (points.astype(int)[:, None] + around).reshape(-1, 2).T
+            assert np.array_equal(canvas[y + shift[1], x + shift[0]], source[y, x])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_estimate_of_a_page_is_close(seed):
+    random, settings = np.random.default_rng(seed), MergeSettings(page_shape="TIGHT")
+    meshes = []
+    for _ in range(6):
+        uvs = random.uniform(0.1, 0.9, (20, 1, 2)) + random.uniform(-0.1, 0.1, (20, 3, 2))
+        pixels = random.integers(0, 256, (512, 512, 3), np.uint8)
+        meshes.append(loose_triangles(uvs.reshape(-1, 2).astype(np.float32), material(pixels, "REPEAT")))
+    plan = plan_of(meshes, settings)
+    estimate = sum(page_texels(source, settings) for source in plan.sources)
+    assert estimate == pytest.approx(sum(page.width * page.height for page in plan.pages), rel=0.15)
