@@ -1,5 +1,6 @@
 """Find the pieces in which each source is nested, and what it will take of a page."""
 
+import hashlib
 import math
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from ..geometry.islands import divisions_of
 from ..geometry.outlines import Outline
 from ..geometry.regions import Regions
 from ..layout.padding import padding_for
+from ..materials.preparing import Request
 from ..paint.sampling import Window
 from ..resolution.sizes import CELL_PX
 from ..settings import MergeSettings
@@ -16,6 +18,7 @@ from .sources import TextureSource
 SMALLEST_NESTED_TEXELS = 64 * 64  # In a source no larger, blocks and padding fill every gap between islands.
 # Of the empty part of a piece's rectangle, about this share stays empty on real models.
 _UNFILLED_SHARE = 0.35
+_FEW_FACES = 2048  # Adding up the areas of more takes about as long as finding their outline.
 
 
 def may_nest(settings: MergeSettings) -> bool:
@@ -23,18 +26,20 @@ def may_nest(settings: MergeSettings) -> bool:
     return settings.packer in ("AUTO", "NEST") and not settings.region_format
 
 
-def with_pieces(source: TextureSource, settings: MergeSettings) -> TextureSource:
-    if source.pieces or not may_nest(settings) or not _has_outlines(source):
+def with_pieces(source: TextureSource, request: Request) -> TextureSource:
+    settings, (_, points, starts) = request.settings, source.faces
+    if not may_nest(settings) or not _has_outlines(source):
         return source
     assert source.grid
     padding = math.ceil(padding_for(max(source.grid.size) * source.scale, settings) / source.scale)
-    divisions = divisions_of(source.faces.points, source.faces.starts, padding)
+    key = padding, hashlib.sha1(points.tobytes() + starts.tobytes()).digest()
+    divisions = request.divisions.get(key) or request.divisions.setdefault(key, divisions_of(points, starts, padding))
     return replace(source, pieces=min(divisions, key=lambda pieces: _texels(source, pieces, settings)))
 
 
 def page_texels(source: TextureSource, settings: MergeSettings) -> int:
-    """An estimate, with padding and the gaps that it will leave. Quick once the source has its pieces."""
-    divisions = source.regions, with_pieces(source, settings).pieces
+    """An estimate, with padding and the gaps that it will leave."""
+    divisions = source.regions, source.pieces
     return round(min(_texels(source, own, settings) for own in divisions if own)) if source.grid else CELL_PX**2
 
 
@@ -45,8 +50,9 @@ def _has_outlines(source: TextureSource) -> bool:
         return False
     if any(part.patch.mesh.keeps_islands for part in source.parts):
         return False
+    _, points, starts = source.faces
     # Faces whose areas add up to just that of their regions fill those, barring a coincidence.
-    return not math.isclose(float(flat_areas(source.faces.points, source.faces.starts).sum()), area, rel_tol=0.005)
+    return len(starts) > _FEW_FACES or not math.isclose(float(flat_areas(points, starts).sum()), area, rel_tol=1e-3)
 
 
 def _texels(source: TextureSource, regions: Regions, settings: MergeSettings) -> float:

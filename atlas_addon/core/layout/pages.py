@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -69,13 +70,16 @@ class PageRules:
     def around(self, width: int, height: int) -> Size:
         """The smallest page that holds a rectangle which fits the largest."""
         is_tight = self.shape == "TIGHT"
-        if not is_tight:
-            width, height = power_of_two_above(width), power_of_two_above(height)
+        fit = partial(round_up, multiple=self.multiple) if is_tight else power_of_two_above
+        width, height = fit(width), fit(height)
         if ratio := self._ratio:
             slack = _ASPECT_SLACK if is_tight else 1
-            width, height = max(width, int(height * ratio / slack)), max(height, int(width / ratio / slack))
-        step, (max_width, max_height) = self.multiple if is_tight else 1, self.largest
-        return min(round_up(width, step), max_width), min(round_up(height, step), max_height)
+            width, height = (
+                max(width, fit(math.ceil(height * ratio / slack))),
+                max(height, fit(math.ceil(width / ratio / slack))),
+            )
+        max_width, max_height = self.largest
+        return min(width, max_width), min(height, max_height)
 
 
 @dataclass(frozen=True)

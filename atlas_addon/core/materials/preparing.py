@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ..conversion.choice import Conversions
 from ..errors import CannotMergeError
+from ..geometry.regions import Regions
 from ..images.pictures import Picture
 from ..passes import Failure, Outcome, Rejections, Treatment, Use, for_each
 from ..settings import MergeSettings
@@ -38,6 +39,7 @@ class Request:
         self.patches = patches_by_material(snapshot.meshes)
         drawn = (material for (material, is_pinned), own in self.patches.items() if own and not is_pinned)
         self.has_one_material = sum(settings.of_material(material.name).include for material in drawn) == 1
+        self.divisions: dict[object, list[Regions]] = {}  # Into pieces to nest, by padding and faces.
         self._check, self._twins = check, Twins()
         self._finders: dict[Trial, SurfaceFinder] = {}
         self._bakes: dict[Surface, Bake] = {}

@@ -40,7 +40,7 @@ def choose_resolution(sources: list[TextureSource], request: Request, known: Rej
     }
     ready = {source: coarsened.get(source, source) for source in sources}
     if not known.keeps_regions_whole:
-        ready = {source: with_pieces(own, settings) for source, own in ready.items()}
+        ready = {source: with_pieces(own, request) for source, own in ready.items()}
     sources = list(ready.values())
     weights = _weights(sources) if settings.overflow == "SHRINK" and settings.density == "AREA" else {}
     items = {source: _items(source, source.regions, weights.get(source, 1.0), settings) for source in sources}

@@ -97,12 +97,14 @@ def _nested_shape(item: Item, size: Sized, block_px: int) -> Shape:
 
 
 def _largest_scale(fits: Callable[[float], bool], low: float, high: float, step: float) -> float | None:
-    if not fits(low):
-        return None
+    """`low` is tried last: a hole can be too small for a piece and its padding only while both are small."""
+    found = None
     while high / low > step:
-        middle = math.sqrt(low * high)
-        low, high = (middle, high) if fits(middle) else (low, middle)
-    return low
+        if fits(middle := math.sqrt(low * high)):
+            low = found = middle
+        else:
+            high = middle
+    return found or (low if fits(low) else None)
 
 
 def _is_within(size: Sized, rules: PageRules) -> bool:

@@ -108,11 +108,10 @@ def test_rebuild_paints_and_keeps_through_the_same_outlines(kept):
 
 def test_rebuild_takes_no_unused_texel_of_a_piece_for_a_wider_range():
     pixels = np.full((256, 256, 3), 100, np.uint8)
-    pixels[:, :5] = 255
+    pixels[:, :5] = 30
     shader = s.Shader("Glow")
-    squared = shader.node("Gamma", {"Color": shader.texture(pixels), "Gamma": -1.0}, out="Color")
-    bright = shader.node("Invert", {"Color": squared}, out="Color")
-    s.quads(shader.set(Base_Color=bright), [(0.028, 0.1, 0.3, 0.9), (0.3, 0.1, 0.9, 0.3)])
+    bright = shader.node("Gamma", {"Color": shader.texture(pixels), "Gamma": -1.0}, out="Color")
+    s.quads(shader.set(Emission_Color=bright, Emission_Strength=1.0), [(0.028, 0.1, 0.3, 0.9), (0.3, 0.1, 0.9, 0.3)])
     s.quad(s.textured())
     s.merge(packer="NEST")
     files = w.atlases_in("atlas")
