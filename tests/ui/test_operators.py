@@ -50,7 +50,7 @@ def test_images_are_packed_until_the_file_is_saved_and_then_go_beside_it():
     files = s.files_below()
     bpy.ops.atlas.merge(scope="SCENE")
     assert (bool(s.maps_of(s.material_of(obj))["basecolor"].packed_file), s.files_below()) == (True, files)
-    assert min(atlas_size(obj)) == 128
+    assert sorted(atlas_size(obj)) == [80, 96]
     s.save_blend("Stall.blend")
     bpy.ops.atlas.merge(scope="SCENE")
     assert s.maps_of(s.material_of(obj))["basecolor"].filepath == "//textures/Stall_basecolor.png"
