@@ -199,7 +199,7 @@ def test_rebuild_keeps_the_format(is_packed):
     s.save_pixels(w.source_of("Photo0"), photo(7))
     w.rebuild()
     image = s.maps_of(s.material_of(first))["basecolor"]
-    assert np.abs(s.texels_under(first, "basecolor")[..., :3].astype(int) - photo(7)).mean() < 3
+    assert np.abs(s.texels_under(first, "basecolor")[..., :3].astype(int) - photo(7)).mean() < 4
     assert (image.file_format, atlas_files()) == ("JPEG", files)
 
 

@@ -105,7 +105,7 @@ def _like_sources(image: PageImage, blits: list[Blit], allowed: Sequence[str], i
     for blit in blits if allowed else ():
         if pictures := [sampler.picture for sampler in samplers_of(blit.terms)]:
             file = max(pictures, key=lambda picture: picture.width * picture.height).file
-            texels[file.format if file else PNG] += _texels_of(blit)
+            texels[file.format if file else PNG] += blit.placement.area
     if texels[JPEG] + texels[WEBP] <= _LOSSY_SHARE * texels.total():
         return []
     jpeg = _qualities_for(image, JPEG, is_blended)
@@ -116,19 +116,16 @@ def _like_sources(image: PageImage, blits: list[Blit], allowed: Sequence[str], i
     return [*webp[:-1], *(quality for quality in jpeg if quality.keeps_chroma), *webp[-1:]]
 
 
-def _texels_of(blit: Blit) -> int:
-    return blit.placement.outer.width * blit.placement.outer.height
-
-
 def reading_of(image: PageImage, blits: Iterable[Blit]) -> Pixels:
     """How faces read each texel. Padding shows only in mips, which average errors away."""
     reading = np.zeros((image.height, image.width), np.uint8)
     for blit in blits:
-        read = blit.placement.inner if blit.grid else blit.placement.outer
-        x, y, width, height = (value // image.reduction for value in read)
         if blit.grid:
-            reading[y : y + height, x : x + width] = EXACT if blit.grid.is_crisp else FILTERED
+            for read in filter(None, map(blit.placement.inner.overlap, blit.placement.parts)):
+                x, y, width, height = (value // image.reduction for value in read)
+                reading[y : y + height, x : x + width] = EXACT if blit.grid.is_crisp else FILTERED
         else:
+            x, y, width, height = (value // image.reduction for value in blit.placement.outer)
             reading[y + (height - 1) // 2 : y + height // 2 + 1, x + (width - 1) // 2 : x + width // 2 + 1] = EXACT
     return reading
 
@@ -144,5 +141,5 @@ def estimated_bytes(plan: Plan, image: PageImage, blits: list[Blit]) -> int:
             else usual
             for picture in {sampler.picture for sampler in samplers_of(blit.terms)}
         ]
-        total += max(weights, default=0) * _texels_of(blit)
+        total += max(weights, default=0) * blit.placement.area
     return _HEADER_BYTES + round(total / image.reduction**2)
