@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple, TypeVar
 
-from ..ndarrays import power_of_two_above
+from ..ndarrays import power_of_two_above, round_up
 from .packers import Shape
 from .pages import Page, PageRules, pages_cost, paginate, smallest_page
 
@@ -17,6 +17,8 @@ LEAST_NESTING_GAIN = 0.02  # Rectangles keep more of their own surroundings for 
 LEAST_SQUEEZE_GAIN = 0.1  # It resamples.
 # Outlines hardly ever fill more of a page, so nesting is not tried where it would have to.
 BEST_NESTED_FILL = 0.95
+# A mip with an odd side drifts against the one before, which shows from far away. A side may grow to put that off.
+_EVEN_MIPS_PX, _EVEN_MIPS_ALLOWANCE = (64, 32), 1.02
 _MOST_MOVED = 8  # Every set of them is weighed.
 
 _Key = TypeVar("_Key")
@@ -57,6 +59,8 @@ def best_layout(ways: Sequence[Way], rules: PageRules, prefers_power_of_two: boo
     if not is_tight:
         return best
     count, tight_area = pages_cost(best.pages)
+    if prefers_power_of_two:
+        best = best._replace(pages=[_halving_evenly(page, rules) for page in best.pages])
     rules = replace(rules, shape="POWER_OF_TWO")
     max_area = tight_area * POWER_OF_TWO_ALLOWANCE if prefers_power_of_two else tight_area - 1
     for number, way in enumerate(ways):
@@ -66,6 +70,15 @@ def best_layout(ways: Sequence[Way], rules: PageRules, prefers_power_of_two: boo
             best, (count, area) = Layout(number, pages), pages_cost(pages)
             max_area = area - 1
     return best
+
+
+def _halving_evenly(page: Page, rules: PageRules) -> Page:
+    def longer(side: int, limit: int) -> int:
+        most = min(side * _EVEN_MIPS_ALLOWANCE, limit)
+        return next((own for step in _EVEN_MIPS_PX if (own := round_up(side, step)) <= most), side)
+
+    width, height = map(longer, (page.width, page.height), rules.largest)
+    return Page(width, height, page.spots)
 
 
 def splits_in_two(areas: Mapping[_Key, int], page_area: int) -> list[set[_Key]]:

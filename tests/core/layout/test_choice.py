@@ -71,7 +71,7 @@ def test_tight_pages_are_never_larger_than_powers_of_two(seed):
         for shape, is_auto in [("TIGHT", False), ("TIGHT", True), ("POWER_OF_TWO", False)]
     )
     assert tight <= power
-    assert auto == power or (auto == tight and (tight[0], tight[1] * 1.15) < power)
+    assert auto == power or (tight <= auto <= (tight[0], tight[1] * 1.05) and (tight[0], tight[1] * 1.15) < power)
 
 
 @pytest.mark.parametrize(("count", "side"), [(2, 1040), (3, 1040), (5, 520), (6, 1040), (7, 520), (15, 260)])
@@ -84,9 +84,15 @@ def test_of_two_nearly_equal_pages_the_squarer_is_taken():
     assert chosen(rectangles(*[(200, 200)] * 3, (196, 200))) == (0, 400, 400)
 
 
-@pytest.mark.parametrize(("width", "page"), [(892, 1024), (888, 888)])
+@pytest.mark.parametrize(("width", "page"), [(892, 1024), (888, 896)])
 def test_a_power_of_two_may_cost_15_percent(width, page):
     assert chosen(rectangles((width, 1024)), is_auto=True) == (0, page, 1024)
+
+
+@pytest.mark.parametrize(("side", "page"), [(1456, 1472), (1424, 1440), (1168, 1184), (720, 720)])
+def test_a_side_grows_a_little_so_that_more_mips_are_even(side, page):
+    assert chosen(rectangles((side, 320)), is_auto=True) == (0, page, 320)
+    assert chosen(rectangles((side, 320))) == (0, side, 320)
 
 
 @pytest.mark.parametrize(("width", "way"), [(1076, 1), (1084, 0)])
