@@ -6,13 +6,14 @@ from types import SimpleNamespace
 import numpy as np
 
 from atlas_addon.core.atlas.plan import plan_atlas
+from atlas_addon.core.cost import ImageCost
 from atlas_addon.core.geometry.faces import Selection
 from atlas_addon.core.images.pictures import Picture, Sampler
 from atlas_addon.core.materials.preparing import Request
 from atlas_addon.core.materials.surfaces import Patch, SurfaceFinder
 from atlas_addon.core.passes import Treatment, Use, until_accepted
 from atlas_addon.core.settings import MergeSettings
-from atlas_addon.core.shading.graph import Graph, Link, Node
+from atlas_addon.core.shading.graph import Graph, Link, Node, upstream
 from atlas_addon.core.shading.grids import TexelGrid
 from atlas_addon.core.shading.terms import Texel
 from atlas_addon.core.shading.twins import Twins
@@ -34,7 +35,7 @@ def noise(width, height=None, seed=0, channels=3):
 
 
 def picture(pixels):
-    return Picture("source", *pixels.shape[1::-1], lambda: pixels, is_float=pixels.dtype.kind == "f")
+    return Picture(f"source {id(pixels)}", *pixels.shape[1::-1], lambda: pixels, is_float=pixels.dtype.kind == "f")
 
 
 def texel(values, **sampling):
@@ -59,7 +60,9 @@ def shader(kind="BsdfDiffuse", **inputs):
 
 def material(name="Material", **inputs):
     graph = Graph(Node("OutputMaterial", {}, {"Surface": shader(**inputs)}), SETTINGS)
-    return Material(name, None, graph, None, None, list)
+    nodes = (link.node for link in upstream(inputs.values()) if link.node.kind == "TexImage")
+    images = [ImageCost.of(node.props["image"].picture()) for node in nodes]
+    return Material(name, None, graph, None, None, lambda: images)
 
 
 def corners(*boxes):
@@ -92,6 +95,10 @@ def finder_of(mesh):
 
 
 def plan_of(*meshes, target=None, **settings):
-    """A layout setting asks for an atlas, whatever that costs."""
-    request = Request(SceneSnapshot("Model", list(meshes)), MergeSettings(padding=4, **settings), target or Target())
+    """These settings ask for an atlas, whatever that costs."""
+    return weighed_plan_of(*meshes, target=target, **{"padding": 4, "atlas_per": "COLLECTION"} | settings)
+
+
+def weighed_plan_of(*meshes, target=None, **settings):
+    request = Request(SceneSnapshot("Model", list(meshes)), MergeSettings(**settings), target or Target())
     return run(until_accepted(partial(plan_atlas, request)))

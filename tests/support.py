@@ -217,6 +217,8 @@ def cube(material):
 
 
 def settings(**values):
+    if len({slot.material for obj in bpy.context.scene.objects for slot in obj.material_slots} - {None}) == 1:
+        values.setdefault("atlas_per", "COLLECTION")  # Unless it is asked for, a lone material gets no atlas.
     return with_values(MergeSettings(scope="SCENE", directory=str(Path("atlas").resolve())), values)
 
 
@@ -247,6 +249,7 @@ def merge_alike(materials=1, quality=FROM_ABOVE, left_out=(), **values):
     """Merge, and check the look, the number of materials and what was left out."""
     before = remember_look(quality)
     report = merge(**values)
+    assert left_out or any(one.status == "MERGED" or one.is_converted for one in report.materials), report.text()
     assert sorted(entry.name for entry in report.left_out) == sorted(left_out), report.text()
     assert_same_look(before)
     assert len(used_materials()) == report.after.materials == materials, report.text()

@@ -7,6 +7,10 @@ from .errors import AtlasError
 from .images.pictures import Picture
 
 _WITH_MIPS = 4 / 3
+# A merge may take this much of its sources' texels, and this many more, so that padding never parts a small model.
+_ALLOWED_SHARE, _ALLOWED_EXTRA_TEXELS = 1.25, 0.3 * 2**20
+# One more material has to save this share of the memory, and this many bytes.
+_WORTHWHILE_SHARE, _WORTHWHILE_BYTES = 1 / 3, 16 * 2**20
 
 
 class ImageCost(NamedTuple):
@@ -32,7 +36,7 @@ class ImageCost(NamedTuple):
     @property
     def gpu_bytes(self) -> float:
         """As RGBA, with mips."""
-        return self.texels * self.bits / 2 * _WITH_MIPS
+        return memory_of(self.texels) * self.bits / 8
 
     @property
     def compressed_bytes(self) -> float:
@@ -45,6 +49,19 @@ class Cost(NamedTuple):
 
     materials: int
     texels: int
+
+
+def memory_of(texels: float) -> float:
+    """Bytes on the GPU, as 8-bit RGBA with mips."""
+    return texels * 4 * _WITH_MIPS
+
+
+def allowed_texels(source_texels: float) -> float:
+    return _ALLOWED_SHARE * source_texels + _ALLOWED_EXTRA_TEXELS
+
+
+def is_worth_a_material(saved_texels: float, total_texels: float) -> bool:
+    return saved_texels >= _WORTHWHILE_SHARE * total_texels and memory_of(saved_texels) >= _WORTHWHILE_BYTES
 
 
 def distinct(images: Iterable[ImageCost]) -> list[ImageCost]:

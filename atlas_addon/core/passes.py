@@ -6,7 +6,7 @@ No pass changes what an earlier one returned. If it rejects anything, the list s
 import math
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Generic, NamedTuple, TypeVar
 
@@ -42,9 +42,11 @@ class Rejections:
     """What an attempt has shown not to work."""
 
     failures: tuple[Failure, ...] = ()
-    alone: frozenset[Material] = frozenset()  # They gain nothing in an atlas.
+    alone: dict[Material, str] = field(default_factory=dict)  # Why they are better off on their own textures.
+    apart: dict[frozenset[Material], str] = field(default_factory=dict)  # Why these merge only with each other.
     cut_budget: float = math.inf  # Estimated triangles. More turned out to break the real budget.
     keeps_regions_whole: bool = False  # Divided, their padding did not fit the page.
+    needs_tight_pages: bool = False  # Rounded up to powers of two, they took too much memory.
     bakes_done: int = 0  # Until then, each was planned as plain white.
 
     @staticmethod
@@ -58,8 +60,10 @@ class Rejections:
         return Rejections(
             self.failures + later.failures,
             self.alone | later.alone,
+            self.apart | later.apart,
             min(self.cut_budget, later.cut_budget),
             self.keeps_regions_whole or later.keeps_regions_whole,
+            self.needs_tight_pages or later.needs_tight_pages,
             self.bakes_done + later.bakes_done,
         )
 
@@ -74,10 +78,14 @@ class Outcome(NamedTuple, Generic[Result]):
 Passes = Generator[Rejections, None, Result]
 
 
+def unless_rejected(rejections: Rejections) -> Passes[None]:
+    """Ends the attempt if there are any."""
+    if rejections:
+        yield rejections
+
+
 def accepted(outcome: Outcome[Result]) -> Passes[Result]:
-    """Ends the attempt if the pass rejected anything."""
-    if outcome.rejections:
-        yield outcome.rejections
+    yield from unless_rejected(outcome.rejections)
     return outcome.result
 
 

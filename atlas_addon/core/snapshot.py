@@ -120,5 +120,4 @@ class SceneSnapshot:
     meshes: list[Mesh]
     left_out: list[LeftOut] = field(default_factory=list)  # Objects that are not meshes.
     notes: list[str] = field(default_factory=list)
-    keeps_loners: bool = False  # A material that merges with nothing gets no atlas of its own.
     lossy_formats: tuple[str, ...] = ()  # For glTF files: those that their readers need already.

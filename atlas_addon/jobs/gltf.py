@@ -118,7 +118,7 @@ def _request(sources: _Sources, settings: MergeSettings) -> Iterator[tuple[Reque
     target = _target(settings.target)
     with tempfile.TemporaryDirectory(prefix="atlas-") as folder, workspace() as space:
         pictures, names = Pictures(partial(_decoded, space.library, Path(folder))), set[str]()
-        snapshot = SceneSnapshot(sources.documents[0].path.stem, [], keeps_loners=not _converts_all(settings, target))
+        snapshot = SceneSnapshot(sources.documents[0].path.stem, [])
         snapshot.lossy_formats = (JPEG, WEBP) if all(map(requires_webp, sources.documents)) else (JPEG,)
         for document in sources.documents:
             with as_gltf_fault(document.path):
@@ -133,13 +133,6 @@ def _target(name: str) -> Target:
     target = TARGETS[name]
     singles = () if target.packs_channels else _SINGLE_MAPS
     return replace(target, rounds_alpha=True, engine_maps=target.engine_maps or singles)
-
-
-def _converts_all(settings: MergeSettings, target: Target) -> bool:
-    """Whether a setting asks for something that a material on its own textures would not get."""
-    is_resized = settings.max_size or any(own.scale != 1 or own.tiling != "AUTO" for own in settings.materials.values())
-    is_laid_out = settings.region_format or settings.join or (settings.overflow, settings.atlas_per) != ("PAGES", "ALL")
-    return bool(is_resized or is_laid_out or target != Target())
 
 
 def _decoded(library: ImageLibrary, folder: Path, data: Bytes, name: str, is_srgb: bool) -> Picture:

@@ -57,7 +57,7 @@ def _jobs(record: Record, layout: StoredLayout, records: Records, space: Workspa
 
     def attempt(known: Rejections) -> Attempt[list[PreparedMaterial]]:
         scene = yield from accepted(prepare_materials(request, known))
-        groups, _ = yield from accepted(group_materials(scene.members, request))
+        groups, _ = yield from accepted(group_materials(scene.members, request, known))
         for material, problem in scene.problems.items():
             if Use(material, Treatment.CONVERTED) not in scene.converted:
                 raise AtlasError(f'"{material.name}" cannot be repainted: {problem}')

@@ -133,6 +133,7 @@ def test_nothing_selected():
 
 def test_a_folder_that_cannot_be_written():
     s.quad(s.textured())
+    s.quad(s.textured())
     Path("file").touch()
     before = everything()
     with pytest.raises(RuntimeError, match="cannot be written"):

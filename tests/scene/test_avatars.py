@@ -174,7 +174,7 @@ def mmd_like_group():
 
 def test_mmd_keeps_its_shader_and_toon_map():
     tree, toons = mmd_like_group(), [s.image(s.waves(8, seed=seed)) for seed in (1, 2)]
-    for number in range(3):
+    for number in range(4):
         shader = s.Shader(f"Mmd{number}")
         group = shader.builder.add("Group", node_tree=tree)
         sources = {"Ambient Color": (0.1 * number, 0.2, 0.1, 1), "Base Tex": shader.texture(s.waves(32, seed=number))}

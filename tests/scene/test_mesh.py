@@ -44,7 +44,7 @@ def test_a_lightmap_is_not_sacrificed_to_another_materials_second_atlas():
     )
     lit = with_second_map(s.quad(s.textured()))
     lightmap = s.uvs_of(lit, "Second")
-    s.merge_alike(materials=2)
+    s.merge_alike(materials=2, padding=2)
     assert np.array_equal(s.uvs_of(lit, "Second"), lightmap)
 
 

@@ -69,6 +69,8 @@ def place(
     items: Items, nested: Items, maps: _Maps, settings: MergeSettings, known: Rejections
 ) -> Outcome[list[AtlasPage]]:
     """Groups share pages where that costs less than pages of their own."""
+    if known.needs_tight_pages:
+        settings = replace(settings, page_shape="TIGHT")
     sheets: dict[tuple[str, int], list[TextureSource]] = {}
     for source in (source for source in items if not source.group.is_converted):
         sheets.setdefault((source.group.atlas_id, source.uv_set), []).append(source)

@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 from ..conversion.differences import differences_of
 from ..maps.channels import GroupMaps
 from ..maps.format_maps import assign_channels, with_required_maps
-from ..materials.groups import MergeGroup, reasons_apart
+from ..materials.groups import MergeGroup
 from ..materials.preparing import Request, group_materials, prepare_materials
-from ..passes import Outcome, Passes, Rejections, accepted
+from ..passes import Passes, Rejections, accepted, unless_rejected
 from ..resolution.choosing import choose_resolution
 from ..settings import MergeSettings
 from ..snapshot import Change, LeftOut, Material, SceneSnapshot
 from ..target import Target
-from .partition import only_lose_detail, stays
+from .loners import alone_on_pages, explained, loners_among
+from .partition import Partition
 from .placing import AtlasPage, place
 from .remapping import MeshEdit, remap
 from .sources import TextureSource, find_sources
@@ -30,7 +31,8 @@ class Plan:
     maps: dict[MergeGroup, GroupMaps]
     edits: list[MeshEdit]
     left_out: list[LeftOut]
-    alone: dict[Material, str]  # Why nothing can merge with them. An atlas of their own would gain nothing.
+    alone: dict[Material, str]  # Why they stay on their own textures.
+    notes: list[str] = field(default_factory=list)  # Why some materials merge only with each other.
     sources: list[TextureSource] = field(default_factory=list)
     pages: list[AtlasPage] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)  # What `single_material` cost.
@@ -41,19 +43,23 @@ def plan_atlas(request: Request, known: Rejections) -> Passes[Plan]:
     """One attempt, for `until_accepted`."""
     settings, target = request.settings, request.target
     scene = yield from accepted(prepare_materials(request, known))
-    candidates, changes = yield from accepted(group_materials(scene.members, request))
-    staying = [group for group in candidates if stays(group, request, known)]
+    candidates, changes = yield from accepted(group_materials(scene.members, request, known))
+    staying = loners_among(candidates, request, known)
     groups = [with_required_maps(group, target) for group in candidates if group not in staying]
     sources = yield from accepted(tile(find_sources(groups, settings), request, known))
     items, nested, coarsened = choose_resolution(sources, request, known)
     maps = yield from accepted(assign_channels(groups, list(items), target))
+    partition = Partition(list(items), maps, request)
+    yield from unless_rejected(partition.rejections())
     pages = yield from accepted(place(items, nested, maps, settings, known))
-    yield from accepted(Outcome(None, only_lose_detail(pages, request)))
+    yield from unless_rejected(alone_on_pages(pages, request))
+    yield from unless_rejected(partition.review(pages, known))
     edits = remap(list(items), maps, pages)
 
     blurred = [source for source in coarsened if source.group.is_converted]
     repeating = [use.material for source in coarsened if source not in blurred for use in source.uses]
     changes += [Change(material, "Its repeats are stored at a lower resolution") for material in repeating]
+    alone, notes = explained(staying, candidates, known)
     return Plan(
         snapshot=request.snapshot,
         settings=settings,
@@ -62,7 +68,8 @@ def plan_atlas(request: Request, known: Rejections) -> Passes[Plan]:
         maps=maps,
         edits=edits,
         left_out=scene.left_out,
-        alone=reasons_apart(staying, [group for group in candidates if not group.is_converted]),
+        alone=alone,
+        notes=notes,
         sources=list(items),
         pages=pages,
         changes=list(dict.fromkeys(scene.changes + changes)),

@@ -43,7 +43,7 @@ def report_of(plan: Plan, files: Mapping[PageImage, str], written: Mapping[PageI
         "before": _file_size(old_images, False),
         "after": _file_size(new_images, bool(sizes and not written)),
     }
-    notes = [*plan.snapshot.notes, *_notes_on_formats(plan, written)]
+    notes = [*plan.snapshot.notes, *plan.notes, *_notes_on_formats(plan, written)]
     if new.gpu_bytes > old.gpu_bytes * 1.05 + 2**18:
         notes.append(
             f"The atlas takes more memory than its sources: {megabytes(new.gpu_bytes)} against "

@@ -88,7 +88,7 @@ class _Assigner:
             first = firsts.setdefault((uv_set, key.role, self._interpolation(key), is_unmultiplied, *content), key)
             if key in feeds:
                 continue
-            if first == key or key == ALPHA or is_avatar(group.shell):
+            if first == key or key == ALPHA:
                 self._add_input(key)
             else:
                 feeds[key] = feeds[first]

@@ -1,6 +1,6 @@
 """Group members that can become one material."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -69,16 +69,20 @@ def is_alike(terms: Any, shared: Any) -> bool:
     return is_constant(terms) and all(abs(a - b) <= 1e-5 * max(abs(b), 1) for a, b in zip(terms, shared))
 
 
-def merge_groups_of(members: Iterable[PreparedMaterial], may_overwrite_uvs: bool = False) -> list[MergeGroup]:
+def merge_groups_of(
+    members: Iterable[PreparedMaterial], may_overwrite_uvs: bool = False, kinds: Mapping[Material, Hashable] = {}
+) -> list[MergeGroup]:
+    """Materials of different `kinds` are kept apart."""
     # Textured members come first: they decide the UV sets that plain ones then have to fit.
     ordered = sorted(members, key=lambda m: (RENDER_LAYER not in m.textured, -len(m.textured)))
     read: dict[Mesh, set[str]] = {}
     for member in ordered:
         for patch in member.surface.patches:
             read.setdefault(patch.mesh, set()).update(member.textured)
-    candidates: dict[tuple[str, Shell], list[_GroupBuilder]] = {}
+    candidates: dict[tuple[str, Shell, Hashable], list[_GroupBuilder]] = {}
     for member in ordered:
-        siblings = candidates.setdefault((member.surface.atlas_id, member.split.shell), [])
+        key = member.surface.atlas_id, member.split.shell, kinds.get(member.use.material)
+        siblings = candidates.setdefault(key, [])
         if not any(builder.adopt(member, None if may_overwrite_uvs else read) for builder in siblings):
             siblings.append(_GroupBuilder())
             siblings[-1].adopt(member, None)
@@ -148,8 +152,10 @@ def _can_write(
     return True
 
 
-def reasons_apart(loners: list[MergeGroup], groups: list[MergeGroup]) -> dict[Material, str]:
-    """What keeps the material of each loner from the largest group that has its shell."""
+def reasons_apart(
+    loners: list[MergeGroup], groups: list[MergeGroup], parted: Set[Material] = frozenset()
+) -> dict[Material, str]:
+    """What keeps each loner from the largest group that has its shell. `parted` were taken out of their groups."""
     relatives: dict[tuple[str, Shell], list[MergeGroup]] = {}
     for group in sorted(groups, key=lambda group: -len(group.members)):
         relatives.setdefault((group.atlas_id, group.shell), []).append(group)
@@ -158,7 +164,9 @@ def reasons_apart(loners: list[MergeGroup], groups: list[MergeGroup]) -> dict[Ma
         reason = "No other material has its shader"
         if other := next((f for f in relatives[loner.atlas_id, loner.shell] if f is not loner), None):
             names = (name for name, value in loner.traits.items() if other.traits.get(name, value) != value)
-            words = dict.fromkeys(trait_words(name) for name in names) or ["UV maps"]
-            reason = f'It differs from "{other.members[0].name}" in {" and ".join(words)}'
+            words = dict.fromkeys(trait_words(name) for name in names)
+            reason = f'It differs from "{other.members[0].name}" in {" and ".join(words or ["UV maps"])}'
+            if not words and parted & other.materials:
+                reason = "Those that it could merge with are better off without it"
         reasons |= dict.fromkeys(loner.materials, reason)
     return reasons

@@ -1,6 +1,7 @@
 """The first passes of every plan: prepare the materials, and group those that could be one."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from ..conversion.choice import Conversions
@@ -35,11 +36,13 @@ class Request:
         check: Callable[[PreparedMaterial], None] = check_slide,
     ) -> None:
         self.snapshot, self.settings, self.target = snapshot, target.applied_to(settings), target
+        self.given_settings = settings  # Without what the target fills in.
         self.conversions = Conversions(snapshot, target)
         self.patches = patches_by_material(snapshot.meshes)
         drawn = (material for (material, is_pinned), own in self.patches.items() if own and not is_pinned)
         self.has_one_material = sum(settings.of_material(material.name).include for material in drawn) == 1
         self.divisions: dict[object, list[Regions]] = {}  # Into pieces to nest, by padding and faces.
+        self.images_of = cache(lambda material: material.images())
         self._check, self._twins = check, Twins()
         self._finders: dict[Trial, SurfaceFinder] = {}
         self._bakes: dict[Surface, Bake] = {}
@@ -90,7 +93,7 @@ def prepare_materials(request: Request, known: Rejections) -> Outcome[PreparedSc
     failures: dict[Use, list[Failure]] = {}
     for failure in known.failures:
         failures.setdefault(failure.use, []).append(failure)
-    trials = filter(None, (trial_of(*key, failures, settings, conversions) for key in request.patches))
+    trials = filter(None, (trial_of(*key, failures, known.alone, settings, conversions) for key in request.patches))
     prepared, rejections = for_each(trials, request.prepared, lambda trial: [trial.use])
     merged = {trial.use: trial for trial in prepared if trial.use.treatment is Treatment.MERGED}
     problems = {
@@ -118,13 +121,18 @@ def prepare_materials(request: Request, known: Rejections) -> Outcome[PreparedSc
 
 
 def group_materials(
-    members: list[PreparedMaterial], request: Request
+    members: list[PreparedMaterial], request: Request, known: Rejections
 ) -> Outcome[tuple[list[MergeGroup], list[Change]]]:
     """The largest groups that could each be one material, and what their members give up for that."""
     merging = [member for member in members if member.use.treatment is Treatment.MERGED]
     converted = [merge_groups_of([member])[0] for member in members if member.use.treatment is not Treatment.MERGED]
     if not request.settings.single_material or not merging:
-        return Outcome((merge_groups_of(merging) + converted, []))
+        # A later parting divides the earlier ones.
+        kinds: dict[Material, Hashable] = {
+            m: tuple(m in one for one in known.apart) for own in known.apart for m in own
+        }
+        kinds |= {material: material for material in known.alone}
+        return Outcome((merge_groups_of(merging, kinds=kinds) + converted, []))
     if odd := approximate.with_other_shaders(merging):
         problem = CannotMergeError("Its shader differs from the others", "")
         return Outcome(([], []), Rejections.of({member.use: problem for member in odd}))

@@ -4,7 +4,7 @@ A material that cannot merge is converted alone if the exporter needs that: firs
 everything has to become one material, it becomes a Principled BSDF instead, and then its viewport color.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 from ..conversion.choice import Conversions
@@ -28,6 +28,7 @@ def trial_of(
     material: Material,
     is_pinned: bool,
     failures: Mapping[Use, Sequence[Failure]],
+    alone: Container[Material],
     settings: MergeSettings,
     conversions: Conversions,
 ) -> Trial | None:
@@ -38,6 +39,8 @@ def trial_of(
     elif (failed := failures.get(merged, ())) and not settings.single_material:
         is_rough = failed[0].is_of_bake
         is_wanted = not (target.keeps_look and (is_rough or material.problem))
+    elif material in alone and not target.keeps_look and conversions.is_needed(material):
+        is_wanted, is_rough = True, False
     elif len(failed) > len(APPROXIMATIONS):
         raise AtlasError(f'"{material.name}" cannot be approximated: {failed[-1].problem}')
     else:

@@ -43,7 +43,8 @@ def test_four_full_images_make_one_page(side, page):
 def test_no_squeeze_where_it_gains_nothing_or_for_pixel_art():
     s.quad(s.textured("Soft", big(512, 0)))
     s.quad(s.textured("Crisp", big(512, 1), interpolation="Closest"))
-    assert {m.name: m.scale for m in s.analyze().materials}["Crisp"] == 1
+    s.quad(s.textured("Small", big(256, 2)))
+    assert {m.name: m.scale for m in s.analyze(page_shape="POWER_OF_TWO").materials}["Crisp"] == 1
     assert {material.scale for material in s.analyze(page_shape="TIGHT").materials} == {1}
 
 
@@ -219,7 +220,7 @@ def test_maps_of_plain_values_and_coarse_sources_are_smaller():
         emission = shader.texture(s.waves(256, seed=seed + 5))
         inputs = {"Roughness": seed / 2, "Emission_Color": emission, "Emission_Strength": 1.0}
         obj = s.quad(shader.set(Base_Color=shader.texture(s.waves(512, seed=seed)), **inputs))
-    s.merge_alike(page_shape="TIGHT", padding=8)
+    s.merge_alike(page_shape="TIGHT", padding=8, atlas_per="COLLECTION")
     maps = s.maps_of(s.material_of(obj))
     assert [maps["basecolor"].size[0] // maps[name].size[0] for name in ("orm", "emission")] == [4, 2]
     assert np.array_equal(s.texels_under(obj, "emission")[..., :3], s.waves(256, seed=6))
@@ -269,8 +270,8 @@ def test_the_report_says_when_the_atlas_costs_more_memory():
     assert "more memory" not in s.analyze(page_shape="TIGHT").text()
 
 
-@pytest.mark.parametrize(("values", "stays"), [({}, True), ({"target": "UNITY"}, False), ({"max_size": "512"}, False)])
-def test_a_material_that_would_be_squeezed_alone_on_its_page_stays_unless_it_needs_converting(values, stays):
+@pytest.mark.parametrize(("values", "stays"), [({}, True), ({"max_size": "512"}, True), ({"padding": 4}, False)])
+def test_a_lone_material_stays_unless_a_setting_asks_for_a_page(values, stays):
     lone = s.textured("Lone", big(512, 0))
     lone.use_backface_culling = True
     obj, _, _ = s.quad(lone), s.quad(s.textured()), s.quad(s.textured())

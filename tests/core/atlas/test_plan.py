@@ -62,7 +62,11 @@ def test_uvs_stay_inside_the_page_and_sample_the_texel_that_they_did(seed):
         sources[loose_triangles(uvs.reshape(-1, 2).astype(np.float32), material(pixels, extension))] = pixels, extension
     shape, padding = random.choice(["POWER_OF_TWO", "TIGHT", "AUTO"]), int(random.choice([-1, 0, 5]))
     settings = MergeSettings(
-        page_shape=shape, padding=padding, max_size="1024", packer="NEST" if seed % 4 < 2 else "AUTO"
+        page_shape=shape,
+        padding=padding,
+        max_size="1024",
+        atlas_per="COLLECTION",
+        packer="NEST" if seed % 4 < 2 else "AUTO",
     )
     plan = plan_of(list(sources), settings)
     assert (plan.left_out, len(plan.edits)) == ([], len(sources))

@@ -194,7 +194,7 @@ def test_one_image_in_three_looks_and_copies_share_texels():
     s.quad(faint.set(Base_Color=faint.texture(source), Alpha=0.3))
     s.quad(tinted.set(Base_Color=tinted.mix("MULTIPLY", 1.0, tinted.texture(source), (1, 0.3, 0.3, 1))))
     copies = [s.quad(s.material_of(first).copy()), s.quad(s.textured("Other file", pixels))]
-    report = s.merge_alike(materials=2)
+    report = s.merge_alike(materials=2, padding=2)
     assert sum(len(page.regions) for page in report.pages) == 3
     assert all(np.array_equal(s.uvs_of(copy), s.uvs_of(first)) for copy in copies)
 
