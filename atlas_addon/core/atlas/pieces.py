@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..geometry.faces import flat_areas
 from ..geometry.islands import divisions_of
 from ..geometry.outlines import Outline
-from ..geometry.regions import Regions
+from ..geometry.regions import Regions, sampled_share
 from ..layout.padding import padding_for
 from ..materials.preparing import Request
 from ..paint.sampling import Window
@@ -19,6 +19,8 @@ SMALLEST_NESTED_TEXELS = 64 * 64  # In a source no larger, blocks and padding fi
 # Of the empty part of a piece's rectangle, about this share stays empty on real models.
 _UNFILLED_SHARE = 0.35
 _FEW_FACES = 2048  # Adding up the areas of more takes about as long as finding their outline.
+# A dense mesh that reaches this share of so many cells a side has no holes worth filling.
+_LOOK_CELLS, _FULL_SHARE = 32, 0.98
 
 
 def may_nest(settings: MergeSettings) -> bool:
@@ -51,8 +53,11 @@ def _has_outlines(source: TextureSource) -> bool:
     if any(part.patch.mesh.keeps_islands for part in source.parts):
         return False
     _, points, starts = source.faces
+    if len(starts) > _FEW_FACES:
+        whole, *others = source.regions.windows
+        return bool(others) or sampled_share(points, whole, _LOOK_CELLS) < _FULL_SHARE
     # Faces whose areas add up to just that of their regions fill those, barring a coincidence.
-    return len(starts) > _FEW_FACES or not math.isclose(float(flat_areas(points, starts).sum()), area, rel_tol=1e-3)
+    return not math.isclose(float(flat_areas(points, starts).sum()), area, rel_tol=1e-3)
 
 
 def _texels(source: TextureSource, regions: Regions, settings: MergeSettings) -> float:

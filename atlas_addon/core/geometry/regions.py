@@ -56,7 +56,7 @@ def covered_cells(first: Ints, last: Ints, rows: int, columns: int) -> Bools:
 def find_regions(points: Floats, starts: Ints, whole: Window, padding_px: int, may_split: bool = True) -> Regions:
     """Regions are parted only by empty strips, so no island is ever divided."""
     is_small = whole.width * whole.height <= _TOO_SMALL_TO_SPLIT
-    if is_small or not may_split or len(starts) == 2 or _is_crowded(points, whole):
+    if is_small or not may_split or len(starts) == 2 or sampled_share(points, whole, 16) > _WORTH_SPLITTING:
         return Regions([whole])
     cell = max(2, math.ceil(max(whole.width, whole.height) / _GRID_CELLS))
     rows, columns = whole.height // cell + 1, whole.width // cell + 1
@@ -74,14 +74,17 @@ def find_regions(points: Floats, starts: Ints, whole: Window, padding_px: int, m
     return Regions([window_around(*box) for box in np.vstack([least[:2], greatest[2:]]).T.tolist()], of_face)
 
 
-def _is_crowded(points: Floats, whole: Window) -> bool:
-    """A quick look at some corners of a dense mesh, which spares finding every face's bounds."""
-    if points.shape[1] < 4096:  # Sixteen corners a cell, or a full one could look empty.
-        return False
-    x, y = points[:, :: points.shape[1] // 4096 | 1]
-    cells = ((x - whole.x) * (15.99 / whole.width)).astype(np.intp) * 16
-    cells += ((y - whole.y) * (15.99 / whole.height)).astype(np.intp)
-    return bool(np.count_nonzero(np.bincount(np.maximum(cells, 0))) > _WORTH_SPLITTING * 256)
+def sampled_share(points: Floats, whole: Window, side: int) -> float:
+    """The share of a grid of side x side cells that some corners of a dense mesh lie in. 0 for a mesh with few.
+
+    This quick look spares finding every face's bounds.
+    """
+    if points.shape[1] < (wanted := 16 * side * side):  # Sixteen corners a cell, or a full one could look empty.
+        return 0
+    x, y = points[:, :: points.shape[1] // wanted | 1]
+    cells = ((x - whole.x) * ((side - 0.01) / whole.width)).astype(np.intp) * side
+    cells += ((y - whole.y) * ((side - 0.01) / whole.height)).astype(np.intp)
+    return int(np.count_nonzero(np.bincount(np.maximum(cells, 0)))) / side**2
 
 
 def _filled_runs(filled: Bools, offset: int) -> list[tuple[int, int]]:

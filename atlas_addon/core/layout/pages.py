@@ -1,7 +1,7 @@
 """Choose page sizes and share rectangles or outlines out among pages."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -133,7 +133,7 @@ def _entries(shapes: Sequence[Size | Shape]) -> list[_Entry]:
 
 def _methods(rules: PageRules, entries: Sequence[_Entry]) -> list[_Method]:
     if entries[0].shape.outline:
-        return [(NestBin, order) for order in _ORDERS[:2]]
+        return [(NestBin, order) for order in _ORDERS[: 2 if len(entries) <= _ALL_ORDERS_LIMIT else 1]]
     count = len(entries)
     methods: list[_Method] = [] if rules.packer == "MAXRECTS" else [(ShelfBin, _ORDERS[0])]
     if rules.packer == "MAXRECTS" or (rules.packer != "SHELF" and count <= _MAXRECTS_AUTO_LIMIT):
@@ -196,35 +196,29 @@ def _power_of_two_page(entries: Sequence[_Entry], rules: PageRules, max_area: fl
 
 def _tight_widths(entries: Sequence[_Entry], rules: PageRules) -> list[int]:
     (max_width, max_height), area, is_nested = rules.largest, _area_of(entries), bool(entries[0].shape.outline)
-    factors = _NESTED_WIDTHS if is_nested else _TIGHT_WIDTHS if len(entries) <= _ALL_ORDERS_LIMIT else _TIGHT_WIDTHS[:2]
+    is_few = len(entries) <= _ALL_ORDERS_LIMIT
+    factors = (_NESTED_WIDTHS if is_nested else _TIGHT_WIDTHS)[: None if is_few else 2]
     wanted = [round(math.sqrt(area * (rules.aspect or 1)) * factor) for factor in factors]
-    if is_nested:
-        # What is much smaller than the largest fills gaps, whatever the width.
-        least = max(entry.area for entry in entries) / 2
-        entries_in_rows = [entry for entry in entries if entry.area >= least]
-    else:
-        entries_in_rows = list(entries)
-    if len(entries_in_rows) <= _ALL_ROWS_LIMIT:
-        wanted += accumulate(entry.shape.width for entry in sorted(entries_in_rows, key=_ORDERS[0]))
+    # Outlines that are much smaller than the largest fill gaps, whatever the width.
+    least_area = max(entry.area for entry in entries) / 2 if is_nested else 0
+    in_rows = [entry for entry in entries if entry.area >= least_area]
+    if is_few and len(in_rows) <= _ALL_ROWS_LIMIT:
+        wanted += accumulate(entry.shape.width for entry in sorted(in_rows, key=_ORDERS[0]))
     least = max(_extreme(max, entries)[0], area // max_height)
     widths = [min(round_up(max(width, least), rules.multiple), max_width) for width in wanted]
-    if (len(entries) <= _ALL_ORDERS_LIMIT and not is_nested) or area * 1.3 > max(widths) * max_height:
+    if (is_few and not is_nested) or area * 1.3 > max(widths) * max_height:
         widths.append(max_width)
     return list(dict.fromkeys(widths))
 
 
-def _tight_pages(entries: Sequence[_Entry], rules: PageRules, max_area: float) -> Iterator[Page]:
+def _tight_pages(entries: Sequence[_Entry], rules: PageRules, max_area: float) -> list[Page]:
     """Pack at several widths and cut off what stays empty."""
-    (max_width, max_height), is_found = rules.largest, False
-    widths, methods = _tight_widths(entries, rules), _methods(rules, entries)
-    for method in methods:
-        for width in widths:
-            if page := _first_fit(entries, [(width, max_height)], [method]):
-                is_found = True
-                if (page := _cropped(page, entries, rules)).area <= max_area:
-                    yield page
-    if not is_found and max_width not in widths and (page := _first_fit(entries, [rules.largest], methods)):
-        yield from (page for page in [_cropped(page, entries, rules)] if page.area <= max_area)
+    widths, methods, height = _tight_widths(entries, rules), _methods(rules, entries), rules.largest[1]
+    tries = (_first_fit(entries, [(width, height)], [method]) for method in methods for width in widths)
+    pages = [page for page in tries if page]
+    if not pages and rules.largest[0] not in widths:
+        pages = [page] if (page := _first_fit(entries, [rules.largest], methods)) else []
+    return [page for own in pages if (page := _cropped(own, entries, rules)).area <= max_area]
 
 
 def _cropped(page: Page, entries: Sequence[_Entry], rules: PageRules) -> Page:

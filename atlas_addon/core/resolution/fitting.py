@@ -20,7 +20,7 @@ from .sizes import CELL_PX, Item, Sized, sized, squeezed
 DEFAULT_PAGE_SIDE = 4096  # Every platform takes it.
 # An automatic page's sides: whole JPEG blocks, and whole compression blocks in a map of a quarter its size.
 _AUTO_MULTIPLE = 16
-# At most about this many blocks along a nested page. Twice as many take five times as long, and save 1%.
+# Along a nested page, roughly. Twice as many blocks take five times as long, and save 1%.
 _NESTING_BLOCKS = 384
 # The search for a scale ends when its bounds are this close. Each step costs far more with outlines.
 _SCALE_STEP, _NESTED_SCALE_STEP = 1.002, 1.01

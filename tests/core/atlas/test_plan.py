@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from atlas_addon.core.atlas import packing
 from atlas_addon.core.atlas.pieces import page_texels
 from atlas_addon.core.atlas.plan import plan_atlas
 from atlas_addon.core.images.pictures import Picture
@@ -132,3 +133,34 @@ def test_the_estimate_of_a_page_is_close(seed):
     plan = plan_of(meshes, settings)
     estimate = sum(page_texels(source, settings) for source in plan.sources)
     assert estimate == pytest.approx(sum(page.width * page.height for page in plan.pages), rel=0.15)
+
+
+@pytest.mark.parametrize(("hole", "has_pieces"), [(0.1, False), (0.25, True)])
+def test_a_dense_mesh_that_fills_its_texture_is_not_traced(hole, has_pieces):
+    random = np.random.default_rng(0)
+    centers = random.uniform(0, 1, (20_000, 1, 2))
+    centers = centers[np.abs(centers - 0.5).max(axis=(1, 2)) > hole / 2]
+    uvs = (centers + random.uniform(-0.002, 0.002, (len(centers), 3, 2))).clip(0, 1).reshape(-1, 2).astype(np.float32)
+    slots = (material(random.integers(0, 256, (256, 256, 3), np.uint8), "REPEAT") for _ in range(2))
+    plan = plan_of([loose_triangles(uvs, slot) for slot in slots], MergeSettings(packer="NEST"))
+    assert [source.pieces is not None for source in plan.sources] == [has_pieces] * 2
+
+
+@pytest.mark.parametrize(("limit", "is_nested"), [(8, True), (7, False)])
+def test_too_many_pieces_are_nested_only_when_asked(limit, is_nested, monkeypatch):
+    monkeypatch.setattr(packing, "MOST_NESTED_PIECES", limit)
+    random, halves = np.random.default_rng(0), np.float32([[(0, 0), (1, 0), (0, 1)], [(1, 1), (1, 0), (0, 1)]])
+    slots = (material(random.integers(0, 256, (128, 128, 3), np.uint8), "REPEAT") for _ in range(8))
+    meshes = [loose_triangles(halves[number % 2], slot) for number, slot in enumerate(slots)]
+    assert plan_of(meshes, MergeSettings(page_shape="TIGHT")).pages[0].is_nested == is_nested
+    assert plan_of(meshes, MergeSettings(packer="NEST")).pages[0].is_nested
+
+
+@pytest.mark.parametrize(("side", "block"), [(1536, 4), (1600, 8)])
+def test_a_large_page_is_nested_on_larger_blocks(side, block):
+    random, half = np.random.default_rng(0), np.float32([(0, 0), (1, 0), (0, 1)])
+    slots = (material(random.integers(0, 256, (side, side, 3), np.uint8), "REPEAT") for _ in range(3))
+    (page,) = plan_of(
+        [loose_triangles(half, slot) for slot in slots], MergeSettings(packer="NEST", atlas_per="COLLECTION")
+    ).pages
+    assert {region.placement.outline.block_px for region in page.regions} == {block}
