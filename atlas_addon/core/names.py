@@ -7,6 +7,7 @@ from itertools import count
 
 MODEL_SUFFIXES = (".blend", ".glb", ".gltf", ".vrm", ".fbx", ".obj")
 INPUT_SUFFIXES = (*MODEL_SUFFIXES, ".usd", ".usda", ".usdc", ".usdz", ".pmx")
+SET_ASIDE = " (before Atlas)"  # Ends the name of an original, while the material that was made of it has the name.
 _MAX_BYTES = 100  # Leaves room for folders and endings in Windows' paths of 260 characters.
 _RESERVED = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9\u00b9\u00b2\u00b3]) *(\..*)?", re.IGNORECASE)
 
@@ -21,6 +22,11 @@ def safe_stem(name: str, max_bytes: int = _MAX_BYTES) -> str:
 def without_copy_number(name: str) -> str:
     """Blender calls a copy of "Brick" "Brick.001"."""
     return re.sub(r"\.\d{3,}$", "", name)
+
+
+def own_name_of(material_name: str) -> str:
+    """Settings and reports know an original by this, also while it is set aside."""
+    return material_name.removesuffix(SET_ASIDE)
 
 
 def folded(name: str) -> str:

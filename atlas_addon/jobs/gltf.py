@@ -72,7 +72,7 @@ def analyze_documents(inputs: Sequence[Path], outputs: Sequence[Path], settings:
     with _request(sources, settings) as (request, space):
         plan = yield from plan_only(request, space)
         report = report_of(plan, {}, {})
-        edit_documents(sources.documents, plan, "", sources.draco, report)
+        edit_documents(sources.documents, plan, sources.draco, report)
         return report
 
 
@@ -102,7 +102,7 @@ def merge_documents(
     if is_for_unity(settings.target):
         stage_import_settings(files.names, plan.target, destination.pending)
     yield Progress(0.95, "Applying")
-    images = edit_documents(sources.documents, plan, files.stem, sources.draco, report)
+    images = edit_documents(sources.documents, plan, sources.draco, report)
     for number, (document, output) in enumerate(zip(sources.documents, outputs)):
         yield Progress(0.96 + 0.04 * number / len(outputs), f"Writing {output.name}")
         stager.stage(document, output, [(json, staged[image], final[image]) for json, image in images[document]])

@@ -50,7 +50,7 @@ def merge(
             if is_for_unity(settings.target) and not place.is_packed:
                 stage_import_settings(files.names, plan.target, place.pending)
             written, owner = hand_over(files, place, settings.directory)
-            applied = apply_plan(plan, joining, files.stem, written, owner, space.scratch)
+            applied = apply_plan(plan, joining, written, owner, space.scratch)
         # The scene needs the files now, so whatever happens from here on must not take them back.
         applied.tidy_up(space.scratch)
         return report

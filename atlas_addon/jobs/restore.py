@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from ..scene.avatars import refresh_outlines
 from ..scene.blender_types import MeshObject
 from ..scene.compat import blender
+from ..scene.material_names import give_names_back
 from ..scene.mesh.backups import back_up
 from ..scene.mesh.slots import Slot, read_slots
 from ..scene.read.scope import merged_in_scope
 from ..scene.restore import take_back as meshes
 from ..scene.restore.originals import Kept, original_of
-from ..scene.restore.record import Records
+from ..scene.restore.record import Records, holder_of
 from ..scene.scratch import Scratch, object_mode
 from .progress import Progress, Steps
 
@@ -68,6 +69,7 @@ def restore(scope: str, discard_uv_edits: bool = False) -> Steps[RestoreReport]:
             [spare for objects, origin in origins if (spare := meshes.share_again(objects, origin))]
         )
         report.kept_edits = meshes.remove_unused(materials)
+        give_names_back({material for material in blender.data.materials if holder_of(material)})
     return report
 
 

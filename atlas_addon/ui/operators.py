@@ -4,6 +4,7 @@ from typing import Any
 
 import bpy
 
+from ..core.names import SET_ASIDE, own_name_of
 from ..core.settings import MaterialSettings, MergeSettings
 from ..jobs.progress import Steps
 from . import results
@@ -35,19 +36,19 @@ class SceneOperator(JobOperator):
 
 def _list_materials(context: Context, names: list[str]) -> None:
     """Rows keep their choices. Those out of scope go, unless the user has set something on them."""
-    rows = context.scene.atlas.materials
+    rows, materials = context.scene.atlas.materials, _blender.data.materials
     wanted, listed = set(names), set()
     for index in reversed(range(len(rows))):
         row = rows[index]
         is_default = MaterialSettings(**values_of(MaterialSettings, row)) == MaterialSettings()
-        if row.material and (row.material.name in wanted or not is_default):
-            row.name = row.material.name
+        if row.material and (own_name_of(row.material.name) in wanted or not is_default):
+            row.name = own_name_of(row.material.name)
             listed.add(row.name)
         else:
             rows.remove(index)
     for name in (name for name in names if name not in listed):
         row = rows.add()
-        row.name, row.material = name, _blender.data.materials[name]
+        row.name, row.material = name, materials.get(name + SET_ASIDE) or materials[name]
 
 
 def _show(context: Context, report: Any, is_plan: bool) -> None:

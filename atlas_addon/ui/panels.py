@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import UILayout
 
+from ..core.names import own_name_of
 from .presets import ATLAS_PT_presets
 from .results import Context, icon_of, shown
 
@@ -84,8 +85,8 @@ class ATLAS_UL_materials(_List):  # type: ignore[misc]
         row = layout.row(align=True)
         row.prop(item, "include", text="")
         if item.material:
-            row.label(text=item.material.name, icon_value=layout.icon(item.material), translate=False)
-            if found := shown.materials.get(item.material.name):
+            row.label(text=own_name_of(item.material.name), icon_value=layout.icon(item.material), translate=False)
+            if found := shown.materials.get(own_name_of(item.material.name)):
                 status = row.row()
                 status.alignment = "RIGHT"
                 status.active = found.status == "LEFT_OUT"
@@ -137,7 +138,7 @@ class ATLAS_PT_plan(SubPanel):
         column.active = row.include
         column.prop(row, "scale")
         column.prop(row, "tiling")
-        if found := row.material and shown.materials.get(row.material.name):
+        if found := row.material and shown.materials.get(own_name_of(row.material.name)):
             kept = [f"Keeps {found.scale_text} of its resolution"] * (found.scale != 1)
             if notes := kept + found.notes:
                 paragraph(self.layout.box(), context, ". ".join(notes) + ".")

@@ -7,6 +7,7 @@ import bpy
 from bpy.types import Operator
 
 from ..core.errors import UsageError
+from ..core.names import own_name_of
 from ..core.options import Option, options_of
 from ..core.settings import MaterialSettings, MergeSettings
 from ..formats.json_files import parse_json
@@ -84,7 +85,11 @@ def materials_keyword() -> object:
 
 
 def merge_settings(scene: Any, operator: Any = None) -> MergeSettings:
-    materials = {row.material.name: values_of(MaterialSettings, row) for row in scene.atlas.materials if row.material}
+    materials = {
+        own_name_of(row.material.name): values_of(MaterialSettings, row)
+        for row in scene.atlas.materials
+        if row.material
+    }
     settings = with_values(MergeSettings(), values_of(MergeSettings, scene.atlas, operator) | {"materials": materials})
     try:
         return with_values(settings, {"materials": parse_json(operator.materials)}) if operator else settings

@@ -1,9 +1,11 @@
 """Give meshes their atlas UVs and materials. A failure leaves no trace."""
 
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...core.atlas.naming import atlas_materials, material_names, only_source
 from ...core.atlas.placing import PageImage
 from ...core.atlas.plan import Plan
 from ...core.atlas.remapping import AtlasMaterial
@@ -12,13 +14,14 @@ from ...core.images.file_formats import WEBP, format_of
 from ...core.joining.rules import Joining
 from ...core.shading.split_material import is_avatar
 from .. import avatars
-from ..compat import cycles_multiplies_webp
+from ..compat import blender, cycles_multiplies_webp
 from ..images import atlas_images
+from ..material_names import give_names_back, in_use, set_aside
 from ..nodes.atlas_material import build_material
 from ..read.snapshot import merged_materials
 from ..restore.record import Record
 from ..scratch import Scratch
-from . import leftovers
+from . import pinned
 from .edits import Applied, edit_meshes
 from .join import join_meshes
 
@@ -31,7 +34,7 @@ class AtlasFile(NamedTuple):
 
 
 def apply_plan(
-    plan: Plan, joining: Joining, name: str, files: dict[PageImage, AtlasFile], owner: str, scratch: Scratch
+    plan: Plan, joining: Joining, files: dict[PageImage, AtlasFile], owner: str, scratch: Scratch
 ) -> Applied:
     if not plan.groups:
         return Applied(set(), [], [])
@@ -39,7 +42,7 @@ def apply_plan(
     with ExitStack() as undo:
         undo.callback(avatars.refresh_outlines)
         images = {image: _load(image, file, undo) for image, file in files.items() if image.is_wired}
-        materials = _build_materials(plan, name, images, undo)
+        materials = _build_materials(plan, images, undo)
         edit_meshes(plan.edits, materials, record, scratch, undo)
         joins = join_meshes(joining, record, undo)
         for image, file in files.items():
@@ -47,9 +50,9 @@ def apply_plan(
         record.layout = layout_of(plan, record.index_of, {image: number for number, image in enumerate(files)})
         avatars.refresh_outlines()
         record.attach(materials.values(), undo)
-        leftovers.give_to_pinned(materials)
+        pinned.give_to_pinned(materials)
         undo.pop_all()
-    return Applied(replaced, [*images.values(), *materials.values()], joins)
+    return Applied(replaced, [*images.values()], joins, partial(_give_names, plan, materials))
 
 
 def _load(image: PageImage, file: AtlasFile, undo: ExitStack) -> Any:
@@ -64,17 +67,29 @@ def _load(image: PageImage, file: AtlasFile, undo: ExitStack) -> Any:
     return loaded
 
 
-def _build_materials(plan: Plan, name: str, images: dict[PageImage, Any], undo: ExitStack) -> dict[AtlasMaterial, Any]:
-    wanted = list(dict.fromkeys(slot for edit in plan.edits for slot in edit.slots if isinstance(slot, AtlasMaterial)))
+def _build_materials(plan: Plan, images: dict[PageImage, Any], undo: ExitStack) -> dict[AtlasMaterial, Any]:
     built = {}
-    wanted = sorted(wanted + leftovers.pinned_materials(plan), key=lambda material: material.group.is_converted)
-    merged_count = sum(not material.group.is_converted for material in wanted)
-    for number, material in enumerate(wanted, 1):
+    wanted = atlas_materials(plan.edits) + pinned.pinned_materials(plan)
+    for material, own_name in material_names(wanted, plan, ()).items():
         group, maps = material.group, plan.maps[material.group]
         by_spec = {image.specs[group]: images[image] for image in material.images if image in images}
-        own_name = leftovers.own_name(group, plan, undo) or (name if merged_count == 1 else f"{name}_{number}")
         if is_avatar(group.shell):
             built[material] = avatars.build_material(own_name, group, maps, by_spec, undo)
         else:
             built[material] = build_material(own_name, group, maps, by_spec, plan.target, undo)
     return built
+
+
+def _give_names(plan: Plan, built: dict[AtlasMaterial, Any]) -> None:
+    """Only now is it known which names an earlier merge has left free, and which originals are still in use."""
+    for number, material in enumerate(built.values()):
+        material.name = f".Atlas {number}"
+    give_names_back(())
+    originals = {source.handle for source in map(only_source, built) if source and not source.handle.library}
+    is_exported = plan.target.output == "FILE"  # What still uses an original may not even be written.
+    for original in originals if is_exported else originals - in_use(originals):
+        set_aside(original, must_free_name=is_exported)
+    made = set(built.values())
+    taken = {material.name for material in blender.data.materials if not (material.library or material in made)}
+    for material, own_name in material_names(list(built), plan, taken).items():
+        built[material].name = own_name

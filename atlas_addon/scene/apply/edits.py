@@ -1,7 +1,7 @@
 """Carry out the edits of a plan. Every change leaves a way back in `undo`, so that a failure leaves no trace."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import NamedTuple
 
@@ -30,6 +30,7 @@ class Applied(NamedTuple):
     replaced: set[Material]  # The materials of an earlier merge.
     made: list[ID]  # Images and materials.
     joins: list[Join]
+    give_names: Callable[[], None] | None = None
 
     def tidy_up(self, scratch: Scratch) -> None:
         finish_joins(self.joins)
@@ -39,6 +40,8 @@ class Applied(NamedTuple):
             own_kind = blender.data.images if datablock.id_type == "IMAGE" else blender.data.materials
             if (name := without_copy_number(datablock.name)) not in own_kind:
                 datablock.name = name
+        if self.give_names:
+            self.give_names()
 
 
 def edit_meshes(

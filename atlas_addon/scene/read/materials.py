@@ -9,6 +9,7 @@ from bpy.types import NodeTree
 
 from ...core.cost import ImageCost
 from ...core.errors import CannotMergeError
+from ...core.names import own_name_of
 from ...core.shading.graph import Graph, Link, Node, Value
 from ...core.snapshot import Material
 from ..avatars import AvatarReader
@@ -54,23 +55,24 @@ class MaterialReader:
         return found
 
     def _read(self, material: NodeMaterial) -> Material:
-        settings = {name: getattr(material, name) for name in MATERIAL_SETTINGS}
+        name = own_name_of(material.name)
+        settings = {setting: getattr(material, setting) for setting in MATERIAL_SETTINGS}
         stand_in = partial(self._viewport_graph, material, settings)
         if not uses_nodes(material):
             is_animated = next(animated_paths(material), None)
             problem = CannotMergeError("It is animated or driven", "Remove its keys or drivers to merge it")
-            return Material(material.name, material, stand_in(), problem if is_animated else None, stand_in, list)
+            return Material(name, material, stand_in(), problem if is_animated else None, stand_in, list)
         walker = Walker(material.node_tree, self._library, material.pass_index)
         if walker.has_aovs:
-            self.with_aovs.append(material.name)
+            self.with_aovs.append(name)
         try:
             graph = self._avatars.read(material, settings, walker) or _node_graph(material, settings, walker)
         except CannotMergeError as error:
             images = [self._library.ref(image) for image in images_in([material.node_tree])]
             guess = None if _exporters_read_it(material) else _guess(stand_in(), images)
-            return Material(material.name, material, guess, error, stand_in, partial(_costs, images))
+            return Material(name, material, guess, error, stand_in, partial(_costs, images))
         found = self._avatars.problem(material) or walker.problem
-        return Material(material.name, material, graph, found, stand_in, partial(_costs, walker.images))
+        return Material(name, material, graph, found, stand_in, partial(_costs, walker.images))
 
     @cached_property
     def _default_shader(self) -> Node:

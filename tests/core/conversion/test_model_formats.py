@@ -247,7 +247,7 @@ def test_a_merge_for_an_engine_exports_as_fbx_and_can_be_rebuilt_and_restored():
     bpy.ops.export_scene.fbx(filepath=str(Path("model.fbx").resolve()), path_mode="RELATIVE")
     materials = fbx_materials("model.fbx")
     assert [own["DiffuseColor file"].is_file() for own in materials.values()] == [True] * 3
-    assert "TransparencyFactor file" in materials["Leaves_converted"]
+    assert "TransparencyFactor file" in materials["Leaves"]
     files = s.files_below("atlas")
     bpy.ops.atlas.rebuild(scope="SCENE")
     assert s.files_below("atlas") == files

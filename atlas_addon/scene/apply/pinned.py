@@ -1,12 +1,10 @@
-"""Converted materials take the place of their originals."""
+"""Converted materials for objects that are left out, and so have no edits."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
 from typing import Any
 
 from ...core.atlas.plan import Plan
 from ...core.atlas.remapping import AtlasMaterial
-from ...core.materials.groups import MergeGroup
 from ..compat import blender
 
 
@@ -17,18 +15,6 @@ def pinned_materials(plan: Plan) -> list[AtlasMaterial]:
         for group in plan.groups
         if group.is_pinned
     ]
-
-
-def own_name(group: MergeGroup, plan: Plan, undo: ExitStack) -> str | None:
-    """A converted one is still the same material. In an exported file it has the same name, which engines match by."""
-    if not group.is_converted:
-        return None
-    original, name = group.members[0].surface.material.handle, group.members[0].name
-    if plan.target.output != "FILE" or original.library:
-        return f"{name}_converted"
-    undo.callback(setattr, original, "name", original.name)
-    original.name = f"{name}_original"
-    return name
 
 
 def give_to_pinned(built: Mapping[AtlasMaterial, Any]) -> None:
