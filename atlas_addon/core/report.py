@@ -1,9 +1,13 @@
 """What a merge does, or would do: as data for pipelines, and as text for people."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from .snapshot import LeftOut
+
+# The summary has to fit on a screen. The JSON report has everything.
+_MOST_LINES_OF_A_KIND = 5
 
 
 @dataclass
@@ -37,6 +41,7 @@ class MaterialReport:
     notes: list[str] = field(default_factory=list)
     is_converted: bool = False  # Where it could not merge, it was still rebuilt for the target's format.
     differences: list[str] = field(default_factory=list)  # What that format cannot hold of it.
+    cautions: list[str] = field(default_factory=list)  # Those of the notes that tell of a change to its look.
 
     @property
     def scale_text(self) -> str:
@@ -62,6 +67,10 @@ class PageReport:
     files: dict[str, str]
     regions: list[RegionReport]
 
+    def text(self) -> str:
+        bleeding = f"no bleeding down to mip {self.safe_mip_level}" if self.safe_mip_level >= 0 else "no padding"
+        return f"{self.width}x{self.height}, {self.fill:.0%} full, {bleeding}; {', '.join(self.files)}"
+
 
 @dataclass
 class Report:
@@ -74,6 +83,7 @@ class Report:
     image_files: dict[str, FileSize]  # Before and after.
     losses: list[str] = field(default_factory=list)  # Objects and motion that the written format cannot hold.
     not_joined: dict[str, list[str]] = field(default_factory=dict)  # Objects, by the reason.
+    join_would_save: int | None = 0  # Draw calls, where Join is off. None if that was not worked out.
 
     def as_data(self) -> dict[str, Any]:
         return {"atlas_report": 1, **asdict(self), "left_out": [entry._asdict() for entry in self.left_out]}
@@ -116,24 +126,46 @@ class Report:
         return [*figures, ("Image files", self.image_files["before"].text(), self.image_files["after"].text())]
 
     def text(self) -> str:
-        lines = [
-            f"{label:<12}{before:>12}{after:>12}"
-            for label, before, after in [("", "before", "after"), *self.comparison()]
-        ]
-        for number, page in enumerate(self.pages, 1):
-            bleeding = f"no bleeding down to mip {page.safe_mip_level}" if page.safe_mip_level >= 0 else "no padding"
-            lines.append(
-                f"Page {number}: {page.width}x{page.height}, {page.fill:.0%} full, {bleeding}; {', '.join(page.files)}"
-            )
+        """The totals, and what needs attention."""
+        rows = [("", "before", "after"), *self.comparison()]
+        table = [f"{label:<12}{before:>12}{after:>12}" for label, before, after in rows]
         if any(size.is_estimate for size in self.image_files.values()):
-            lines[len(self.comparison())] += "  (~ is an estimate)"
-        scales: dict[str, list[str]] = {}
-        for material in self.materials:
-            lines += [f'"{material.name}": {note}' for note in material.notes if material.status != "LEFT_OUT"]
-            if material.scale != 1:
-                scales.setdefault(material.scale_text, []).append(material.name)
-        lines += [f"Kept {scale} of the resolution: {listed(names)}" for scale, names in scales.items()]
-        return "\n".join(lines + self.warnings() + self.losses + self.notes)
+            table[-1] += "  (~ is an estimate)"
+        pages = [f"Page {number}: {page.text()}" for number, page in enumerate(self.pages, 1)]
+        cautions = _by_sentence((material.name, material.cautions) for material in self.materials)
+        alone = _by_sentence((m.name, m.notes) for m in self.materials if m.status == "ALONE")
+        shortened = (line for lines in (pages, alone, cautions) for line in _first_of(lines))
+        return "\n".join([*table, *shortened, *self._resolution(), *self.warnings(), *self.losses, *self.notes])
+
+    def _resolution(self) -> list[str]:
+        scaled = sorted((material for material in self.materials if material.scale != 1), key=lambda m: m.scale)
+        shares = " to ".join(dict.fromkeys(material.scale_text for material in scaled[:1] + scaled[-1:]))
+        return [f"Kept {shares} of the resolution: {listed([material.name for material in scaled])}"] * bool(scaled)
+
+    def suggest_join(self, draw_calls_saved: int | None) -> None:
+        self.join_would_save = draw_calls_saved
+        if draw_calls_saved is None:
+            self.notes.append(
+                f"Join could take the draw calls down to {self.after.materials:,} at best. A plan tells how far"
+            )
+        elif draw_calls_saved:
+            left = self.after.draw_calls - draw_calls_saved
+            self.notes.append(f"Join would take the draw calls from {self.after.draw_calls:,} to {left:,}")
+
+
+def _by_sentence(notes: Iterable[tuple[str, list[str]]]) -> list[str]:
+    """One line for all the materials that have a note."""
+    names: dict[str, list[str]] = {}
+    for name, own in notes:
+        for note in own:
+            names.setdefault(note, []).append(name)
+    return [f"{listed(own)}: {note}" for note, own in names.items()]
+
+
+def _first_of(lines: list[str]) -> list[str]:
+    if len(lines) <= _MOST_LINES_OF_A_KIND + 1:
+        return lines
+    return [*lines[:_MOST_LINES_OF_A_KIND], f"And {len(lines) - _MOST_LINES_OF_A_KIND} more, which --report lists"]
 
 
 def _count(value: int) -> str:

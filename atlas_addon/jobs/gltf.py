@@ -72,7 +72,7 @@ def analyze_documents(inputs: Sequence[Path], outputs: Sequence[Path], settings:
     with _request(sources, settings) as (request, space):
         plan = yield from plan_only(request, space)
         report = report_of(plan, {}, {})
-        edit_documents(sources.documents, plan, sources.draco, report)
+        edit_documents(sources.documents, plan, sources.draco, report, is_plan=True)
         return report
 
 

@@ -8,6 +8,7 @@ from ..core.atlas.image_formats import storage_of
 from ..core.atlas.plan import Plan, plan_atlas
 from ..core.atlas.reporting import report_of
 from ..core.images.file_formats import SUFFIXES
+from ..core.joining.rules import MOST_DRAW_CALLS_TO_TRY, Joining
 from ..core.materials.preparing import Request, reject_users
 from ..core.paint.page import UnreadablePicturesError
 from ..core.passes import Rejections, until_accepted
@@ -29,7 +30,8 @@ def analyze(settings: MergeSettings, target: Target | None = None) -> Steps[Repo
     with workspace() as space:
         snapshot = yield from read_scene(settings, space)
         plan = yield from plan_only(Request(snapshot, settings, target or target_for(settings.target)), space)
-        return joining_of(plan).added_to(report_of(plan, {}, {}))
+        _plan_joins(plan, report := report_of(plan, {}, {}), is_plan=True)
+        return report
 
 
 def merge(
@@ -43,8 +45,7 @@ def merge(
             yield Progress(0.95, "Applying")
             paths = files.inside(Path() if place.is_packed else place.pending.folder)
             shown = {image: str(path) for image, path in paths.items()}
-            joining = joining_of(plan)
-            report = joining.added_to(report_of(plan, shown, files.written))
+            joining = _plan_joins(plan, report := report_of(plan, shown, files.written), is_plan=False)
             if settings.region_format:
                 report.notes += stage_regions(plan, report, files, place)
             if is_for_unity(settings.target) and not place.is_packed:
@@ -54,6 +55,16 @@ def merge(
         # The scene needs the files now, so whatever happens from here on must not take them back.
         applied.tidy_up(space.scratch)
         return report
+
+
+def _plan_joins(plan: Plan, report: Report, is_plan: bool) -> Joining:
+    if plan.settings.join:
+        (joining := joining_of(plan)).add_to(report)
+        return joining
+    if report.after.draw_calls > report.after.materials:
+        is_tried = is_plan or report.after.draw_calls <= MOST_DRAW_CALLS_TO_TRY
+        report.suggest_join(joining_of(plan).draw_calls_saved if is_tried else None)
+    return Joining([], {})
 
 
 def painted(request: Request, destination: Destination, space: Workspace) -> Steps[tuple[Plan, Files]]:

@@ -118,7 +118,7 @@ def _totals(drawn: list[_Drawn], images: list[ImageCost]) -> Totals:
 
 def _materials(plan: Plan) -> list[MaterialReport]:
     merged = {
-        member.surface.material: MaterialReport(member.name, "MERGED", member.method, notes=[*_notes_on(member)])
+        member.surface.material: _merged(member)
         for group in plan.groups
         for member in group.members
         if not group.is_converted
@@ -137,6 +137,7 @@ def _materials(plan: Plan) -> list[MaterialReport]:
         reports[material].differences = differences
     for material, change in plan.changes:
         reports[material].notes.append(change)
+        reports[material].cautions.append(change)
     for report in merged.values():
         if report.triangles_added:
             report.notes.append(f"Cuts at tile borders add {report.triangles_added:,} triangles")
@@ -152,11 +153,17 @@ def _unmerged(material: Material, plan: Plan, reasons: Mapping[str, list[str]]) 
     return MaterialReport(material.name, "LEFT_OUT", notes=list(notes))
 
 
-def _notes_on(member: PreparedMaterial) -> Iterator[str]:
+def _merged(member: PreparedMaterial) -> MaterialReport:
+    report, bake = MaterialReport(member.name, "MERGED", member.method), member.bake
     if member.split.is_hardened:
-        yield "Its few soft alpha edges are now hard, so that it can share a material with opaque ones"
-    if member.bake:
-        yield _bake_note(member.bake)
+        report.cautions.append(
+            "Its few soft alpha edges are now hard, so that it can share a material with opaque ones"
+        )
+    report.notes += report.cautions
+    if bake:
+        report.notes.append(note := _bake_note(bake))
+        report.cautions += [note] * (bake.error is None or bake.error > UNNOTICED_SHARE)
+    return report
 
 
 def _bake_note(bake: Bake) -> str:

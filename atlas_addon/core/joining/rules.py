@@ -18,6 +18,8 @@ CELL_METERS = 32.0
 _COPIED_SHARE = 0.25
 # or this many triangles, which is under a megabyte.
 _COPIED_TRIANGLES = 10_000
+# Planning a join only to say what it would save takes a third of a merge of many objects. Past this, only a plan does.
+MOST_DRAW_CALLS_TO_TRY = 250
 
 
 @dataclass(eq=False, kw_only=True)
@@ -58,13 +60,16 @@ class Joining(NamedTuple):
     groups: list[list[JoinPart]]  # The first of each takes in the others, which are in the order that they were given.
     apart: dict[str, list[str]]  # Names, by the reason that they are not joined.
 
-    def added_to(self, report: Report) -> Report:
-        report.after.draw_calls -= sum(map(_draw_calls_saved, self.groups))
+    @property
+    def draw_calls_saved(self) -> int:
+        return sum(map(_draw_calls_saved, self.groups))
+
+    def add_to(self, report: Report) -> None:
+        report.after.draw_calls -= self.draw_calls_saved
         if self.groups:
             report.notes.append(f"{sum(map(len, self.groups)):,} meshes are joined into {len(self.groups):,}")
         report.not_joined = self.apart
         report.notes += [f"Not joined: {listed(names)}. {reason}" for reason, names in self.apart.items()]
-        return report
 
 
 def plan_joins(parts: Sequence[JoinPart], names: Iterable[str]) -> Joining:

@@ -35,8 +35,7 @@ _SKINNING = attrgetter(
 
 
 def joining_of(plan: Plan) -> Joining:
-    if not plan.settings.join:
-        return Joining([], {})
+    """What Join does, or would do."""
     objects = [obj for edit in plan.edits for obj in edit.mesh.handle.objects]
     reader = _PartReader(objects)
     parts = sorted((part for edit in plan.edits for part in reader.parts_of(edit)), key=attrgetter("node.name"))

@@ -6,6 +6,7 @@ from ....core.atlas.naming import atlas_materials, material_names
 from ....core.atlas.placing import PageImage
 from ....core.atlas.plan import Plan
 from ....core.atlas.remapping import AtlasMaterial, MeshEdit
+from ....core.joining.rules import MOST_DRAW_CALLS_TO_TRY
 from ....core.report import Report
 from ..document import Document, Item, Json
 from ..draco import Draco
@@ -23,7 +24,7 @@ class AtlasImage(NamedTuple):
 
 
 def edit_documents(
-    documents: list[Document], plan: Plan, draco: Draco | None, report: Report
+    documents: list[Document], plan: Plan, draco: Draco | None, report: Report, is_plan: bool = False
 ) -> dict[Document, list[AtlasImage]]:
     """The report gets the documents' own counts, which take in lines, points and primitives that stay apart."""
     edits: dict[Document, list[MeshEdit]] = {document: [] for document in documents}
@@ -32,7 +33,8 @@ def edit_documents(
     names, images = _names(plan), dict[Document, list[AtlasImage]]()
     report.before.draw_calls = sum(map(_draw_calls, documents))
     report.before.materials = sum(len(_used_materials(document)) for document in documents)
-    report.after.materials = len(names)
+    report.after.materials, join_would_save = len(names), 0
+    is_tried = plan.settings.join or is_plan or report.after.draw_calls <= MOST_DRAW_CALLS_TO_TRY
     for document, own in edits.items():
         writer = MaterialWriter(document, plan.maps)
         materials = {material: writer.add(material, names[material]) for material in atlas_materials(own)}
@@ -40,15 +42,20 @@ def edit_documents(
         for edit in own:
             rewrite_mesh(edit, materials, draco)
         report.after.materials += len(_used_materials(document).difference(materials.values()))
-        if plan.settings.join:
+        if is_tried and sum("mesh" in node for node in document.all("nodes")) > 1:
             if draco:
                 draco.decode_all(document)
             joining = plan_node_joins(document, {edit.mesh.handle.number for edit in own})
-            joining.added_to(report)
-            replaced |= join_nodes(document, joining, draco)
+            if plan.settings.join:
+                joining.add_to(report)
+                replaced |= join_nodes(document, joining, draco)
+            else:
+                join_would_save += joining.draw_calls_saved
         images[document] = [AtlasImage(document.json["images"][i], image) for image, i in writer.images.items()]
         prune(document, replaced)
     report.after.draw_calls = sum(map(_draw_calls, documents))
+    if report.after.draw_calls > report.after.materials:
+        report.suggest_join(join_would_save if is_tried else None)
     return images
 
 
