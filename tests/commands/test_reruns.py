@@ -7,6 +7,7 @@ from pathlib import Path
 import bpy
 import pytest
 import support as s
+import written_models
 
 from atlas_addon.cli import main
 from atlas_addon.formats.side_files import side_files_of
@@ -168,3 +169,12 @@ def test_a_stored_kit_is_merged_again(version):
     assert shown("out/c.gltf") != before
     assert files <= names()
     assert Path("out/textures/kit_basecolor.png") in side_files_of(Path("out/c.gltf"))
+
+
+def test_a_file_that_packs_its_images_automatically_gets_its_atlas_packed():
+    s.grid([s.textured("Wood"), s.textured("Brick")])
+    bpy.data.use_autopack = True
+    written_models.write("merged.blend")
+    written_models.reopened("merged.blend")
+    (material,) = s.used_materials()
+    assert s.maps_of(material)["basecolor"].packed_file.data == Path("out/textures/merged_basecolor.png").read_bytes()

@@ -113,6 +113,8 @@ def _write_blend(path: Path, final: Path, objects: list[Object] | None) -> None:
         staged = Path(image.filepath_from_user())
         if image.filepath and staged.is_relative_to(path.parent):
             inside = staged.relative_to(path.parent)
+            if blender.data.use_autopack:  # Saving would look for the file in its final folder.
+                image.pack()
             image.filepath_raw = (
                 blender.path.relpath(str(final.parent / inside)) if blender.data.filepath else f"//{inside.as_posix()}"
             )
