@@ -19,6 +19,9 @@ from .placing import AtlasPage, PageImage
 from .plan import Plan
 from .remapping import AtlasMaterial, MeshEdit
 
+# In bytes. Padding alone adds up to this much to a small model.
+_MEMORY_WORTH_A_NOTE = 2**18
+
 
 class _Drawn(NamedTuple):
     """A mesh as an engine draws it."""
@@ -44,11 +47,11 @@ def report_of(plan: Plan, files: Mapping[PageImage, str], written: Mapping[PageI
         "after": _file_size(new_images, bool(sizes and not written)),
     }
     notes = [*plan.snapshot.notes, *plan.notes, *_notes_on_formats(plan, written)]
-    if new.gpu_bytes > old.gpu_bytes * 1.05 + 2**18:
+    if new.gpu_bytes > old.gpu_bytes * 1.05 + _MEMORY_WORTH_A_NOTE:
         notes.append(
             f"The atlas takes more memory than its sources: {megabytes(new.gpu_bytes)} against "
-            f"{megabytes(old.gpu_bytes)}. Each map covers a whole page. Exclude materials with maps that few others "
-            "have, or set tight pages or a smaller max size"
+            f"{megabytes(old.gpu_bytes)}. That is the price of fewer materials. A smaller max size with overflow "
+            "Shrink lowers it"
         )
     has_y_down = any(
         not image.is_wired for page in plan.pages for image in page.images.values() if image.name == Y_DOWN_MAP

@@ -8,7 +8,7 @@ import written_models
 from formats.gltf.viewing import Model, merge
 
 pytestmark = pytest.mark.usefixtures("blank")
-ATLAS = {"max_size": "1024"}  # Asks for an atlas also where a material merges with nothing.
+ATLAS = {"padding": 4}  # Asks for an atlas also where a material merges with nothing.
 
 
 def names():
