@@ -42,6 +42,7 @@ class MaterialReport:
     is_converted: bool = False  # Where it could not merge, it was still rebuilt for the target's format.
     differences: list[str] = field(default_factory=list)  # What that format cannot hold of it.
     cautions: list[str] = field(default_factory=list)  # Those of the notes that tell of a change to its look.
+    is_stored_smaller: bool = False  # Some of its texels had so little detail that fewer look the same.
 
     @property
     def scale_text(self) -> str:
@@ -140,7 +141,9 @@ class Report:
     def _resolution(self) -> list[str]:
         scaled = sorted((material for material in self.materials if material.scale != 1), key=lambda m: m.scale)
         shares = " to ".join(dict.fromkeys(material.scale_text for material in scaled[:1] + scaled[-1:]))
-        return [f"Kept {shares} of the resolution: {listed([material.name for material in scaled])}"] * bool(scaled)
+        kept = [f"Kept {shares} of the resolution: {listed([material.name for material in scaled])}"] * bool(scaled)
+        smaller = [material.name for material in self.materials if material.is_stored_smaller]
+        return [f"Saved texels on flat and soft areas, with the same look: {listed(smaller)}"] * bool(smaller) + kept
 
     def suggest_join(self, draw_calls_saved: int | None) -> None:
         self.join_would_save = draw_calls_saved

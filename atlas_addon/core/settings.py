@@ -83,6 +83,15 @@ class MergeSettings:
             "AUTO": ("Automatic", "A power of two where the target needs it or it costs little, and otherwise tight"),
         },
     )
+    detail: str = option(
+        "AUTO",
+        "Detail",
+        "Whether textures with little detail are stored smaller",
+        choices={
+            "AUTO": ("Automatic", "Store flat and soft textures smaller, where no part would show the difference"),
+            "EXACT": ("Exact", "Keep the resolution of every texture, however little is in it"),
+        },
+    )
     packer: str = option("AUTO", "Packer", "How regions are arranged on a page", choices=REGION_PACKERS)
     padding: int = option(
         -1, "Padding", "Pixels on each side of a region. -1 follows the size of its source", limits=(-1, 256)

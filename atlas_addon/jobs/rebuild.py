@@ -66,7 +66,7 @@ def _jobs(record: Record, layout: StoredLayout, records: Records, space: Workspa
 
     with space.library.cache.keeping_all():
         members = yield from until_accepted(attempt)
-    return list(repaints(layout, members, lambda material: record.indices.get(material, -1)))
+        return list(repaints(layout, members, lambda material: record.indices.get(material, -1)))
 
 
 def _paint(images: list[RebuiltFile], layout: StoredLayout, files: RebuiltFiles, space: Workspace) -> Steps[None]:

@@ -172,7 +172,7 @@ class ATLAS_PT_layout(SubPanel):
         row.active = settings.overflow == "SHRINK" or settings.single_material
         row.prop(settings, "density")
         column = layout.column()
-        for name in ("page_shape", "packer", "padding", "mip_level", "tiling", "bake_density"):
+        for name in ("detail", "page_shape", "packer", "padding", "mip_level", "tiling", "bake_density"):
             column.prop(settings, name)
 
 

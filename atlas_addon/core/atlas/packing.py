@@ -12,6 +12,7 @@ from ..ndarrays import components
 from ..paint.sampling import Window
 from ..resolution.choosing import Items
 from ..resolution.fitting import Division, fits_of, page_rules
+from ..resolution.reduction import is_reduced
 from ..settings import MergeSettings
 from ..shading.split_material import NORMAL
 from ..shading.terms import samplers_of
@@ -30,6 +31,10 @@ class PlacedRegion(NamedTuple):
     @property
     def is_resized(self) -> bool:
         return self.source.grid is not None and self.placement.inner[2:] != self.placement.window[2:]
+
+    @property
+    def is_reduced(self) -> bool:
+        return is_reduced(self.source, self.placement)
 
 
 class PackedPage(NamedTuple):
@@ -80,13 +85,13 @@ def pack(
     ways = [Way(fit.shapes, bundles[fit.is_nested], fit.squeeze > 0) for fit in fits]
     number, pages = best_layout(ways, rules, settings.page_shape == "AUTO")
     is_nested, sizes, shapes, _ = fits[number]
-    regions = [(source, *pair) for source in sources for pair in enumerate(source.division(is_nested).windows)]
+    regions = [(source, *pair) for source in sources for pair in enumerate(source.division(is_nested).pieces)]
 
     def placed(index: int, x: int, y: int) -> PlacedRegion:
-        (source, number, window), (width, height, padding), shape = regions[index], sizes[index], shapes[index]
+        (source, number, (window, used)), (width, height, padding), shape = regions[index], sizes[index], shapes[index]
         inner, outer = Window(x + padding, y + padding, width, height), Window(x, y, shape.width, shape.height)
         outline = shape.outline if shape.outline and shape.outline.share < 1 else None
-        return PlacedRegion(source, number, Placement(window, inner, outer, outline))
+        return PlacedRegion(source, number, Placement(window, inner, outer, outline, used))
 
     return [
         PackedPage(page.width, page.height, [placed(i, *spot) for i, spot in sorted(page.spots.items())], is_nested)

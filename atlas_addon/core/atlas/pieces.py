@@ -11,6 +11,7 @@ from ..geometry.regions import Regions, sampled_share
 from ..layout.padding import padding_for
 from ..materials.preparing import Request
 from ..paint.sampling import Window
+from ..resolution.reduction import stored_scale
 from ..resolution.sizes import CELL_PX
 from ..settings import MergeSettings
 from .sources import TextureSource
@@ -66,7 +67,7 @@ def _texels(source: TextureSource, regions: Regions, settings: MergeSettings) ->
 
 def _piece_texels(source: TextureSource, window: Window, outline: Outline | None, settings: MergeSettings) -> float:
     assert source.grid
-    scale = source.scale
+    scale = stored_scale(source, window, outline)
     padding = padding_for(max(source.grid.size) * scale, settings)
     width, height = (side * scale + 2 * padding for side in window[2:])
     if outline is None:

@@ -10,12 +10,13 @@ from ..layout.choice import splits_in_two
 from ..layout.placement import Placement
 from ..maps.channels import GroupMaps, MapSpec, channel_terms
 from ..materials.groups import MergeGroup
+from ..paint.footprint import Footprint
 from ..paint.light import Encoding
 from ..paint.page import Blit
 from ..paint.sampling import Window
 from ..passes import Outcome, Rejections
 from ..resolution.choosing import Items
-from ..resolution.reduction import reduction_of
+from ..resolution.reduction import Content, footprint_for, reduction_of
 from ..settings import MergeSettings
 from ..shading.split_material import ALPHA, UNLINKED_ALPHA
 from ..shading.terms import samplers_of
@@ -46,6 +47,14 @@ class PageImage:
     def cost(self) -> ImageCost:
         return ImageCost(self, self.width, self.height, self.channels == 4, self.encoding.bits)
 
+    def content(self, region: PlacedRegion) -> Content:
+        spec = self.specs.get(region.source.group)
+        return Content(region.source, region.placement, [channel.key for channel in spec.channels] if spec else [])
+
+    def footprint(self, region: PlacedRegion) -> Footprint | None:
+        """If it holds the region smaller for having little detail."""
+        return footprint_for(self.content(region), self.reduction) if region.source.detail else None
+
 
 @dataclass(frozen=True, eq=False)
 class AtlasPage:
@@ -57,11 +66,15 @@ class AtlasPage:
     images: dict[str, PageImage]
     is_nested: bool = False  # Its regions are their sources' pieces.
 
+    def any_footprint(self, region: PlacedRegion) -> Footprint | None:
+        return next(filter(None, (image.footprint(region) for image in self.images.values())), None)
+
     def blits(self, image: PageImage) -> list[Blit]:
         return [
-            Blit(channel_terms(source.inputs, spec.channels, image.channels), source.grid, placement)
-            for source, _, placement in self.regions
-            if (spec := image.specs.get(source.group))
+            Blit(terms, region.source.grid, region.placement, image.footprint(region))
+            for region in self.regions
+            if (spec := image.specs.get(region.source.group))
+            for terms in [channel_terms(region.source.inputs, spec.channels, image.channels)]
         ]
 
 
@@ -149,10 +162,10 @@ def _image(page: AtlasPage, name: str, specs: dict[MergeGroup, MapSpec], has_oth
         or (encoding.bits == 8 and has_straight_alpha([region.source for region in page.regions]))
     )
     image = PageImage(name, page.width, page.height, channels, encoding, 1, specs, is_straight)
-    if name == "basecolor" or not has_others:  # Its cells have to survive compression.
+    has_cells = any(region.source.grid is None for region in page.regions)
+    if (name == "basecolor" and has_cells) or not has_others:  # Plain colors have to survive compression.
         return image
-    plain = [Blit((), source.grid, placement) for source, _, placement in page.regions if source.group not in specs]
-    factor = reduction_of(page.blits(image) + plain, page.width, page.height)
+    factor = reduction_of(list(map(image.content, page.regions)), page.width, page.height)
     return replace(image, width=page.width // factor, height=page.height // factor, reduction=factor)
 
 

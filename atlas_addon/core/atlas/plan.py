@@ -9,6 +9,7 @@ from ..materials.groups import MergeGroup
 from ..materials.preparing import Request, group_materials, prepare_materials
 from ..passes import Passes, Rejections, accepted, unless_rejected
 from ..resolution.choosing import choose_resolution
+from ..resolution.measuring import measure_detail
 from ..settings import MergeSettings
 from ..snapshot import Change, LeftOut, Material, SceneSnapshot
 from ..target import Target
@@ -47,7 +48,7 @@ def plan_atlas(request: Request, known: Rejections) -> Passes[Plan]:
     staying = loners_among(candidates, request, known)
     groups = [with_required_maps(group, target) for group in candidates if group not in staying]
     sources = yield from accepted(tile(find_sources(groups, settings), request, known))
-    items, nested, coarsened = choose_resolution(sources, request, known)
+    items, nested, coarsened = choose_resolution(measure_detail(sources, request), request, known)
     maps = yield from accepted(assign_channels(groups, list(items), target))
     partition = Partition(list(items), maps, request)
     yield from unless_rejected(partition.rejections())

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import AtlasError
+from ..errors import AtlasError, UnreadableImageError
 from ..geometry.faces import face_bounds
 from ..geometry.outlines import Outline
 from ..images.pictures import RENDER_LAYER, Picture, Sampler
@@ -16,13 +17,17 @@ from ..maps.ranges import range_of
 from ..materials.groups import is_alike
 from ..materials.prepared import PreparedMaterial
 from ..materials.surfaces import TILE_SLACK
+from ..paint.footprint import Footprint
 from ..paint.light import Encoding
 from ..paint.page import Blit
 from ..paint.sampling import Window
+from ..resolution.measuring import cutoff_of
+from ..resolution.rechecking import Recheck, whole_footprint
+from ..resolution.reduction import needed_factor
 from ..settings import MergeSettings
 from ..shading.grids import TexelGrid, transformed
 from ..shading.split_material import UNLINKED_ALPHA, InputKey
-from ..shading.terms import Terms, Texel
+from ..shading.terms import Terms, Texel, is_constant
 from .placing import PageImage
 from .stored_layout import (
     IndexOf,
@@ -76,6 +81,7 @@ class _Current(NamedTuple):
     group: int
     inputs: dict[InputKey, Terms]
     grids: dict[int, TexelGrid]  # By UV set.
+    rechecks: dict[int, Recheck]
 
 
 def needs_merge(name: str, what: str) -> AtlasError:
@@ -99,7 +105,8 @@ def repaints(layout: StoredLayout, members: list[PreparedMaterial], index_of: In
         _current(by_key[key], layout, stored, lambda uv_set, n=number: regions[n, uv_set]) if key in by_key else None
         for number, (key, stored) in enumerate(zip(keys, layout["members"]))
     ]
-    jobs = (_repaint(layout, page, image, currents) for page in layout["pages"] for image in page["images"])
+    footprints = list(map(Footprint.from_text, layout.get("footprints", ())))
+    jobs = (_repaint(layout, page, image, currents, footprints) for page in layout["pages"] for image in page["images"])
     return (job for job in jobs if job.blits)
 
 
@@ -139,6 +146,7 @@ def _current(
     if baked_faces_of(member) < stored["baked_faces"] and member.bake and not member.bake.is_flat:
         raise needs_merge(member.name, "the faces that it is baked on")
     inputs, grids = {key: terms for key, (terms, _) in shared.items()} | split.inputs, {}
+    plain, rechecks = {key: terms for key, terms in inputs.items() if is_constant(terms)}, {}
     for layer, textured in member.textured.items():
         mapping = next((one for one in stored["mappings"] if _is_mapped_alike(member, layer, one)), None)
         if mapping is None or any(shared.get(key, (0, None))[1] != mapping["uv_set"] for key in textured.inputs):
@@ -147,10 +155,11 @@ def _current(
             raise needs_merge(member.name, "how its textures repeat")
         inputs |= textured.inputs
         grids[mapping["uv_set"]] = textured.grid
+        rechecks[mapping["uv_set"]] = Recheck(plain | textured.inputs, cutoff_of(split.traits, group["is_cut_out"]))
     for key, (terms, uv_set) in shared.items():
         if uv_set is None and not is_alike(inputs[key], terms):
             raise needs_merge(member.name, f"its {key.socket}")
-    return _Current(member.name, stored["family"], inputs, grids)
+    return _Current(member.name, stored["family"], inputs, grids, rechecks)
 
 
 def _is_mapped_alike(member: PreparedMaterial, layer: str, stored: StoredMapping) -> bool:
@@ -182,7 +191,13 @@ def _wraps_alike(member: PreparedMaterial, stored: StoredMapping, regions: list[
     return bool(is_stored.all())
 
 
-def _repaint(layout: StoredLayout, page: StoredPage, stored: StoredImage, currents: list[_Current | None]) -> Repaint:
+def _repaint(
+    layout: StoredLayout,
+    page: StoredPage,
+    stored: StoredImage,
+    currents: list[_Current | None],
+    footprints: list[Footprint],
+) -> Repaint:
     size, encoding = (stored["width"], stored["height"], stored["channel_count"]), Encoding(**stored["encoding"])
     job = Repaint(stored["number"], PageImage(stored["name"], *size, encoding, stored["reduction"], {}), [], [], {})
     channels = {content["family"]: [_channel(**one) for one in content["channels"]] for content in stored["contents"]}
@@ -196,6 +211,10 @@ def _repaint(layout: StoredLayout, page: StoredPage, stored: StoredImage, curren
         }
         if len(found) > 1:
             raise needs_merge(list(found.values())[-1], "from a material whose texels it shared")
+        if found and "footprints" in layout:
+            user, (blit,) = next(filter(None, users)), found
+            keys = [channel.key for channel in channels[user.group] if channel.key]
+            found = {_rechecked(blit, user, keys, page["uv_set"], region, job.image.reduction, footprints): user.name}
         job.blits.extend(found)
         if None in users and found:
             job.shared.update(dict.fromkeys(placement.parts, next(iter(found.values()))))
@@ -226,3 +245,28 @@ def _blit(
             if low < offset - 1e-3 or high > (offset + scale) * 1.001:
                 raise needs_merge(current.name, f"the range of its {key.socket}")
     return Blit(channel_terms(current.inputs, channels, count), grid, placement)
+
+
+def _rechecked(
+    blit: Blit,
+    current: _Current,
+    keys: list[InputKey],
+    uv_set: int,
+    region: StoredRegion,
+    reduction: int,
+    footprints: list[Footprint],
+) -> Blit:
+    """What was stored smaller for having little detail must still have that little."""
+    detail, grid, window = region.get("detail"), blit.grid, blit.placement.window
+    if not grid or (reduction == 1 and not (detail and detail["is_reduced"])):
+        return blit
+    # Sources that have all been enlarged alike line up as they did.
+    needed = min(needed_factor(blit.terms, own, blit.placement, reduction) for own in (grid, current.grids[uv_set]))
+    if needed == 1:
+        return blit
+    footprint = footprints[detail["footprint"]] if detail else whole_footprint(window, grid)
+    outline = Outline.from_text(detail["outline"]) if detail and detail["outline"] else None
+    with suppress(UnreadableImageError):  # Painting will say so.
+        if current.rechecks[uv_set].factor(keys, grid, footprint, window, outline) < needed:
+            raise needs_merge(current.name, "to finer detail where it was stored small")
+    return blit._replace(footprint=footprint)

@@ -134,6 +134,10 @@ def _materials(plan: Plan) -> list[MaterialReport]:
     for material, scale in _scales(plan.pages):
         report = reports[material]
         report.scale = round(scale if report.scale == 1 else min(report.scale, scale), 4)
+    for page in plan.pages:
+        for region in filter(page.any_footprint, page.regions):
+            for member in region.source.members:
+                reports[member.surface.material].is_stored_smaller = True
     for source in plan.sources:
         reports[source.parts[0].member.surface.material].triangles_added += source.triangles_added
     for material, differences in plan.differences.items():
@@ -182,8 +186,10 @@ def _bake_note(bake: Bake) -> str:
 
 def _scales(pages: list[AtlasPage]) -> Iterator[tuple[Material, float]]:
     """The scale of each resized region. Where its sides changed differently, the milder change counts."""
-    for source, _, (window, inner, *_) in (region for page in pages for region in page.regions if region.is_resized):
+    for region in (region for page in pages for region in page.regions if region.is_resized):
+        source, (window, inner, *_) = region.source, region.placement
         scale = max(new / old for new, old in zip(inner[2:], window[2:]) if new != old)
+        scale = source.scale if region.is_reduced else scale  # Its content has lost nothing.
         yield from ((member.surface.material, scale) for member in source.members)
 
 

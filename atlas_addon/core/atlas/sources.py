@@ -18,6 +18,7 @@ from ..materials.surfaces import Patch
 from ..ndarrays import Bools, Floats, Ints, starts_of
 from ..paint.sampling import Window
 from ..passes import Rejections, Use
+from ..resolution.detail import Detail
 from ..settings import MergeSettings
 from ..shading.grids import TexelGrid, transformed
 from ..shading.split_material import InputKey
@@ -108,6 +109,7 @@ class TextureSource:
     faces: Faces
     regions: Regions = _CELL  # What has to be stored. Known once it is tiled.
     pieces: Regions | None = None  # The same by outline, unless that is no different.
+    detail: Detail | None = None  # Unless it was not measured.
 
     @property
     def members(self) -> list[PreparedMaterial]:
@@ -137,7 +139,7 @@ class TextureSource:
         return replace(self, parts=parts, faces=Faces.of(parts, self.grid))
 
     def with_grid(self, grid: TexelGrid) -> "TextureSource":
-        return replace(self, grid=grid, faces=Faces.of(self.parts, grid))
+        return replace(self, grid=grid, faces=Faces.of(self.parts, grid), detail=None)
 
     def spans(self) -> Iterator[tuple[Part, Selection, Selection]]:
         """Each part with its faces, as they lie in its mesh and as they lie among the source's."""

@@ -9,6 +9,7 @@ from typing import Any, NotRequired, TypedDict
 from ..images.pictures import IDENTITY
 from ..materials.groups import MergeGroup
 from ..materials.prepared import PreparedMaterial
+from ..paint.footprint import Footprint
 from ..shading.split_material import Shell, ShellLink
 from ..target import Target
 from .packing import PlacedRegion
@@ -74,6 +75,14 @@ class StoredImage(TypedDict):
     contents: list[StoredContent]
 
 
+class StoredDetail(TypedDict):
+    """Of a region that some image holds smaller for having little detail."""
+
+    footprint: int  # Among the layout's.
+    outline: str | None  # In the source's grid.
+    is_reduced: bool  # In every image, and not only in those that are smaller than the page.
+
+
 class StoredRegion(TypedDict):
     members: list[int]
     frame_size: Any  # None for a cell of plain values.
@@ -82,6 +91,7 @@ class StoredRegion(TypedDict):
     outer: Any
     outline: NotRequired[str]  # See Outline.as_text.
     measured: NotRequired[list[Any]]  # The parts of `window` that the maps' ranges allow for, if not all of it.
+    detail: NotRequired[StoredDetail]
 
 
 class StoredPage(TypedDict):
@@ -99,6 +109,7 @@ class StoredLayout(TypedDict):
     families: list[StoredGroup]
     members: list[StoredMember]
     pages: list[StoredPage]
+    footprints: NotRequired[list[str]]  # Without it, Rebuild does not check for new detail.
 
 
 def shader_facts(shell: Shell, traits: Mapping[Any, Any]) -> dict[str, Any]:
@@ -130,6 +141,7 @@ def layout_of(plan: Plan, index_of: IndexOf, image_numbers: Mapping[PageImage, i
     members = {member: number for number, member in enumerate(m for f in plan.groups for m in f.members)}
     atlas_ids = {atlas_id: number for number, atlas_id in enumerate(dict.fromkeys(group.atlas_id for group in groups))}
     target = {f.name: getattr(plan.target, f.name) for f in fields(Target) if f.name not in _UNKEPT_OF_TARGET}
+    footprints: dict[Footprint, int] = {}
     return StoredLayout(
         bake_density=plan.settings.bake_density,
         single_material=plan.settings.single_material,
@@ -140,7 +152,8 @@ def layout_of(plan: Plan, index_of: IndexOf, image_numbers: Mapping[PageImage, i
             for group, number in groups.items()
             for member in group.members
         ],
-        pages=[_stored_page(page, groups, members, image_numbers) for page in plan.pages],
+        pages=[_stored_page(page, groups, members, image_numbers, footprints) for page in plan.pages],
+        footprints=[footprint.as_text() for footprint in footprints],
     )
 
 
@@ -176,6 +189,7 @@ def _stored_page(
     groups: dict[MergeGroup, int],
     members: dict[PreparedMaterial, int],
     numbers: Mapping[PageImage, int],
+    footprints: dict[Footprint, int],
 ) -> StoredPage:
     images = [
         StoredImage(
@@ -194,11 +208,16 @@ def _stored_page(
         for image in page.images.values()
     ]
     regions = [_stored_region(region, members) for region in page.regions]
+    for region, stored in zip(page.regions, regions):
+        if footprint := page.any_footprint(region):
+            used, number = region.placement.used, footprints.setdefault(footprint, len(footprints))
+            outline = used.as_text() if used else None
+            stored["detail"] = StoredDetail(footprint=number, outline=outline, is_reduced=region.is_reduced)
     return StoredPage(uv_set=page.regions[0].source.uv_set, images=images, regions=regions)
 
 
 def _stored_region(region: PlacedRegion, members: dict[PreparedMaterial, int]) -> StoredRegion:
-    source, _, (window, inner, outer, outline) = region
+    source, _, (window, inner, outer, outline, _) = region
     numbers, size = [members[member] for member in source.members], source.grid and source.grid.size
     stored = StoredRegion(members=numbers, frame_size=size, window=window, inner=inner, outer=outer)
     if outline:

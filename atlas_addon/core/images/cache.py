@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from threading import Lock
 
 from ..ndarrays import Pixels
 from .pictures import Picture
@@ -16,6 +17,7 @@ class TexelCache:
 
     def __init__(self) -> None:
         self._texels: dict[object, Pixels] = {}
+        self._locks: dict[object, Lock] = {}
         self._bytes, self._keeps_all = 0, False
 
     @contextmanager
@@ -28,6 +30,11 @@ class TexelCache:
             self._keeps_all = False
 
     def get(self, load: Callable[[], Pixels]) -> Pixels:
+        # While all are kept, a second thread waits for the first one's texels.
+        with self._locks.setdefault(load, Lock()) if self._keeps_all else nullcontext():
+            return self._get(load)
+
+    def _get(self, load: Callable[[], Pixels]) -> Pixels:
         if (pixels := self._texels.get(load)) is None:
             pixels = load()
             is_wanted = self._keeps_all or pixels.shape[0] * pixels.shape[1] <= _SMALL_TEXELS
@@ -38,6 +45,7 @@ class TexelCache:
 
     def clear(self) -> None:
         self._texels.clear()
+        self._locks.clear()
 
 
 class Duplicates:

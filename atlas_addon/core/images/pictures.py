@@ -37,6 +37,7 @@ class Picture:
     is_thread_safe: bool = True
     unmultiplied: "Picture | None" = None  # The source, if this is its color times its alpha.
     file: SourceFile | None = None  # None for what was baked, generated or painted and not saved.
+    first_rows: Callable[[], Pixels] | None = None  # Of a large and dense file, decoded without the rest.
 
 
 class Sampler(NamedTuple):

@@ -17,6 +17,7 @@ class Placement(NamedTuple):
     inner: Window
     outer: Window
     outline: Outline | None = None  # The part of `outer` that is its own, if not all. Others may lie in the rest.
+    used: Outline | None = None  # The part of `window` that its faces touch, if not all.
 
     @property
     def parts(self) -> list[Window]:

@@ -9,6 +9,7 @@ from ..errors import CannotMergeError
 from ..geometry.regions import Regions
 from ..images.pictures import Picture
 from ..passes import Failure, Outcome, Rejections, Treatment, Use, for_each
+from ..resolution.detail import Detail
 from ..settings import MergeSettings
 from ..shading.terms import samplers_of
 from ..shading.twins import Twins
@@ -43,6 +44,7 @@ class Request:
         self.has_one_material = sum(settings.of_material(material.name).include for material in drawn) == 1
         self.divisions: dict[object, list[Regions]] = {}  # Into pieces to nest, by padding and faces.
         self.images_of = cache(lambda material: material.images())
+        self.details: dict[object, Detail] = {}  # What `measure_detail` has found.
         self._check, self._twins = check, Twins()
         self._finders: dict[Trial, SurfaceFinder] = {}
         self._bakes: dict[Surface, Bake] = {}

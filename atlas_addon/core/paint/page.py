@@ -13,6 +13,8 @@ from ..ndarrays import Pixels
 from ..shading.grids import TexelGrid
 from ..shading.terms import Terms, is_constant, samplers_of
 from ..threads import WORTH_A_THREAD_TEXELS, in_batches, in_parallel, in_parallel_where_large, worker_count
+from .averaging import paint_averages
+from .footprint import Footprint
 from .gutters import fill_around
 from .light import Encoding
 from .resample import resample
@@ -29,6 +31,7 @@ class Blit(NamedTuple):
     terms: Terms
     grid: TexelGrid | None
     placement: Placement
+    footprint: Footprint | None = None  # If it is stored smaller for having little detail there.
 
 
 class UnreadablePicturesError(Exception):
@@ -101,7 +104,7 @@ def _paint(blit: Blit, loaded: Loaded, encoding: Encoding, reduction: int, canva
 
 
 def _paint_rectangle(blit: Blit, loaded: Loaded, encoding: Encoding, reduction: int, out: Pixels) -> None:
-    terms, grid, (window, inner, outer, _) = blit
+    terms, grid, (window, inner, outer, *_), footprint = blit
     height, width = out.shape[:2]
     if grid is None or is_constant(terms):
         out[0] = [stored_constant(t, is_srgb_channel(encoding, i), encoding.bits) for i, t in enumerate(terms)]
@@ -113,6 +116,10 @@ def _paint_rectangle(blit: Blit, loaded: Loaded, encoding: Encoding, reduction: 
         (window.x - (inner.x - outer.x) * step_x) / reduction,
         (window.y - (inner.y - outer.y) * step_y) / reduction,
     )
+    if footprint:
+        spans = Span(left * reduction, step_x * reduction, width), Span(bottom * reduction, step_y * reduction, height)
+        paint_averages(terms, grid.size, footprint, spans, loaded, encoding, out)
+        return
     if step_x == step_y == 1 and left % 1 == 0 == bottom % 1:
         paint_window(terms, grid_size, Window(round(left), round(bottom), width, height), loaded, encoding, out)
         return

@@ -30,8 +30,8 @@ def resample(
     if is_squeeze(across, pixels.shape[1]) and is_squeeze(up, pixels.shape[0]):
         squeeze(pixels, across, up, encoding, out)
         return out
-    rows, row_weights = _taps(up, pixels.shape[0])
-    columns, column_weights = _taps(across, pixels.shape[1])
+    rows, row_weights = taps(up, pixels.shape[0])
+    columns, column_weights = taps(across, pixels.shape[1])
     # Repeated per channel: numpy is slow to broadcast over a short last axis.
     column_weights = np.repeat(column_weights[..., None], pixels.shape[2], axis=2)
     strip = max(1, int(_STRIP_TEXELS / pixels.shape[1] / max(up.step, 1)))
@@ -39,12 +39,12 @@ def resample(
         wanted = rows[:, first : first + strip]
         lowest = wanted[0, 0]
         values = to_light(pixels[lowest : wanted[-1, -1] + 1], encoding)
-        values = _weighted_sum(values, wanted - lowest, row_weights[:, first : first + strip, None, None], 0)
-        out[first : first + strip] = from_light(_weighted_sum(values, columns, column_weights, 1), encoding, out)
+        values = weighted_sum(values, wanted - lowest, row_weights[:, first : first + strip, None, None], 0)
+        out[first : first + strip] = from_light(weighted_sum(values, columns, column_weights, 1), encoding, out)
     return out
 
 
-def _taps(span: Span, size: int) -> tuple[Ints, Floats]:
+def taps(span: Span, size: int) -> tuple[Ints, Floats]:
     """(taps, length) source indices and weights: the share of each texel under a box at least one texel wide."""
     width = span.step if span.step > TWO_TAP_STEP else 1.0
     low = span.start + (np.arange(span.length) + 0.5) * span.step - width / 2
@@ -54,7 +54,7 @@ def _taps(span: Span, size: int) -> tuple[Ints, Floats]:
     return np.clip(indices[needed], 0, size - 1), weights[needed].astype(np.float32)
 
 
-def _weighted_sum(values: Floats, indices: Ints, weights: Floats, axis: int) -> Floats:
+def weighted_sum(values: Floats, indices: Ints, weights: Floats, axis: int) -> Floats:
     total: Floats = values.take(indices[0], axis, mode="clip")
     total *= weights[0]
     for index, weight in zip(indices[1:], weights[1:]):

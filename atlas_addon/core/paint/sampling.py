@@ -113,12 +113,13 @@ def _is_whole(span: Span) -> bool:
     return abs(span.step - 1) * span.length < 0.01 and abs(span.start - round(span.start)) < 0.01
 
 
-def no_denser_than(sampler: Sampler, pixels: Pixels, grid_size: tuple[int, int]) -> Pixels:
+def no_denser_than(sampler: Sampler, pixels: Pixels, grid_size: tuple[int, int], window: Window) -> Pixels:
     """Shrink a picture once where the grid is much coarser, instead of filtering each of its repeats."""
     a, b, _, d, e, _ = sampler.matrix
     height, width = pixels.shape[:2]
     step = min(math.hypot(a * width, d * height) / grid_size[0], math.hypot(b * width, e * height) / grid_size[1])
-    if step < 2:
+    is_part = not (b or d) and window.width * window.height * step**2 < width * height / 2
+    if step < 2 or is_part:
         return pixels
     size = max(1, round(width / step)), max(1, round(height / step))
     return resize(pixels, *size, Encoding(sampler.picture.is_srgb), sampler.interpolation == "Closest")

@@ -25,7 +25,7 @@ def load_pictures(terms: Sequence[Term]) -> dict[Picture, Pixels]:
 def _strips(
     terms: Sequence[Term], grid_size: tuple[int, int], window: Window, loaded: Loaded
 ) -> Iterator[tuple[slice, dict[Sampler, Pixels]]]:
-    sources = {sampler: no_denser_than(sampler, loaded[sampler.picture], grid_size) for sampler in samplers_of(terms)}
+    sources = {s: no_denser_than(s, loaded[s.picture], grid_size, window) for s in samplers_of(terms)}
     if any(isinstance(term, Operation) for term in terms):
         sources |= {s: _unrounded(s, pixels) for s, pixels in sources.items() if _is_enlarged(s, pixels, grid_size)}
     step = max(1, _STRIP_TEXELS // window.width)
@@ -48,7 +48,8 @@ def _unrounded(sampler: Sampler, pixels: Pixels) -> Floats:
 
 def _values(terms: Sequence[Term], grids: Mapping[Sampler, Pixels]) -> list[Floats]:
     results = evaluate(terms, lambda texel: linear_channel(texel.sampler, grids[texel.sampler], texel.channel))
-    return [np.nan_to_num(result) for result in results]
+    is_finite = (isinstance(term, Texel) and not term.sampler.picture.is_float for term in terms)
+    return [result if known else np.nan_to_num(result) for result, known in zip(results, is_finite)]
 
 
 def value_strips(
@@ -56,6 +57,15 @@ def value_strips(
 ) -> Iterator[tuple[slice, list[Floats]]]:
     """Rows of the window, and each term's linear values there."""
     return ((rows, _values(terms, grids)) for rows, grids in _strips(terms, grid_size, window, loaded))
+
+
+def values_in(terms: Sequence[Term], grid_size: tuple[int, int], window: Window, loaded: Loaded) -> Floats:
+    """Linear values as (terms, rows, columns)."""
+    values = np.empty((len(terms), window.height, window.width), np.float32)
+    for rows, results in value_strips(terms, grid_size, window, loaded):
+        for plane, result in zip(values, results):
+            plane[rows] = result
+    return values
 
 
 def is_srgb_channel(encoding: Encoding, channel: int) -> bool:
@@ -95,7 +105,9 @@ def paint_window(
     """Fill `out`, a channel for each term."""
     sampler = _copied_whole(terms, encoding)
     if sampler and window.width * window.height <= _STRIP_TEXELS:
-        texels = on_grid(sampler, no_denser_than(sampler, loaded[sampler.picture], grid_size), grid_size, window)
+        texels = on_grid(
+            sampler, no_denser_than(sampler, loaded[sampler.picture], grid_size, window), grid_size, window
+        )
         if texels.dtype == np.uint8 and texels.shape == out.shape:
             out[:] = texels
             return

@@ -16,6 +16,7 @@ from ..passes import Rejections
 from ..settings import MergeSettings
 from ..shading.split_material import ALPHA, DATA, InputKey
 from ..shading.terms import Terms, samplers_of
+from .reduction import stored_scale
 from .sizes import SQUEEZABLE_PX, Item
 
 _FORCED_REPEAT_TEXELS = 2048 * 2048  # Repeats that can be neither cut nor left out get a quarter of a page.
@@ -68,11 +69,13 @@ def _items(source: TextureSource, regions: Regions, weight: float, settings: Mer
         sides = [max(1, round(side * source.scale)) for side in windows[0][2:]]
         width, height = map(min, sides, parse_size(settings.max_size) or sides)
         return [Item(width, height, max(grid.size))]
-    is_large = [max(window[2:]) * source.scale + _ISLAND_MARGIN_PX > SQUEEZABLE_PX for window in windows]
+    scales = [stored_scale(source, *piece) for piece in regions.pieces]
+    is_large = [max(w[2:]) * scale + _ISLAND_MARGIN_PX > SQUEEZABLE_PX for w, scale in zip(windows, scales)]
     may_squeeze = any(is_large) and not (grid.is_crisp or any(starmap(_is_delicate, source.inputs.items())))
+    # Shrinking takes from a region that is small already only once the others are as coarse.
     return [
-        Item(window.width, window.height, max(grid.size), source.scale, may_squeeze and own, weight, outline)
-        for (window, outline), own in zip(regions.pieces, is_large)
+        Item(*window[2:], max(grid.size), scale, may_squeeze and own, weight * source.scale / scale, outline)
+        for (window, outline), scale, own in zip(regions.pieces, scales, is_large)
     ]
 
 

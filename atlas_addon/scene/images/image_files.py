@@ -48,11 +48,16 @@ def read_header(path: Path | str) -> Header | None:
     return Header(spec.width, spec.height, spec.nchannels in (2, 4), is_plain, path, kind.upper())
 
 
-def decode(path: Path | str, shown_as: str) -> Pixels:
+def decode(path: Path | str, shown_as: str, rows: int = 0) -> Pixels:
+    """Given `rows`, only that many from the top."""
     if not (reader := _open(path)):
         raise UnreadableImageError(shown_as)
     with closing(reader):  # Windows cannot delete a file that is still open.
-        pixels: Pixels | None = reader.read_image("uint8")
+        pixels: Pixels | None = (
+            reader.read_scanlines(0, 0, 0, rows, 0, 0, reader.spec().nchannels, "uint8")
+            if rows
+            else reader.read_image("uint8")
+        )
         if reader.geterror() or pixels is None:
             raise UnreadableImageError(shown_as)
     return pixels[::-1]

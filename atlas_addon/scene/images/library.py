@@ -26,6 +26,10 @@ from .buffers import free_pixels, read_pixels
 
 # A UDIM image has none until it is first loaded, and then gets the default.
 _PLAIN_COLOR_SPACES = ("", "sRGB", "Non-Color", "Raw", "Linear", "Linear Rec.709")
+_LARGE_TEXELS = 1024 * 1024  # The cache holds dozens of smaller pictures.
+_FIRST_ROWS_DIVISOR = 16  # Reaches past the margin around most islands.
+# Bits per texel that flat and soft pictures stay under. WebP cannot be decoded in part.
+_DENSE_BITS = {"PNG": 3, "JPEG": 1}
 
 
 class ImageLibrary:
@@ -90,6 +94,7 @@ class ImageLibrary:
             is_float=source.is_float,
             is_thread_safe=source.is_thread_safe,
             file=SourceFile(header.format if header else image.file_format, stored_bytes) if stored_bytes else None,
+            first_rows=source.first_rows,
         )
 
         def content() -> bytes:
@@ -177,7 +182,15 @@ def _opaque(load: Callable[[], Pixels]) -> Pixels:
 
 def _in_file(name: str, header: image_files.Header) -> Picture:
     load = partial(image_files.decode, header.path, name)
-    return Picture(name, header.width, header.height, load, has_alpha=header.has_alpha)
+    first_rows = partial(load, header.height // _FIRST_ROWS_DIVISOR) if _is_large_and_dense(header) else None
+    return Picture(name, header.width, header.height, load, has_alpha=header.has_alpha, first_rows=first_rows)
+
+
+def _is_large_and_dense(header: image_files.Header) -> bool:
+    texels = header.width * header.height
+    if texels < _LARGE_TEXELS or header.height < 512 or header.format not in _DENSE_BITS:
+        return False
+    return 8 * (_file_size(str(header.path)) or 0) > _DENSE_BITS[header.format] * texels
 
 
 def _file_size(path: str) -> int | None:

@@ -75,7 +75,7 @@ def test_shrinking_is_solved_beforehand():
     for number in range(30):
         Path(f"{number}.png").write_bytes(path.read_bytes() + bytes(number))
         s.quad(s.textured(pixels=bpy.data.images.load(str(Path(f"{number}.png").resolve()))))
-    report = s.analyze(max_size=2048, overflow="SHRINK", page_shape="SQUARE")
+    report = s.analyze(max_size=2048, overflow="SHRINK", page_shape="SQUARE", detail="EXACT")
     assert sizes(report) == [(2048, 2048)]
     assert all(0.075 < material.scale < 0.09 for material in report.materials)
     assert {region.padding for region in report.pages[0].regions} == {2}
@@ -96,7 +96,7 @@ def test_an_object_stays_on_one_page():
         s.quads([s.textured(pixels=s.waves(side, seed=n + side)) for side in (120, 56)], [(0, 0, 1, 1)] * 2)
         for n in range(6)
     ]
-    s.merge_alike(materials=2, max_size=256)
+    s.merge_alike(materials=2, max_size=256, detail="EXACT")
     assert {len(obj.material_slots) for obj in objects} == {1}
 
 
@@ -170,7 +170,7 @@ def test_plain_colors_survive_compression():
 def test_page_shapes(shape, size):
     for seed in range(2):
         s.quad(s.textured(pixels=s.waves(100, seed=seed)))
-    assert sorted(sizes(s.merge_alike(page_shape=shape))[0]) == sorted(size)
+    assert sorted(sizes(s.merge_alike(page_shape=shape, detail="EXACT"))[0]) == sorted(size)
 
 
 def test_the_lowest_lod_recipe():
@@ -220,7 +220,7 @@ def test_maps_of_plain_values_and_coarse_sources_are_smaller():
         emission = shader.texture(s.waves(256, seed=seed + 5))
         inputs = {"Roughness": seed / 2, "Emission_Color": emission, "Emission_Strength": 1.0}
         obj = s.quad(shader.set(Base_Color=shader.texture(s.waves(512, seed=seed)), **inputs))
-    s.merge_alike(page_shape="TIGHT", padding=8, atlas_per="COLLECTION")
+    s.merge_alike(page_shape="TIGHT", padding=8, atlas_per="COLLECTION", detail="EXACT")
     maps = s.maps_of(s.material_of(obj))
     assert [maps["basecolor"].size[0] // maps[name].size[0] for name in ("orm", "emission")] == [4, 2]
     assert np.array_equal(s.texels_under(obj, "emission")[..., :3], s.waves(256, seed=6))
@@ -266,8 +266,8 @@ def test_the_report_describes_what_happened():
 def test_the_report_says_when_the_atlas_costs_more_memory():
     s.quad(s.textured(pixels=s.waves(300)))
     s.quad(s.plain())
-    assert "more memory than its sources" in s.analyze(page_shape="POWER_OF_TWO").text()
-    assert "more memory" not in s.analyze(page_shape="TIGHT").text()
+    assert "more memory than its sources" in s.analyze(page_shape="POWER_OF_TWO", detail="EXACT").text()
+    assert "more memory" not in s.analyze(page_shape="TIGHT", detail="EXACT").text()
 
 
 @pytest.mark.parametrize(("values", "stays"), [({}, True), ({"max_size": "512"}, True), ({"padding": 4}, False)])
@@ -284,7 +284,7 @@ def test_squeezed_data_maps_are_filtered_linearly():
     for seed in range(4):
         shader = s.Shader()
         s.quad(shader.set(Roughness=shader.data(ramp.copy()), Base_Color=shader.texture(big(512, seed))))
-    report = s.merge()
+    report = s.merge(detail="EXACT")
     x, y, width, _ = report.pages[0].regions[0].rect
     expected = np.interp((np.arange(width) + 0.5) * 512 / width - 0.5, np.arange(512), ramp[0, :, 0])
     assert width < 512

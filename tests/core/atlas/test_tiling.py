@@ -21,7 +21,7 @@ def regions_of(report, name):
 def test_a_small_overhang_is_taken_into_the_region(extension):
     obj = s.quad(s.textured("Over", s.waves(256), extension=extension), (-0.01, 0, 1.01, 1))
     s.quad(s.textured())
-    (region,) = regions_of(s.merge_alike(), "Over")
+    (region,) = regions_of(s.merge_alike(detail="EXACT"), "Over")
     assert (region.rect[2:], s.triangles_of(obj)) == ([262, 256], 2)
 
 

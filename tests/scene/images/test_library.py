@@ -178,7 +178,7 @@ def test_the_densest_map_sets_the_size():
     shader, normals = s.Shader(), s.bumps(256)
     obj = s.quad(shader.set(Base_Color=shader.texture(s.waves(64)), Normal=shader.normal_map(normals)))
     s.quad(s.textured())
-    s.merge_alike()
+    s.merge_alike(detail="EXACT")
     assert np.array_equal(s.texels_under(obj, "normal")[..., :3], normals)
 
 
