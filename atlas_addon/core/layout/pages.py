@@ -33,6 +33,7 @@ _ALL_ORDERS_LIMIT = 100
 _TIGHT_WIDTHS = (1.0, 1.12, 0.9, 1.25, 1.05, 0.95, 0.8, 1.4)
 # Outlines leave wider gaps, and each try costs more.
 _NESTED_WIDTHS = (1.1, 1.3, 0.95)
+_FIXED_ASPECT_WIDTHS = (1.08, 1.16, 1.02, 1.25, 1.35)  # A width that is a little off leaves a whole strip empty.
 # Among so few, the best page is often one whose width is just that of the first few in a row.
 _ALL_ROWS_LIMIT = 16
 # A page twice as long has to be this much smaller to be preferred.
@@ -197,7 +198,7 @@ def _power_of_two_page(entries: Sequence[_Entry], rules: PageRules, max_area: fl
 def _tight_widths(entries: Sequence[_Entry], rules: PageRules) -> list[int]:
     (max_width, max_height), area, is_nested = rules.largest, _area_of(entries), bool(entries[0].shape.outline)
     is_few = len(entries) <= _ALL_ORDERS_LIMIT
-    factors = (_NESTED_WIDTHS if is_nested else _TIGHT_WIDTHS)[: None if is_few else 2]
+    factors = (_TIGHT_WIDTHS if not is_nested else _FIXED_ASPECT_WIDTHS if rules.aspect else _NESTED_WIDTHS)[: None if is_few else 2]
     wanted = [round(math.sqrt(area * (rules.aspect or 1)) * factor) for factor in factors]
     # Outlines that are much smaller than the largest fill gaps, whatever the width.
     least_area = max(entry.area for entry in entries) / 2 if is_nested else 0
