@@ -5,7 +5,7 @@ import math
 from dataclasses import replace
 
 from ..geometry.faces import flat_areas
-from ..geometry.islands import divisions_of
+from ..geometry.islands import find_pieces
 from ..geometry.outlines import Outline
 from ..geometry.regions import Regions, sampled_share
 from ..layout.padding import padding_for
@@ -36,8 +36,8 @@ def with_pieces(source: TextureSource, request: Request) -> TextureSource:
     assert source.grid
     padding = math.ceil(padding_for(max(source.grid.size) * source.scale, settings) / source.scale)
     key = padding, hashlib.sha1(points.tobytes() + starts.tobytes()).digest()
-    divisions = request.divisions.get(key) or request.divisions.setdefault(key, divisions_of(points, starts, padding))
-    return replace(source, pieces=min(divisions, key=lambda pieces: _texels(source, pieces, settings)))
+    pieces = request.pieces.get(key) or request.pieces.setdefault(key, find_pieces(points, starts, padding))
+    return replace(source, pieces=pieces)
 
 
 def page_texels(source: TextureSource, settings: MergeSettings) -> int:

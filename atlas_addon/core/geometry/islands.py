@@ -11,37 +11,34 @@ from .regions import Regions, bounding_window
 # Along the longer side, give or take an overhang. A block is then half as wide as the default padding.
 _GRID_BLOCKS = 256
 _LEAST_BLOCK_PX = 4  # Pieces move by whole blocks, so their first mips and their compression blocks stay as they were.
-# The largest islands nest better by themselves. Parting more of them adds about as much padding as it saves gaps.
-MOST_LONE_ISLANDS = 32
-LEAST_LONE_PADDINGS = 4  # The side of a square island that its own padding about doubles.
+# The largest islands nest better by themselves, each at its own scale. Parting more would gain nothing measurable.
+_MOST_LONE_ISLANDS = 32
+_LEAST_LONE_PADDINGS = 4  # The side of a square island that its own padding about doubles.
 # More groups than this take long to nest, so islands that are farther apart are grouped too.
-MOST_GROUPS = 200
+_MOST_GROUPS = 200
 
 
-def divisions_of(points: Floats, starts: Ints, padding_px: int) -> list[Regions]:
-    """Islands whose padding would meet travel together. In a second division, if any, the largest go by themselves.
+def find_pieces(points: Floats, starts: Ints, padding_px: int) -> Regions:
+    """The largest islands go by themselves, and others together where their padding would meet.
 
     Islands that touch or overlap are never parted.
     """
     grid = _Grid(points, starts)
-    reach = -(-padding_px // grid.block)
-    islands, groups = label_blocks(grid.used), _groups(grid.used, reach)
+    islands = label_blocks(grid.used)
     areas = np.bincount(islands.ravel())[1:] * grid.block**2
-    largest = np.argsort(-areas, kind="stable")[:MOST_LONE_ISLANDS]
-    largest = largest[areas[largest] >= (LEAST_LONE_PADDINGS * padding_px) ** 2]
-    if not len(largest) or len(areas) == groups.max():
-        return [grid.regions(groups)]
+    largest = np.argsort(-areas, kind="stable")[:_MOST_LONE_ISLANDS]
+    largest = largest[areas[largest] >= (_LEAST_LONE_PADDINGS * padding_px) ** 2]
     numbers = np.zeros(len(areas) + 1, np.intp)
     numbers[largest + 1] = np.arange(1, len(largest) + 1)
     lone = numbers[islands]
-    rest = _groups(grid.used & (lone == 0), reach)
-    return [grid.regions(groups), grid.regions(np.where(rest, rest + len(largest), lone))]
+    rest = _groups(grid.used & (lone == 0), -(-padding_px // grid.block))
+    return grid.regions(np.where(rest, rest + len(largest), lone))
 
 
 def _groups(used: Bools, reach: int) -> Ints:
     rows, columns = used.shape
     labels: Ints = label_blocks(grown(used, reach))[reach : reach + rows, reach : reach + columns] * used
-    return labels if labels.max() <= MOST_GROUPS else _groups(used, 2 * reach + 1)
+    return labels if labels.max() <= _MOST_GROUPS else _groups(used, 2 * reach + 1)
 
 
 class _Grid:

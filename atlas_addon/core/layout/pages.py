@@ -198,7 +198,9 @@ def _power_of_two_page(entries: Sequence[_Entry], rules: PageRules, max_area: fl
 def _tight_widths(entries: Sequence[_Entry], rules: PageRules) -> list[int]:
     (max_width, max_height), area, is_nested = rules.largest, _area_of(entries), bool(entries[0].shape.outline)
     is_few = len(entries) <= _ALL_ORDERS_LIMIT
-    factors = (_TIGHT_WIDTHS if not is_nested else _FIXED_ASPECT_WIDTHS if rules.aspect else _NESTED_WIDTHS)[: None if is_few else 2]
+    factors = (_TIGHT_WIDTHS if not is_nested else _FIXED_ASPECT_WIDTHS if rules.aspect else _NESTED_WIDTHS)[
+        : None if is_few else 2
+    ]
     wanted = [round(math.sqrt(area * (rules.aspect or 1)) * factor) for factor in factors]
     # Outlines that are much smaller than the largest fill gaps, whatever the width.
     least_area = max(entry.area for entry in entries) / 2 if is_nested else 0

@@ -42,7 +42,7 @@ class Request:
         self.patches = patches_by_material(snapshot.meshes)
         drawn = (material for (material, is_pinned), own in self.patches.items() if own and not is_pinned)
         self.has_one_material = sum(settings.of_material(material.name).include for material in drawn) == 1
-        self.divisions: dict[object, list[Regions]] = {}  # Into pieces to nest, by padding and faces.
+        self.pieces: dict[object, Regions] = {}  # To nest, by padding and faces.
         self.images_of = cache(lambda material: material.images())
         self.details: dict[object, Detail] = {}  # What `measure_detail` has found.
         self._check, self._twins = check, Twins()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from atlas_addon.core.geometry.coverage import label_blocks, touched_blocks
-from atlas_addon.core.geometry.islands import divisions_of
+from atlas_addon.core.geometry.islands import find_pieces
 from atlas_addon.core.geometry.outlines import Outline, windows_of
 from atlas_addon.core.paint.sampling import Window
 
@@ -15,8 +15,8 @@ def squares(*boxes):
     return corners.reshape(-1, 2).T, np.arange(len(boxes) + 1) * 4
 
 
-def counts(boxes, padding):
-    return [len(division.windows) for division in divisions_of(*squares(*boxes), padding)]
+def count(boxes, padding):
+    return len(find_pieces(*squares(*boxes), padding).windows)
 
 
 def painted(windows, width, height):
@@ -34,13 +34,13 @@ def test_every_point_of_a_face_lies_in_its_own_piece_however_the_face_is_divided
     spread = random.choice([0, 3, 30, 200], len(sides), p=[0.1, 0.4, 0.4, 0.1])[face]
     points = random.uniform(-300, 900, (2, len(sides)))[:, face] + random.uniform(-1, 1, (2, len(face))) * spread
     points = (points // 4 * 4 if seed % 3 == 0 else points).astype(np.float32)
-    for division in divisions_of(points, starts, int(random.choice([0, 2, 8]))):
-        for number, side in enumerate(sides):
-            window, outline = division.pieces[0 if division.of_face is None else division.of_face[number]]
-            inside = points[:, face == number] @ random.dirichlet(np.full(side, 0.3), 200).T
-            x, y, width, height = np.array(windows_of(window, outline)).T[:, :, None]
-            gaps = np.max([x - inside[0], inside[0] - x - width, y - inside[1], inside[1] - y - height], axis=0)
-            assert gaps.min(axis=0).max() < 0.03
+    division = find_pieces(points, starts, int(random.choice([0, 2, 8])))
+    for number, side in enumerate(sides):
+        window, outline = division.pieces[0 if division.of_face is None else division.of_face[number]]
+        inside = points[:, face == number] @ random.dirichlet(np.full(side, 0.3), 200).T
+        x, y, width, height = np.array(windows_of(window, outline)).T[:, :, None]
+        gaps = np.max([x - inside[0], inside[0] - x - width, y - inside[1], inside[1] - y - height], axis=0)
+        assert gaps.min(axis=0).max() < 0.03
 
 
 def test_a_large_triangle_takes_half_of_its_box():
@@ -61,22 +61,22 @@ def test_blocks_hang_together_by_their_sides():
 
 
 def test_islands_travel_together_while_their_padding_meets():
-    assert counts([(1, 1, 10), (29, 1, 10)], 8) == [1]
-    assert counts([(1, 1, 10), (33, 1, 10)], 8) == [2]
+    assert count([(1, 1, 10), (29, 1, 10)], 8) == 1
+    assert count([(1, 1, 10), (33, 1, 10)], 8) == 2
 
 
-def test_large_islands_may_leave_their_neighbors_but_never_what_overlaps_them():
-    assert counts([(1, 1, 30), (41, 1, 10)], 8) == [1, 2]
-    assert counts([(1, 1, 26), (37, 1, 10)], 8) == [1]
-    assert counts([(1, 1, 100), (50, 50, 100)], 8) == [1]
-    assert counts([(x * 48 + 1, y * 48 + 1, 38) for x in range(8) for y in range(8)], 8) == [1, 32 + 1]
+def test_large_islands_leave_their_neighbors_but_never_what_overlaps_them():
+    assert count([(1, 1, 30), (41, 1, 10)], 8) == 2
+    assert count([(1, 1, 26), (37, 1, 10)], 8) == 1
+    assert count([(1, 1, 100), (50, 50, 100)], 8) == 1
+    assert count([(x * 48 + 1, y * 48 + 1, 38) for x in range(8) for y in range(8)], 8) == 32 + 1
 
 
 @pytest.mark.parametrize(("across", "pieces"), [(14, 196), (15, 9), (224, 1)])
 def test_a_scan_of_many_islands_stays_a_few_pieces(across, pieces):
     step = 4096 / across
     boxes = [(x * step, y * step, min(step / 2, 30)) for x in range(across) for y in range(across)]
-    assert counts(boxes, 16) == [pieces]
+    assert count(boxes, 16) == pieces
 
 
 @pytest.mark.parametrize("seed", range(20))
