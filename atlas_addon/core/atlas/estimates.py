@@ -7,6 +7,7 @@ import numpy as np
 
 from ..maps.channels import GroupMaps, MapSpec
 from ..ndarrays import Floats, Ints, components
+from ..resolution.reduction import map_factors
 from ..settings import MergeSettings
 from ..shading.terms import is_constant
 from ..snapshot import Material
@@ -46,7 +47,7 @@ def estimate_of(sources: list[TextureSource], maps: GroupMaps, settings: MergeSe
     values, numbers = np.zeros(texels.shape, int), dict[object, int]()
     keys = [[key for key, feed in maps.feeds.items() if feed.spec is spec] for spec in specs]
     for source, rows in zip(sources, rows_of):
-        factors, taken = dict.fromkeys(source.inputs, 1), page_texels(source, usual)
+        factors, taken = map_factors(source), page_texels(source, usual)
         for column in (column for column, spec in enumerate(specs) if spec.uv_set == source.uv_set):
             texels[rows[0], column] += taken
             if textured := [factors[key] for key in keys[column] if not is_constant(source.inputs[key])]:

@@ -76,5 +76,7 @@ def _copy_channels(source: Pixels, target: Pixels, count: int) -> None:
 def perceived(values: Floats) -> Floats:
     """Light on a scale where equal steps look about equal, with highlights compressed."""
     values = np.maximum(values, 0)
-    seen: Floats = np.sqrt(np.minimum(values, 1) + np.log(np.maximum(values, 1)) / 4 + 0.002)
+    if np.any(values > 1):
+        values = np.minimum(values, 1) + np.log(np.maximum(values, 1)) / 4
+    seen: Floats = np.sqrt(values + 0.002)
     return seen

@@ -142,6 +142,11 @@ def _halved_again(measure: Measure, last: _Halved) -> _Halved:
 
 def _halved_tile(measure: Measure, values: Floats, weights: NDArray[Any] | None) -> _Halved:
     """`values` and `weights` have a rim, and the result has none. Without weights, all texels count."""
+    inside = _without(_RIM_PX // 2)
+    if (values[:, ::_RIM_PX] == values[:, :1, :1]).all() and (values == values[:, :1, :1]).all():  # As most alpha is.
+        coarse = values[:, ::2, ::2][..., *inside]
+        read = np.ones(values.shape[1:], np.float32) if weights is None else weights.astype(np.float32, copy=False)
+        return _Halved(coarse, _mean_of_four(read)[inside], *np.zeros((2, *coarse.shape[1:]), np.float32))
     if weights is None:
         coarse = _mean_of_four(values)
         shares: Floats = np.ones(coarse.shape[1:], np.float32)
@@ -155,7 +160,6 @@ def _halved_tile(measure: Measure, values: Floats, weights: NDArray[Any] | None)
     peaks = squares = errors.sum(axis=0) if measure.is_vector else errors.max(axis=0)
     if weights is not None:
         peaks, squares = peaks * (weights[_without(_RIM_PX)] > 0), squares * weights[_without(_RIM_PX)]
-    inside = _without(_RIM_PX // 2)
     return _Halved(coarse[..., *inside], shares[inside], np.sqrt(_pooled(peaks, np.maximum)), _mean_of_four(squares))
 
 

@@ -17,6 +17,7 @@ from ..shading.terms import Terms, is_constant, samplers_of
 from .sharpness import stays_sharp
 
 _MAP_FACTORS = (4, 2)  # Regions are aligned to blocks, so a larger one would mix them.
+_OWN_TILE_FACTORS = (64, 32, 16, 8, 4, 2)  # Alone on its page, a region has none to mix with.
 # Rounding a region's size, or squeezing it, makes its texels up to this much wider than was meant.
 _ROUNDING = 1.13
 
@@ -58,9 +59,10 @@ def map_factors(source: TextureSource) -> dict[InputKey, int]:
 def reduction_of(contents: Sequence[Content], page_width: int, page_height: int) -> int:
     """How many times smaller than its page a map can be."""
     textured = [content for content in contents if content.source.grid]
-    for factor in _MAP_FACTORS if textured else ():
+    is_own_tile = len(contents) == 1 and _is_own_tile(contents[0])
+    for factor in _OWN_TILE_FACTORS if is_own_tile else _MAP_FACTORS if textured else ():
         is_whole = page_width % (factor * BLOCK_PX) == 0 == page_height % (factor * BLOCK_PX)
-        if is_whole and all(_survives(content, factor) for content in textured):
+        if is_whole and all(_survives(content, factor, is_own_tile) for content in textured):
             return factor
     return 1
 
@@ -106,7 +108,15 @@ def lines_up(terms: Terms, grid: TexelGrid, factor: int) -> bool:
     )
 
 
-def _survives(content: Content, factor: int) -> bool:
+def _is_own_tile(content: Content) -> bool:
+    """A converted material's page of whole tiles needs no padding: it repeats or ends as its textures did."""
+    grid, window = content.source.grid, content.placement.window
+    is_converted = content.source.group.is_converted
+    return bool(is_converted and grid and not any(value % side for value, side in zip(window, grid.size * 2)))
+
+
+def _survives(content: Content, factor: int, is_own_tile: bool) -> bool:
     """Filtering reads half a texel of the map beyond a region, so its padding has to be that wide."""
     is_exact = needed_factor(content.terms, content.source.grid, content.placement, factor) == 1
-    return 2 * content.placement.padding >= factor and (is_exact or footprint_for(content, factor) is not None)
+    is_padded = is_own_tile or 2 * content.placement.padding >= factor
+    return is_padded and (is_exact or footprint_for(content, factor) is not None)

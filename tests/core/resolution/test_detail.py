@@ -272,6 +272,13 @@ def test_a_map_is_as_small_as_its_finest_region_and_its_padding_allow(second, pa
     assert maps["basecolor"].size[0] == reduction * maps["orm"].size[0]
 
 
+def test_a_flat_map_is_no_reason_to_keep_a_material_apart():
+    shader = s.Shader("Tested")
+    s.quad(shader.set(Base_Color=shader.texture(s.noise(128)), Normal=shader.normal_map(flat(128, (140, 128, 254)))))
+    s.quad(s.textured("Photo", s.noise(1024)))
+    assert (s.analyze().after.materials, s.analyze(detail="EXACT").after.materials) == (1, 2)
+
+
 def test_a_soft_base_color_is_smaller_than_a_fine_normal_map():
     for seed in range(2):
         shader = s.Shader()
@@ -279,6 +286,20 @@ def test_a_soft_base_color_is_smaller_than_a_fine_normal_map():
     s.merge_alike(page_shape="POWER_OF_TWO")
     maps = s.maps_of(s.material_of(obj))
     assert maps["normal"].size[0] == 4 * maps["basecolor"].size[0]
+
+
+def test_each_map_of_a_converted_material_keeps_its_size():
+    shader, colors = s.Shader("Tested"), s.noise(32)
+    diffuse = shader.node("BsdfDiffuse", {"Color": shader.texture(colors), "Normal": shader.normal_map(s.bumps(256))})
+    obj = s.quad(shader.surface(diffuse), (0, 0, 3, 3))
+    s.quad(s.plain()), s.quad(s.plain())
+    report = s.merge(target="UNITY", tiling="LEAVE_OUT")
+    assert [material.name for material in report.materials if material.is_converted] == ["Tested"]
+    maps, files = s.maps_of(s.material_of(obj)), s.files_below("atlas")
+    assert np.array_equal(read_pixels(maps["basecolor"])[..., :3], colors)
+    assert tuple(maps["normal"].size) == (256, 256)
+    w.rebuild()
+    assert s.files_below("atlas") == files
 
 
 def filtered(pixels, uvs):
