@@ -46,5 +46,6 @@ def _largest_member(material: AtlasMaterial) -> str:
     areas: Counter[str] = Counter()
     for region in (region for page in material.pages for region in page.regions):
         if region.source.group is material.group:
-            areas[region.source.members[0].name] += region.placement.outer.width * region.placement.outer.height
+            counted = region.placement.window if region.is_reduced else region.placement.outer
+            areas[region.source.members[0].name] += counted.width * counted.height
     return max(areas, key=areas.__getitem__, default=material.group.members[0].name)
