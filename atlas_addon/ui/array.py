@@ -26,7 +26,6 @@ class ATLAS_OT_build_array(SceneOperator):
     bl_idname = "atlas.build_array"
     bl_label = "Build Texture Array"
     bl_description = "Give each material a slice of a texture array, so that tiling needs no cuts"
-    bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[object]:
         from ..jobs.array import build_array
@@ -82,7 +81,3 @@ class ATLAS_PT_array_output(SubPanel):
         column.prop(settings, "name", placeholder="Model's name")
         for name in ("formats", "wrap", "overflow", "bake_density", "strict"):
             column.prop(settings, name)
-
-
-CLASSES = (ATLAS_PG_array, ATLAS_OT_build_array, ATLAS_PT_array, ATLAS_PT_array_sets, ATLAS_PT_array_output)
-SCENE_GROUPS = {"atlas_array": ATLAS_PG_array}

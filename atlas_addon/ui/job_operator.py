@@ -27,7 +27,7 @@ class JobOperator(_Operator):  # type: ignore[misc]
         raise NotImplementedError
 
     def finish(self, context: Context, result: Any) -> None:
-        raise NotImplementedError
+        self.tell(result.headline(), result.warnings())
 
     def complete(self, context: Context, result: Any) -> set[str]:
         self.finish(context, result)
@@ -128,6 +128,3 @@ def _redraw(context: Context) -> None:
         for area in window.screen.areas:
             if area.type == "VIEW_3D":
                 area.tag_redraw()
-
-
-CLASSES = (ATLAS_OT_wait,)

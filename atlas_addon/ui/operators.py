@@ -8,14 +8,20 @@ from ..core.settings import MaterialSettings, MergeSettings
 from ..jobs.progress import Steps
 from . import results
 from .job_operator import JobOperator
-from .properties import materials_keyword, merge_settings, values_of, with_options
+from .properties import merge_settings, values_of, with_options
 from .results import Context, shown
 
 _blender: Any = bpy
 _with_scope = with_options(MergeSettings, only=("scope",))
+_MATERIALS_TIP = 'Settings for single materials, as JSON: {"Hair": {"scale": 0.5}}'
+_MATERIALS = _blender.props.StringProperty(
+    name="Materials", description=_MATERIALS_TIP, default="{}", options={"SKIP_SAVE", "HIDDEN"}
+)
 
 
 class SceneOperator(JobOperator):
+    bl_options = {"UNDO"}  # Even Analyze changes something: it fills the list of materials.
+
     def scope_of(self, context: Context) -> str:
         return str((self if self.properties.is_property_set("scope") else context.scene.atlas).scope)
 
@@ -60,12 +66,11 @@ def _show(context: Context, report: Any, is_plan: bool) -> None:
     results.set_picture("layout", layout_diagram(report))
 
 
-@with_options(MergeSettings, materials=materials_keyword())
+@with_options(MergeSettings, materials=_MATERIALS)
 class ATLAS_OT_merge(SceneOperator):
     bl_idname = "atlas.merge"
     bl_label = "Merge Materials"
     bl_description = "Pack the textures into an atlas and leave the fewest materials that look the same"
-    bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[object]:
         from ..jobs.merge import merge
@@ -75,18 +80,15 @@ class ATLAS_OT_merge(SceneOperator):
     def finish(self, context: Context, result: Any) -> None:
         if self.is_interactive:
             _show(context, result, is_plan=False)
-        self.tell(
-            result.headline() + (f"; {len(result.left_out)} left as they were" if result.left_out else ""),
-            result.warnings(),
-        )
+        left = f"; {len(result.left_out)} left as they were" if result.left_out else ""
+        self.tell(result.headline() + left, result.warnings())
 
 
-@with_options(MergeSettings, materials=materials_keyword())
+@with_options(MergeSettings, materials=_MATERIALS)
 class ATLAS_OT_analyze(SceneOperator):
     bl_idname = "atlas.analyze"
     bl_label = "Analyze"
     bl_description = "Show what merging would do, without changing anything"
-    bl_options = {"UNDO"}  # It fills the list of materials.
 
     def steps(self, context: Context) -> Steps[object]:
         from ..jobs.merge import analyze
@@ -109,7 +111,6 @@ class ATLAS_OT_restore(SceneOperator):
     bl_idname = "atlas.restore"
     bl_label = "Restore"
     bl_description = "Bring back the original materials, slots and UVs, keeping later edits to the mesh"
-    bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[object]:
         from ..jobs.restore import restore
@@ -127,7 +128,6 @@ class ATLAS_OT_make_permanent(SceneOperator):
     bl_idname = "atlas.make_permanent"
     bl_label = "Make Permanent"
     bl_description = "Drop the data that Restore and Rebuild need, so that the original materials can be purged"
-    bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[object]:
         from ..jobs.restore import make_permanent
@@ -145,7 +145,6 @@ class ATLAS_OT_rebuild(SceneOperator):
     bl_idname = "atlas.rebuild"
     bl_label = "Rebuild"
     bl_description = "Repaint the atlas from its source textures as they are now, keeping layout, UVs and file names"
-    bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[object]:
         from ..jobs.rebuild import rebuild
@@ -161,7 +160,6 @@ class ATLAS_OT_verify(SceneOperator):
     bl_idname = "atlas.verify"
     bl_label = "Verify"
     bl_description = "Render the merged objects and their originals, and show where they differ"
-    bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[object]:
         from ..jobs.verify import verify_scene
@@ -187,13 +185,3 @@ def _open_in_editor(context: Any, image: bpy.types.Image) -> None:
         area = windows[-1].screen.areas[0]
         area.ui_type = "IMAGE_EDITOR"
     area.spaces.active.image = image
-
-
-CLASSES = (
-    ATLAS_OT_merge,
-    ATLAS_OT_analyze,
-    ATLAS_OT_restore,
-    ATLAS_OT_make_permanent,
-    ATLAS_OT_rebuild,
-    ATLAS_OT_verify,
-)

@@ -11,15 +11,6 @@ from .results import Context, icon_of, shown
 
 _Panel: Any = bpy.types.Panel
 _List: Any = bpy.types.UIList
-_STATUS = {
-    "LEFT_OUT": "Left out",
-    "EXCLUDED": "Excluded",
-    "ALONE": "Stays",
-    "PLAIN": "Plain",
-    "COPIED": "Copied",
-    "COMPUTED": "Computed",
-    "BAKED": "Baked",
-}
 _CHARACTER_PX, _MARGIN_PX, _ICON_UNIT_PX = 6.2, 50, 20
 
 
@@ -89,7 +80,8 @@ class ATLAS_UL_materials(_List):  # type: ignore[misc]
                 status = row.row()
                 status.alignment = "RIGHT"
                 status.active = found.status == "LEFT_OUT"
-                status.label(text=_STATUS[found.method or found.status], icon="ERROR" if status.active else "NONE")
+                words = (found.method or found.status).replace("ALONE", "STAYS").replace("_", " ").capitalize()
+                status.label(text=words, icon="ERROR" if status.active else "NONE")
 
 
 class ATLAS_PT_plan(SubPanel):
@@ -116,9 +108,8 @@ class ATLAS_PT_plan(SubPanel):
             if report.pages:
                 layout.template_icon(icon_value=icon_of("layout"), scale=_usable_width(context) / _ICON_UNIT_PX)
                 sizes = [f"{page.width} \u00d7 {page.height}, {page.fill:.0%} full" for page in report.pages]
-                paragraph(
-                    layout, context, "; ".join(sizes[:4]) + (f"; {len(sizes)} pages in all" if len(sizes) > 4 else "")
-                )
+                more = [f"{len(sizes)} pages in all"] if len(sizes) > 4 else []
+                paragraph(layout, context, "; ".join(sizes[:4] + more))
             for note in report.notes:
                 paragraph(layout, context, note + ".")
 
@@ -186,6 +177,3 @@ class ATLAS_PT_output(SubPanel):
         column.prop(settings, "memory_limit")
         for name in ("single_material", "join", "strict"):
             column.prop(settings, name)
-
-
-CLASSES = (ATLAS_PT_merge, ATLAS_UL_materials, ATLAS_PT_plan, ATLAS_PT_after, ATLAS_PT_layout, ATLAS_PT_output)

@@ -30,6 +30,3 @@ class ATLAS_OT_add_preset(_AddPreset, bpy.types.Operator):  # type: ignore[misc]
     preset_subdir = _FOLDER
     preset_defines = ["atlas = bpy.context.scene.atlas"]
     preset_values = [f"atlas.{name}" for name in options_of(MergeSettings) if name not in _PER_MODEL]
-
-
-CLASSES = (ATLAS_PT_presets, ATLAS_OT_add_preset)

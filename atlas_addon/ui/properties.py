@@ -35,13 +35,8 @@ def _property(option: Option, is_keyword: bool) -> object:
         details["subtype"] = f"{option.path}_PATH"
         if bpy.app.version >= (4, 5):
             flags.add("PATH_SUPPORTS_BLEND_RELATIVE")
-    kinds = {
-        bool: _props.BoolProperty,
-        int: _props.IntProperty,
-        float: _props.FloatProperty,
-        str: _props.StringProperty,
-    }
-    return kinds[type(option.default)](**details)
+    kind_name = {bool: "Bool", int: "Int", float: "Float", str: "String"}[type(option.default)]
+    return getattr(_props, f"{kind_name}Property")(**details)
 
 
 def with_options(settings_type: type, only: tuple[str, ...] = (), **extra: object) -> Callable[[Class], Class]:
@@ -78,11 +73,6 @@ class ATLAS_PG_merge(bpy.types.PropertyGroup):
     pass
 
 
-def materials_keyword() -> object:
-    tip = 'Settings for single materials, as JSON: {"Hair": {"scale": 0.5}}'
-    return _props.StringProperty(name="Materials", description=tip, default="{}", options={"SKIP_SAVE", "HIDDEN"})
-
-
 def merge_settings(scene: Any, operator: Any = None) -> MergeSettings:
     materials = {row.material.name: values_of(MaterialSettings, row) for row in scene.atlas.materials if row.material}
     settings = with_values(MergeSettings(), values_of(MergeSettings, scene.atlas, operator) | {"materials": materials})
@@ -90,7 +80,3 @@ def merge_settings(scene: Any, operator: Any = None) -> MergeSettings:
         return with_values(settings, {"materials": parse_json(operator.materials)}) if operator else settings
     except ValueError as error:
         raise UsageError(f"materials must be JSON: {error}") from error
-
-
-CLASSES = (ATLAS_PG_material, ATLAS_PG_merge)
-SCENE_GROUPS = {"atlas": ATLAS_PG_merge}

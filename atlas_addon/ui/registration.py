@@ -1,7 +1,6 @@
 """Add Atlas to Blender, and take it out again."""
 
 import atexit
-from types import ModuleType
 from typing import Any
 
 import bpy
@@ -9,7 +8,18 @@ import bpy
 from . import array, job_operator, operators, panels, presets, properties, results, sprites
 
 _blender: Any = bpy
-_MODULES: tuple[ModuleType, ...] = (properties, job_operator, operators, presets, panels, sprites, array)
+# In the order of their definitions, so that a panel or a property group comes before those that name it.
+_CLASSES = dict.fromkeys(
+    value
+    for module in (properties, job_operator, operators, presets, panels, sprites, array)
+    for name, value in vars(module).items()
+    if name.startswith("ATLAS_")
+)
+_SCENE_GROUPS = {
+    "atlas": properties.ATLAS_PG_merge,
+    "atlas_sprites": sprites.ATLAS_PG_sprites,
+    "atlas_array": array.ATLAS_PG_array,
+}
 _commands: list[object] = []
 
 
@@ -20,13 +30,12 @@ def _run_command(arguments: list[str]) -> int:
 
 
 def register() -> None:
-    for module in _MODULES:
-        for cls in module.CLASSES:
-            bpy.utils.register_class(cls)
-        for name, group in getattr(module, "SCENE_GROUPS", {}).items():
-            setattr(bpy.types.Scene, name, _blender.props.PointerProperty(type=group))
+    for cls in _CLASSES:
+        bpy.utils.register_class(cls)
+    for name, group in _SCENE_GROUPS.items():
+        setattr(bpy.types.Scene, name, _blender.props.PointerProperty(type=group))
     for name, handler in results.HANDLERS.items():
-        getattr(bpy.app.handlers, name).append(handler)
+        getattr(bpy.app.handlers, name).append(bpy.app.handlers.persistent(handler))
     _commands.append(_blender.utils.register_cli_command("atlas", _run_command))
     if not bpy.app.binary_path:  # The bpy module hangs or crashes at exit while classes are registered.
         atexit.register(unregister)
@@ -38,8 +47,7 @@ def unregister() -> None:
     for name, handler in results.HANDLERS.items():
         getattr(bpy.app.handlers, name).remove(handler)
     results.forget()
-    for module in reversed(_MODULES):
-        for name in getattr(module, "SCENE_GROUPS", {}):
-            delattr(bpy.types.Scene, name)
-        for cls in reversed(module.CLASSES):
-            bpy.utils.unregister_class(cls)
+    for name in _SCENE_GROUPS:
+        delattr(bpy.types.Scene, name)
+    for cls in reversed(_CLASSES):
+        bpy.utils.unregister_class(cls)

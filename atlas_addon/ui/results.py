@@ -74,14 +74,12 @@ def icon_of(name: str) -> int:
     return int(shown.previews[name].icon_id) if shown.previews and name in shown.previews else 0
 
 
-@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def note_changes(scene: object, depsgraph: Any) -> None:
     if shown.is_plan and not shown.is_stale and not shown.progress:
         is_changed = any(update.id.id_type in _PLAN_DATA or update.is_updated_geometry for update in depsgraph.updates)
         shown.is_stale = is_changed or scope_stamp(bpy.context) != shown.scope
 
 
-@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def note_undo(*_: object) -> None:
     if shown.is_plan:
         shown.is_stale = True
@@ -90,7 +88,6 @@ def note_undo(*_: object) -> None:
     recover_atlases()
 
 
-@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def stop_job(*_: object) -> None:
     """Also before undo and loading, which free the data that the job holds."""
     steps, shown.steps, shown.progress = shown.steps, None, None
@@ -98,7 +95,6 @@ def stop_job(*_: object) -> None:
         steps.close()
 
 
-@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def forget(*_: object) -> None:
     stop_job()
     show_report(None)
@@ -113,7 +109,6 @@ def _has_records() -> bool:
     return any(text.get("atlas_record") for text in bpy.data.texts)
 
 
-@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def recover_atlases(*_: object) -> None:
     if _has_records():
         from ..scene.images.atlas_files import recover_replaced
@@ -121,7 +116,6 @@ def recover_atlases(*_: object) -> None:
         recover_replaced()
 
 
-@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def note_save(path: str, *_: object) -> None:
     if path and _has_records():
         from ..scene.images.atlas_files import note_saved

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ..core.errors import UsageError
-from ..core.options import OVERWRITE_TIP, option
+from ..core.options import OVERWRITE_TIP, Choices, option
 from ..core.sprites.settings import SpriteSettings, sprite_settings
 from ..jobs.progress import Steps
 from .job_operator import JobOperator
@@ -16,21 +16,18 @@ from .properties import values_of, with_options
 from .results import Context
 
 _blender: Any = bpy
+_NAMES = _blender.props.CollectionProperty(type=bpy.types.OperatorFileListElement, options={"SKIP_SAVE", "HIDDEN"})
+_SOURCES: Choices = {
+    "FOLDER": ("Folder", "The image files in a folder and the folders inside it"),
+    "IMAGES": ("Images", "Images in this file, with their unsaved paint"),
+}
 
 
 @dataclass(frozen=True)
 class SpriteForm(SpriteSettings):
     """Adds what the command line takes as its arguments."""
 
-    source: str = option(
-        "FOLDER",
-        "Source",
-        "Where the sprites come from",
-        choices={
-            "FOLDER": ("Folder", "The image files in a folder and the folders inside it"),
-            "IMAGES": ("Images", "Images in this file, with their unsaved paint"),
-        },
-    )
+    source: str = option("FOLDER", "Source", "Where the sprites come from", choices=_SOURCES)
     folder: str = option("", "Folder", "The folder that holds the sprites", path="DIR")
     image_filter: str = option("*", "Names", "Which images to take. * stands for any text")
     output: str = option("//sheets/sheet", "Output", "Folder and start of the names of the sheet's files", path="FILE")
@@ -46,16 +43,12 @@ def _absolute(path: str) -> str:
     return str(_blender.path.abspath(path))
 
 
-def _names_keyword() -> object:
-    return _blender.props.CollectionProperty(type=bpy.types.OperatorFileListElement, options={"SKIP_SAVE", "HIDDEN"})
-
-
 @with_options(SpriteForm)
 class ATLAS_PG_sprites(bpy.types.PropertyGroup):
     pass
 
 
-@with_options(SpriteForm, files=_names_keyword(), images=_names_keyword())
+@with_options(SpriteForm, files=_NAMES, images=_NAMES)
 class ATLAS_OT_pack_sprites(JobOperator):
     bl_idname = "atlas.pack_sprites"
     bl_label = "Pack Sprites"
@@ -86,9 +79,6 @@ class ATLAS_OT_pack_sprites(JobOperator):
             (form["image_filter"] or "*") if takes_images else "",
         )
 
-    def finish(self, context: Context, result: Any) -> None:
-        self.tell(result.headline(), result.warnings())
-
 
 class ATLAS_PT_sprites(SidebarPanel):
     bl_label = "Sprite Sheet"
@@ -118,7 +108,3 @@ class ATLAS_PT_sprite_options(SubPanel):
         column.prop(settings, "metadata", placeholder="sprites.toml")
         for name in ("trim", "power_of_two", "pixel_art", "overwrite"):
             column.prop(settings, name)
-
-
-CLASSES = (ATLAS_PG_sprites, ATLAS_OT_pack_sprites, ATLAS_PT_sprites, ATLAS_PT_sprite_options)
-SCENE_GROUPS = {"atlas_sprites": ATLAS_PG_sprites}

@@ -12,7 +12,28 @@ WRAPS: Choices = {
     "EXTEND": ("Extend", "Every slice is clamped at its edges"),
     "MIRROR": ("Mirror", "Every slice tiles, flipped each time"),
 }
+_SIZES: Choices = {
+    "RESAMPLE": ("Resample", "Bring them all to the size of a slice"),
+    "SPLIT": ("Split", "Make one array for each size class"),
+}
 _REFUSE = ("Refuse", "Stop and name it")
+_OVERFLOWS: Choices = {"REFUSE": _REFUSE, "SPLIT": ("Split", "Go on in another array")}
+_ASPECTS: Choices = {
+    "REFUSE": _REFUSE,
+    "STRETCH": ("Stretch", "Fill the slice with all of it"),
+    "CROP": ("Crop", "Fill the slice with its middle"),
+}
+_SPACES: Choices = {
+    "REFUSE": _REFUSE,
+    "CONVERT": ("Convert", "Believe the file, and convert its texels"),
+    "IGNORE": ("Ignore", "Take its texels as they are"),
+}
+_DUPLICATES: Choices = {"REFUSE": _REFUSE, "FIRST": ("First", "Use the first by name")}
+_FORMATS: Choices = {
+    "KTX2": ("KTX2", "An array with mips, for WebGL, Vulkan and three.js"),
+    "DDS": ("DDS", "An array with mips, for Direct3D"),
+    "GRID": ("Grid", "A PNG that Godot and Unity import as an array"),
+}
 
 
 @dataclass(frozen=True)
@@ -20,57 +41,26 @@ class ArraySettings:
     scope: str = option("SELECTED", "Scope", "Whose materials become slices", choices=SCOPES)
     source: str = option("", "Texture Sets", "A folder of PBR sets to use instead of materials", path="DIR")
     size: str = option("", "Size", "Size of a slice, as 1024 or 1024x512. Empty means the largest source's")
-    other_sizes: str = option(
-        "RESAMPLE",
-        "Other Sizes",
-        "What to do with sources of different sizes",
-        choices={
-            "RESAMPLE": ("Resample", "Bring them all to the size of a slice"),
-            "SPLIT": ("Split", "Make one array for each size class"),
-        },
-    )
-    overflow: str = option(
-        "REFUSE",
-        "Overflow",
-        "What to do past 256 slices or 2 GB",
-        choices={"REFUSE": _REFUSE, "SPLIT": ("Split", "Go on in another array")},
-    )
+    other_sizes: str = option("RESAMPLE", "Other Sizes", "What to do with sources of different sizes", choices=_SIZES)
+    overflow: str = option("REFUSE", "Overflow", "What to do past 256 slices or 2 GB", choices=_OVERFLOWS)
     wrap: str = option("AUTO", "Wrap", "How slices go on past their edges", choices=WRAPS)
     aspect: str = option(
         "REFUSE",
         "Other Aspect",
         "What to do with an image of another aspect ratio in a folder of sets",
-        choices={
-            "REFUSE": _REFUSE,
-            "STRETCH": ("Stretch", "Fill the slice with all of it"),
-            "CROP": ("Crop", "Fill the slice with its middle"),
-        },
+        choices=_ASPECTS,
     )
     color_space: str = option(
         "REFUSE",
         "Other Color Space",
         "What to do with a file that states another color space than its map has",
-        choices={
-            "REFUSE": _REFUSE,
-            "CONVERT": ("Convert", "Believe the file, and convert its texels"),
-            "IGNORE": ("Ignore", "Take its texels as they are"),
-        },
+        choices=_SPACES,
     )
     duplicates: str = option(
-        "REFUSE",
-        "Duplicates",
-        "What to do when two files or folders claim the same map or name",
-        choices={"REFUSE": _REFUSE, "FIRST": ("First", "Use the first by name")},
+        "REFUSE", "Duplicates", "What to do when two files or folders claim the same map or name", choices=_DUPLICATES
     )
     formats: frozenset[str] = option(
-        frozenset({"KTX2", "DDS", "GRID"}),
-        "Formats",
-        "The files to write for each map",
-        choices={
-            "KTX2": ("KTX2", "An array with mips, for WebGL, Vulkan and three.js"),
-            "DDS": ("DDS", "An array with mips, for Direct3D"),
-            "GRID": ("Grid", "A PNG that Godot and Unity import as an array"),
-        },
+        frozenset(_FORMATS), "Formats", "The files to write for each map", choices=_FORMATS
     )
     bake_density: float = option(
         0.0, "Bake Density", "Texels per meter for baked inputs. 0 finds what each pattern needs", limits=(0, 100000)

@@ -347,6 +347,6 @@ def test_every_setting_is_a_keyword_and_has_a_control():
         def __getattr__(self, _):
             return lambda *_, **__: self
 
-    for panel in (cls for cls in array_ui.CLASSES if issubclass(cls, bpy.types.Panel)):
+    for panel in (cls for name, cls in vars(array_ui).items() if name.startswith("ATLAS_PT_")):
         panel.draw(SimpleNamespace(form=Layout), bpy.context)
     assert drawn == set(options_of(ArraySettings))
