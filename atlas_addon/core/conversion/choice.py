@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from ..shading.dependence import Dependence, Needs, UvNames
 from ..shading.graph import Graph, Link, Value, upstream
-from ..shading.split_material import SHOWS_COLOR_TO_EXPORTER
+from ..shading.shaders import SHOWS_COLOR_TO_EXPORTER
 from ..snapshot import Material, SceneSnapshot
 from ..target import Target
-from .convert import Conversion, Forgo, convert, with_straight_color
+from .convert import Conversion, Converter, Forgo, with_straight_color
 from .exporters import is_written_as_it_is
 
 # What engines read from files of their own, which only a merge writes.
@@ -36,14 +36,15 @@ class Conversions:
         plain = material.stand_in().output.inputs["Surface"]
         assert isinstance(plain, Link)
         source = graph if keeps_look else with_straight_color(graph)
-        found = convert(source, plain.node, model, self._dependence(graph), forgo)
+        found = Converter(source, plain.node, model, self._dependence(graph), forgo).run()
         if not (keeps_look and found.lost):
             return found
         # A Principled BSDF that keeps the inputs which the format lacks is still one that the exporter reads.
         roomy = replace(model, mapped=frozenset(plain.node.inputs) - model.valued)
-        if not (whole := convert(graph, plain.node, roomy, self._dependence(graph), forgo)).lost:
+        if not (whole := Converter(graph, plain.node, roomy, self._dependence(graph), forgo).run()).lost:
             return Conversion(whole.graph, found.lost)
-        traits = {SHOWS_COLOR_TO_EXPORTER: True} if _hides_its_color(graph) and _has_principled(found.graph) else {}
+        is_principled = "BsdfPrincipled" in _shader_kinds(found.graph)
+        traits = {SHOWS_COLOR_TO_EXPORTER: True} if _hides_its_color(graph) and is_principled else {}
         return Conversion(replace(graph, traits=graph.traits | traits), found.lost)
 
     def _dependence(self, graph: Graph) -> Dependence:
@@ -74,11 +75,11 @@ class Conversions:
         return not is_written_as_it_is(graph, model, stays_live)
 
 
-def _has_principled(graph: Graph) -> bool:
-    return any(link.node.kind == "BsdfPrincipled" for link in upstream([graph.output.inputs["Surface"]]))
+def _shader_kinds(graph: Graph) -> set[str]:
+    return {link.node.kind for link in upstream([graph.output.inputs["Surface"]]) if link.type == "SHADER"}
 
 
 def _hides_its_color(graph: Graph) -> bool:
     """The glTF exporter takes colors from a Principled BSDF or an Emission shader, wherever that lies."""
-    kinds = {link.node.kind for link in upstream([graph.output.inputs["Surface"]]) if link.type == "SHADER"}
+    kinds = _shader_kinds(graph)
     return "BsdfPrincipled" not in kinds and bool(kinds - {"Emission", "BsdfTransparent", "MixShader", "AddShader"})

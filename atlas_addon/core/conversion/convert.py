@@ -5,10 +5,8 @@ from enum import IntFlag, auto
 from typing import NamedTuple
 
 from ..shading.dependence import Dependence, Needs
-from ..shading.graph import BLACK, WHITE, Graph, Link, Node, Value, converted, math, mixed, product, upstream
-from ..shading.shaders import switched_off
-from ..shading.split_material import NORMAL_SOCKETS
-from ..shading.tints import is_tinted
+from ..shading.graph import BLACK, WHITE, Graph, Link, Node, Value, converted, math, mix_rgb, mixed, product, upstream
+from ..shading.shaders import NORMAL_SOCKETS, is_tinted, switched_off
 from .exporters import is_tinted_alpha
 from .model_formats import USUAL_IOR, ModelFormat, is_usual_ior, reflectance
 from .principled import MATTE, Inputs, Reducer, Shade, glowing
@@ -32,12 +30,9 @@ class Conversion(NamedTuple):
     lost: tuple[str, ...]  # Each completes "The format cannot hold ...".
 
 
-def convert(graph: Graph, plain: Node, model: ModelFormat, dependence: Dependence, forgo: Forgo) -> Conversion:
+class Converter:
     """`plain` is a Principled BSDF of the material's viewport color."""
-    return _Converter(graph, plain, model, dependence, forgo).run()
 
-
-class _Converter:
     def __init__(self, graph: Graph, plain: Node, model: ModelFormat, dependence: Dependence, forgo: Forgo) -> None:
         self._graph, self._plain, self._model, self._dependence, self._forgo = graph, plain, model, dependence, forgo
         self._lost: dict[str, None] = {}
@@ -56,12 +51,11 @@ class _Converter:
                 inputs = self._defaults | MATTE | {"Base Color": _emitted(inputs)}
         if displacement := output.get("Displacement"):
             self._as_bump(displacement, inputs)
-        stays_tinted = (
-            is_gltf and shade.alpha != 1 and is_tinted_alpha(shade.alpha, _emitted(inputs) if shade.unlit else None)
-        )
+        unlit_color = _emitted(inputs) if shade.unlit else None
+        stays_tinted = is_gltf and shade.alpha != 1 and is_tinted_alpha(shade.alpha, unlit_color)
         alpha = shade.alpha if stays_tinted else self._held("Alpha", shade.alpha, 1.0)
         if shade.unlit and is_gltf:
-            surface = _unlit(shade.unlit, self._held("Base Color", _emitted(inputs), WHITE), alpha)
+            surface = _unlit(shade.unlit, self._held("Base Color", unlit_color, WHITE), alpha)
         else:
             surface = self._principled(inputs | {"Alpha": alpha})
         sockets = {"Surface": surface, "Volume": self._volume(output.get("Volume"))}
@@ -70,9 +64,8 @@ class _Converter:
         return Conversion(replace(result, traits=traits), tuple(self._lost))
 
     def _of_surface(self, surface: Value) -> Shade:
-        return (
-            Shade(None, 0.0) if surface is None else Reducer(self._defaults, self._stiller, self._lost).shade(surface)
-        )
+        reducer = Reducer(self._defaults, self._stiller, self._lost)
+        return Shade(None, 0.0) if surface is None else reducer.shade(surface)
 
     def _of_avatar(self) -> Shade:
         """Unlit where the format has that, which is also what a VRM falls back to."""
@@ -82,9 +75,7 @@ class _Converter:
         if (cutoff := self._graph.traits.get("alpha_cutoff")) is not None:
             alpha = math("GREATER_THAN", alpha, cutoff)
         if self._model.is_gltf:
-            lighten = Node("MixRGB", {"blend_type": "ADD", "use_clamp": True}, {"Fac": 1.0, "Color1": color})
-            lighten.inputs["Color2"] = glow
-            color = color if glow == BLACK else Link(lighten, "Color", "RGBA")
+            color = color if glow == BLACK else mix_rgb("ADD", 1.0, color, glow, is_clamped=True)
             return Shade(glowing(self._defaults, color), alpha, Link(Node("MixShader", {}, {}), "Shader", "SHADER"))
         inputs = {"Base Color": color, "Normal": slots.get("Normal"), "Emission Color": glow, "Emission Strength": 1.0}
         return Shade(self._defaults | MATTE | inputs, alpha)

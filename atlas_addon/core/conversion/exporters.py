@@ -3,9 +3,8 @@
 from collections.abc import Callable
 
 from ..errors import CannotMergeError
-from ..shading.graph import WHITE, Graph, ImageRef, Link, Node, Value, type_of, upstream
-from ..shading.shaders import is_clear, switched_off
-from ..shading.split_material import NORMAL_SOCKETS
+from ..shading.graph import WHITE, Graph, ImageRef, Link, Value, node_of, type_of, upstream
+from ..shading.shaders import NORMAL_SOCKETS, is_clear, switched_off
 from .model_formats import ModelFormat, is_usual_ior
 
 _ATTRIBUTES = ("VertexColor", "Attribute")
@@ -35,17 +34,12 @@ def is_written_as_it_is(graph: Graph, model: ModelFormat, is_exempt: Callable[[V
     return keeps_ior and inputs["Sheen Weight"] in (0, 1) and all(map(_is_gltf_input, held, held.values()))
 
 
-def _node(value: Value, kind: str, **props: object) -> Node | None:
-    is_it = isinstance(value, Link) and value.node.kind == kind and props.items() <= value.node.props.items()
-    return value.node if isinstance(value, Link) and is_it else None
-
-
 def _is_constant(value: Value) -> bool:
     return not isinstance(value, Link) or value.node.kind in ("RGB", "Value")
 
 
 def _is_image(value: Value, socket: str, is_color: bool, reads_transform: bool) -> bool:
-    node = _node(value, "TexImage", projection="FLAT")
+    node = node_of(value, "TexImage", projection="FLAT")
     if not (node and isinstance(value, Link) and value.socket == socket) or node.props["image"].is_tiled:
         return False
     try:
@@ -55,16 +49,16 @@ def _is_image(value: Value, socket: str, is_color: bool, reads_transform: bool) 
     if socket == "Color" and (picture.is_srgb != is_color or not node.props["image"].has_plain_color_space):
         return False
     vector, wraps = node.inputs["Vector"], ("REPEAT", "EXTEND", "MIRROR") if reads_transform else ("REPEAT",)
-    if reads_transform and (mapping := _node(vector, "Mapping", vector_type="POINT")):
+    if reads_transform and (mapping := node_of(vector, "Mapping", vector_type="POINT")):
         vector, *rest = mapping.inputs.values()
         if any(isinstance(part, Link) for part in rest) or any(mapping.inputs["Rotation"][:2]):  # type: ignore[index]
             return False
     is_render_uv = isinstance(vector, Link) and vector.socket == "UV" and not vector.node.props.get("uv_map")
-    return node.props["extension"] in wraps and (is_render_uv or (reads_transform and bool(_node(vector, "UVMap"))))
+    return node.props["extension"] in wraps and (is_render_uv or (reads_transform and bool(node_of(vector, "UVMap"))))
 
 
 def _is_normal_map(value: Value, reads_transform: bool) -> bool:
-    node = _node(value, "NormalMap", space="TANGENT")
+    node = node_of(value, "NormalMap", space="TANGENT")
     if not node or node.props.get("convention") == "DIRECTX" or isinstance(node.inputs["Strength"], Link):
         return False
     return not isinstance(color := node.inputs["Color"], Link) or _is_image(color, "Color", False, reads_transform)
@@ -78,29 +72,28 @@ def _is_direct(name: str, value: Value) -> bool:
         return _is_normal_map(value, False)
     if name in ("Alpha", "Emission Strength"):
         return name == "Alpha" and _is_image(value, "Alpha", False, False)
-    gray = _node(value, "Convert")
-    return _is_image(gray.inputs["Value"] if gray else value, "Color", value.type == "RGBA", False)
+    return _is_image(_source(value), "Color", value.type == "RGBA", False)
 
 
 def _factors(value: Value) -> list[Value]:
-    if node := _node(value, "Math", operation="MULTIPLY"):
+    if node := node_of(value, "Math", operation="MULTIPLY"):
         return [*_factors(node.inputs["Value"]), *_factors(node.inputs["Value_001"])]
-    if (node := _node(value, "Mix", data_type="RGBA", blend_type="MULTIPLY")) and node.inputs["Factor_Float"] == 1:
+    if (node := node_of(value, "Mix", data_type="RGBA", blend_type="MULTIPLY")) and node.inputs["Factor_Float"] == 1:
         return [*_factors(node.inputs["A_Color"]), *_factors(node.inputs["B_Color"])]
     return [value]
 
 
 def _unclipped(alpha: Value) -> Value:
-    if node := _node(alpha, "Math", operation="ROUND"):
+    if node := node_of(alpha, "Math", operation="ROUND"):
         return node.inputs["Value"]
-    is_flipped = (node := _node(alpha, "Math", operation="SUBTRACT")) and node.inputs["Value"] == 1
+    is_flipped = (node := node_of(alpha, "Math", operation="SUBTRACT")) and node.inputs["Value"] == 1
     test = node.inputs["Value_001"] if node and is_flipped else alpha
-    node = _node(test, "Math", operation="LESS_THAN" if is_flipped else "GREATER_THAN")
+    node = node_of(test, "Math", operation="LESS_THAN" if is_flipped else "GREATER_THAN")
     return node.inputs["Value"] if node and _is_constant(node.inputs["Value_001"]) else alpha
 
 
 def _is_attribute(value: Value) -> bool:
-    return any(_node(value, kind) for kind in _ATTRIBUTES)
+    return any(node_of(value, kind) for kind in _ATTRIBUTES)
 
 
 def is_tinted_alpha(alpha: Value, unlit_color: Value) -> bool:
@@ -121,7 +114,7 @@ def _is_gltf_input(name: str, value: Value) -> bool:
     """At most one each of a constant, an image and, for color and alpha, a color attribute, multiplied."""
     if name in NORMAL_SOCKETS or value is None:
         return value is None or _is_normal_map(value, True)
-    if name == "Occlusion" and (node := _node(value, "Mix", blend_type="MIX") or _node(_source(value), "Mix")):
+    if name == "Occlusion" and (node := node_of(value, "Mix", blend_type="MIX") or node_of(_source(value), "Mix")):
         return node.inputs.get("A_Color") == WHITE and _is_gltf_image(name, _source(node.inputs["B_Color"]))
     factors = _factors(_unclipped(value) if name == "Alpha" else value)
     constants = [factor for factor in factors if _is_constant(factor)]
@@ -135,7 +128,7 @@ def _is_gltf_input(name: str, value: Value) -> bool:
 
 
 def _source(value: Value) -> Value:
-    return node.inputs["Value"] if (node := _node(value, "Convert")) else value
+    return node.inputs["Value"] if (node := node_of(value, "Convert")) else value
 
 
 def _is_gltf_image(name: str, value: Value) -> bool:
@@ -145,7 +138,7 @@ def _is_gltf_image(name: str, value: Value) -> bool:
         return _is_image(value, "Color", name != "Occlusion", True)
     if name == "Transmission Weight" and value.socket not in ("Red", "Value"):  # Its image is copied whole.
         return False
-    if node := _node(value, "SeparateColor", mode="RGB"):
+    if node := node_of(value, "SeparateColor", mode="RGB"):
         return _is_image(node.inputs["Color"], "Color", False, True)
     is_gray = name not in (*_READ_FROM_ALPHA, "Alpha") and _is_image(_source(value), "Color", False, True)
     return is_gray or _is_image(value, "Alpha", False, True)
@@ -153,17 +146,17 @@ def _is_gltf_image(name: str, value: Value) -> bool:
 
 def _is_gltf_glow(surface: Link) -> bool:
     """A lone Emission shader, or an unlit material: a color, hidden from other rays or not, with or without alpha."""
-    if node := _node(surface, "Emission"):
+    if node := node_of(surface, "Emission"):
         return _is_gltf_input("Emission Color", node.inputs["Color"]) and _is_constant(node.inputs["Strength"])
     color: Value = surface
     alpha: Value = 1.0
-    while (mix := _node(color, "MixShader")) and is_clear(mix.inputs["Shader"]):
+    while (mix := node_of(color, "MixShader")) and is_clear(mix.inputs["Shader"]):
         factor, _, color = mix.inputs.values()
         if not (isinstance(factor, Link) and factor.socket == "Is Camera Ray"):
             if alpha != 1:
                 return False
             alpha = factor
-        elif (node := _node(color, "Emission")) and node.inputs["Strength"] == 1:
+        elif (node := node_of(color, "Emission")) and node.inputs["Strength"] == 1:
             color = node.inputs["Color"]
     if color is None or type_of(color) != "RGBA" or not _is_gltf_input("Base Color", color):
         return False

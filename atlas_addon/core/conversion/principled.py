@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..shading.graph import BLACK, WHITE, Link, Node, Value, converted, math, mixed, product
+from ..shading.graph import BLACK, WHITE, Link, Node, Value, converted, math, mix_rgb, mixed, product
 from ..shading.shaders import is_clear, pruned
 from .model_formats import USUAL_IOR, reflectance
 from .stills import Stiller
@@ -50,9 +50,8 @@ class Reducer:
     def shade(self, value: Value) -> Shade:
         value = pruned(value)
         if not isinstance(value, Link) or value.type != "SHADER":
-            is_unlit = isinstance(value, Link) and value.type == "RGBA"
-            inputs = glowing(self._defaults, converted(value, "RGBA") or BLACK)
-            return Shade(inputs, unlit=value if isinstance(value, Link) and is_unlit else None)
+            unlit = value if isinstance(value, Link) and value.type == "RGBA" else None
+            return Shade(glowing(self._defaults, converted(value, "RGBA") or BLACK), unlit=unlit)
         if value not in self._known:
             self._known[value] = self._of_shader(value)
         return self._known[value]
@@ -109,10 +108,9 @@ class Reducer:
         differing = [name for name in a if name in b and a[name] != b[name]]
         if not set(differing) <= set(_LINEAR):
             self._lost["its mix of shaders"] = None
-        is_number = {name: isinstance(self._defaults.get(name), float | tuple) for name in differing}
-        return a | {
-            name: mixed(weight, a[name], b[name]) if is_number[name] else a[name] or b[name] for name in differing
-        }
+        numbers = [name for name in differing if isinstance(self._defaults.get(name), float | tuple)]
+        either = {name: a[name] or b[name] for name in differing}
+        return a | either | {name: mixed(weight, a[name], b[name]) for name in numbers}
 
     def _add(self, node: Node) -> Shade:
         sides = [self.shade(value) for value in node.inputs.values() if value is not None]
@@ -152,8 +150,7 @@ def _one_emission(inputs: Inputs) -> Inputs:
 def _sum(first: Value, second: Value) -> Value:
     if BLACK in (first, second):
         return first if second == BLACK else second
-    inputs = {"Fac": 1.0, "Color1": first, "Color2": second}
-    return Link(Node("MixRGB", {"blend_type": "ADD", "use_clamp": False}, inputs), "Color", "RGBA")
+    return mix_rgb("ADD", 1.0, first, second)
 
 
 def _with_highlight(inputs: Inputs, glossy: Inputs, share: float) -> Inputs:

@@ -48,14 +48,6 @@ def bright_contrast(part: Term, bright: Term, contrast: Term) -> Term:
     return maximum((1 + contrast) * part + (bright - contrast * 0.5), 0.0)
 
 
-def _screen(a: Term, b: Term, t: Term) -> Term:
-    return 1 - (1 - t + t * (1 - b)) * (1 - a)
-
-
-def _overlay(a: Term, b: Term, t: Term) -> Term:
-    return select(less(a, 0.5), a * (1 - t + 2 * t * b), 1 - (1 - t + 2 * t * (1 - b)) * (1 - a))
-
-
 def _dodge(a: Term, b: Term, t: Term) -> Term:
     rest = 1 - t * b
     return select(a, select(less(0.0, rest), minimum(divide(a, rest), 1.0), 1.0), 0.0)
@@ -76,8 +68,8 @@ _CHANNEL_BLENDS: dict[str, Callable[[Term, Term, Term], Term]] = {
     "EXCLUSION": lambda a, b, t: maximum(mix(a, a + b - 2 * a * b, t), 0.0),
     "DARKEN": lambda a, b, t: mix(a, minimum(a, b), t),
     "LIGHTEN": lambda a, b, t: mix(a, maximum(a, b), t),
-    "SCREEN": _screen,
-    "OVERLAY": _overlay,
+    "SCREEN": lambda a, b, t: 1 - (1 - t + t * (1 - b)) * (1 - a),
+    "OVERLAY": lambda a, b, t: select(less(a, 0.5), a * (1 - t + 2 * t * b), 1 - (1 - t + 2 * t * (1 - b)) * (1 - a)),
     "DODGE": _dodge,
     "BURN": _burn,
     "SOFT_LIGHT": lambda a, b, t: mix(a, (1 - a) * b * a + a * (1 - (1 - b) * (1 - a)), t),

@@ -1,6 +1,5 @@
 """What a value depends on, which decides whether texels can hold it."""
 
-from dataclasses import dataclass
 from enum import IntFlag
 from typing import NamedTuple
 
@@ -41,13 +40,11 @@ def is_tangent_normal_map(node: Node) -> bool:
     return node.kind == "NormalMap" and node.props["space"] == "TANGENT"
 
 
-@dataclass
 class Dependence:
     """Tells what each value in one material's graph depends on."""
 
-    names: UvNames
-
-    def __post_init__(self) -> None:
+    def __init__(self, names: UvNames) -> None:
+        self.names = names
         self._known: dict[Link, Needs] = {}
 
     def uv_name(self, link: Link) -> str | None:

@@ -82,6 +82,13 @@ def type_of(value: Link | Constant) -> str:
     return "VALUE" if not isinstance(value, tuple) else "RGBA" if len(value) == 4 else "VECTOR"
 
 
+def node_of(value: Value, kind: str, **props: object) -> Node | None:
+    """The node that the value comes from, if it is of this kind and has these settings."""
+    if isinstance(value, Link) and value.node.kind == kind and props.items() <= value.node.props.items():
+        return value.node
+    return None
+
+
 def converted(value: Value, wanted: str) -> Value:
     """Blender's implicit conversion between color, value and vector."""
     if value is None or (given := type_of(value)) == wanted or wanted == "SHADER":
@@ -114,6 +121,11 @@ def vector_math(operation: str, output: str = "VECTOR", **inputs: Value) -> Link
     return Link(node, "Value" if output == "VALUE" else "Vector", output)
 
 
+def mix_rgb(mode: str, factor: Value, first: Value, second: Value, is_clamped: bool = False) -> Link:
+    inputs = {"Fac": factor, "Color1": first, "Color2": second}
+    return Link(Node("MixRGB", {"blend_type": mode, "use_clamp": is_clamped}, inputs), "Color", "RGBA")
+
+
 def product(value: Value, factor: Value) -> Value:
     """A number or a color, times a number."""
     if factor == 1 or value is None:
@@ -135,8 +147,7 @@ def mixed(factor: Value, first: Value, second: Value) -> Value:
     kind = type_of(first)
     if kind == "VALUE":
         return math("ADD", first, product(math("SUBTRACT", second, first), unit(factor)))
-    inputs = {"Fac": factor, "Color1": converted(first, "RGBA"), "Color2": converted(second, "RGBA")}
-    return converted(Link(Node("MixRGB", {"blend_type": "MIX", "use_clamp": False}, inputs), "Color", "RGBA"), kind)
+    return converted(mix_rgb("MIX", factor, converted(first, "RGBA"), converted(second, "RGBA")), kind)
 
 
 def unit(value: Value) -> Link:

@@ -64,9 +64,8 @@ class Lowering:
         if strength == 1:
             return red, green, blue
         x, y, z = (part * 2 - 1 for part in (red, green, blue))
-        return tuple(
-            part * 0.5 + 0.5 for part in normalized((x * strength, y * strength, mix(1.0, z, clamp(strength))))
-        )
+        steepened = normalized((x * strength, y * strength, mix(1.0, z, clamp(strength))))
+        return tuple(part * 0.5 + 0.5 for part in steepened)
 
     def _terms(self, value: Any) -> Terms:
         if not isinstance(value, Link):

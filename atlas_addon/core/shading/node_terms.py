@@ -34,10 +34,6 @@ def _wrap(value: Term, high: Term, low: Term) -> Term:
     return select(high - low, value - (high - low) * call("floor", divide(value - low, high - low)), low)
 
 
-def _ping_pong(value: Term, scale: Term) -> Term:
-    return call("mirror", divide(value, scale)) * scale
-
-
 _NUMPY_MATH = {
     "ADD": "add", "SUBTRACT": "subtract", "MULTIPLY": "multiply", "POWER": "power", "MODULO": "fmod",
     "ARCTAN2": "arctan2",
@@ -60,7 +56,7 @@ _OTHER_MATH: dict[str, Callable[[Term, Term, Term], Term]] = {
     "FLOORED_MODULO": lambda a, b, c: select(b, a - call("floor", divide(a, b)) * b, 0.0),
     "SNAP": lambda a, b, c: call("floor", divide(a, b)) * b,
     "WRAP": _wrap,
-    "PINGPONG": lambda a, b, c: _ping_pong(a, b),
+    "PINGPONG": lambda a, b, c: call("mirror", divide(a, b)) * b,
     "RADIANS": lambda a, b, c: a * (math.pi / 180),
     "DEGREES": lambda a, b, c: a * (180 / math.pi),
 }

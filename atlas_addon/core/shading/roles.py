@@ -5,7 +5,8 @@ from typing import Any
 
 from .graph import Constant, type_of
 from .lowering import FLAT_NORMAL
-from .split_material import COLOR, DATA, FACTOR, NORMAL, NORMAL_SOCKETS, NUMBER, InputKey
+from .shaders import NORMAL_SOCKETS
+from .split_material import COLOR, DATA, EXPORT_ONLY, FACTOR, NORMAL, NUMBER, OCCLUSION, InputKey
 from .terms import Terms, bounds, clamp, maximum
 
 _FACTOR_SOCKETS = frozenset(
@@ -47,6 +48,10 @@ def limited(terms: Terms, role: str) -> Terms:
     if role == FACTOR:
         return (clamp(terms[0]),)
     return tuple(maximum(term, 0.0) for term in terms) if role == COLOR else terms
+
+
+def export_key(socket: str) -> InputKey:
+    return OCCLUSION if socket == OCCLUSION.socket else InputKey(EXPORT_ONLY, socket, NUMBER)
 
 
 def role_of(kind: str, socket: str, value_type: str, is_shader: bool) -> str:

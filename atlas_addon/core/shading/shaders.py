@@ -1,10 +1,10 @@
 """Take from shader nodes whatever does not show, so that more materials have the same shell."""
 
 from collections.abc import Hashable
+from functools import reduce
 
-from .dependence import Dependence
-from .graph import Link, Node, Value, math, product, unit, upstream
-from .tints import with_attribute_last
+from .dependence import Dependence, Needs
+from .graph import WHITE, Link, Node, Value, math, node_of, product, unit, upstream
 
 # Principled inputs that do nothing while another is zero.
 _SWITCHED_BY = {
@@ -16,16 +16,21 @@ _SWITCHED_BY = {
     "Transmission Weight": ("Transmission Dispersion Scale", "Transmission Dispersion Abbe Number"),
 }
 EMISSION_SOCKETS = {"BsdfPrincipled": ("Emission Color", "Emission Strength"), "Emission": ("Color", "Strength")}
+NORMAL_SOCKETS = ("Normal", "Coat Normal")
 NORMAL_MAP_BASE = "normal_map_base"
+# A shell that glTF's exporter cannot read at all is given a Principled BSDF that only the exporter sees.
+SHOWS_COLOR_TO_EXPORTER = "shows_color_to_exporter"
 _SEE_THROUGH_KINDS = ("BsdfTransparent", "Holdout", "BsdfRayPortal", "EeveeSpecular")
 _REFRACTING_KINDS = ("BsdfGlass", "BsdfRefraction", "BsdfTranslucent", "SubsurfaceScattering")
 _REFRACTION_SETTINGS = ("use_raytrace_refraction", "thickness_mode", "use_thickness_from_shadow")
+_MIX_SOCKETS = {"Mix": ("Factor_Float", "A_Color", "B_Color"), "MixRGB": ("Fac", "Color1", "Color2")}
+_MULTIPLY = {"data_type": "RGBA", "blend_type": "MULTIPLY", "clamp_factor": True, "clamp_result": False}
 
 
 def pruned(value: Value) -> Value:
     """Skip Mix Shader nodes that pass one side through."""
-    while isinstance(value, Link) and value.node.kind == "MixShader" and value.node.inputs["Fac"] in (0, 1):
-        value = value.node.inputs["Shader_001" if value.node.inputs["Fac"] else "Shader"]
+    while (mix := node_of(value, "MixShader")) and mix.inputs["Fac"] in (0, 1):
+        value = mix.inputs["Shader_001" if mix.inputs["Fac"] else "Shader"]
     return value
 
 
@@ -48,9 +53,7 @@ def without_alpha(surface: Value, dependence: Dependence) -> tuple[Value, Value]
 
 
 def is_clear(value: Value) -> bool:
-    return (
-        isinstance(value, Link) and value.node.kind == "BsdfTransparent" and value.node.inputs["Color"] == (1, 1, 1, 1)
-    )
+    return isinstance(value, Link) and value.node.kind == "BsdfTransparent" and value.node.inputs["Color"] == WHITE
 
 
 def switched_off(sockets: dict[str, Value]) -> set[str]:
@@ -106,3 +109,37 @@ def _fold_strength(sockets: dict[str, Value], color_name: str, strength_name: st
     color, strength = sockets[color_name], sockets[strength_name]
     if strength == 0 or (dependence.is_on_surface(color) and dependence.is_on_surface(strength)):
         sockets[color_name] = product(color, sockets.pop(strength_name))
+
+
+def with_attribute_last(color: Value, dependence: Dependence) -> Value:
+    """(All that depends only on the surface) times the attribute, if the color is such a product.
+
+    Importers multiply a texture, a factor and a color attribute in any order. One order lets them merge.
+    """
+    factors = _factors(color, dependence)
+    live = [factor for factor in factors if not dependence.is_on_surface(factor)]
+    attribute = live[0] if len(live) == 1 else None
+    if not isinstance(attribute, Link) or attribute.node.kind not in ("VertexColor", "Attribute"):
+        return color
+    return _product(reduce(_product, [factor for factor in factors if factor is not attribute] or [WHITE]), attribute)
+
+
+def is_tinted(color: Value, dependence: Dependence) -> bool:
+    """Whether all that is live in it is one color attribute that multiplies the rest."""
+    return with_attribute_last(color, dependence) is not color
+
+
+def _factors(color: Value, dependence: Dependence) -> list[Value]:
+    if not isinstance(color, Link) or color.type != "RGBA" or dependence.needs(color) < Needs.LIVE:
+        return [color]
+    node, props = color.node, color.node.props
+    is_clamped = props.get("clamp_result") or props.get("use_clamp")
+    if node.kind not in _MIX_SOCKETS or props["blend_type"] != "MULTIPLY" or is_clamped:
+        return [color]
+    amount, first, second = (node.inputs[name] for name in _MIX_SOCKETS[node.kind])
+    return _factors(first, dependence) + _factors(second, dependence) if amount == 1 else [color]
+
+
+def _product(first: Value, second: Value) -> Value:
+    inputs = dict(zip(_MIX_SOCKETS["Mix"], (1.0, first, second)))
+    return Link(Node("Mix", _MULTIPLY, inputs), "Result_Color", "RGBA")

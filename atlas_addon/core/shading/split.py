@@ -7,30 +7,15 @@ from .dependence import Dependence, Needs, UvNames, is_tangent_normal_map
 from .graph import Constant, Graph, Link, Node, Value
 from .lowering import Lowering
 from .node_terms import NeedsBakeError
-from .roles import limited, role_of, split_constants
-from .shaders import displacement_traits, pruned, simplified, traits_of, without_alpha
-from .split_material import (
-    ALPHA,
-    EXPORT_ONLY,
-    NORMAL,
-    NORMAL_SOCKETS,
-    NUMBER,
-    OCCLUSION,
-    InputKey,
-    ShellLink,
-    ShellNode,
-    SplitMaterial,
-)
+from .roles import export_key, limited, role_of, split_constants
+from .shaders import NORMAL_SOCKETS, displacement_traits, pruned, simplified, traits_of, without_alpha
+from .split_material import ALPHA, NORMAL, OCCLUSION, InputKey, ShellLink, ShellNode, SplitMaterial
 from .terms import Terms, is_constant, samplers_of
 
 _CULLING = ("use_backface_culling", "use_backface_culling_shadow")
 
 
-def split_graph(graph: Graph, names: UvNames, tile: tuple[int, int] | None = None) -> SplitMaterial:
-    return _Splitter(graph, names, tile).split()
-
-
-class _Splitter:
+class Splitter:
     def __init__(self, graph: Graph, names: UvNames, tile: tuple[int, int] | None) -> None:
         self._graph = graph
         self._dependence = Dependence(names)
@@ -54,13 +39,12 @@ class _Splitter:
             self._inputs[OCCLUSION] = (1.0,)
             for name, value in self._graph.export_inputs.items():
                 if self._dependence.is_on_surface(value):
-                    self._add_input(OCCLUSION if name == "Occlusion" else InputKey(EXPORT_ONLY, name, NUMBER), value)
+                    self._add_input(export_key(name), value)
         shell, settings, unbaked = tuple(self._nodes), self._graph.settings, frozenset(self._unbaked)
-        layers = {sampler.layer for key in self._wiring for sampler in samplers_of(self._inputs.get(key, ()))}
-        layers |= self._dependence.layers(*(self._wiring[key] for key in unbaked))
-        return SplitMaterial(
-            shell, self._inputs, self._traits, self._dependence, settings, layers, self._wiring, unbaked
-        )
+        inputs, wiring = self._inputs, self._wiring
+        layers = {sampler.layer for key in wiring for sampler in samplers_of(inputs.get(key, ()))}
+        layers |= self._dependence.layers(*(wiring[key] for key in unbaked))
+        return SplitMaterial(shell, inputs, self._traits, self._dependence, settings, layers, wiring, unbaked)
 
     def _split_avatar(self, slots: Node) -> None:
         self._nodes.append(ShellNode(slots.kind, (("avatar", self._graph.avatar),), ()))

@@ -27,7 +27,6 @@ ALPHA = InputKey(WHOLE_SHADER, "Alpha", FACTOR)
 OCCLUSION = InputKey(EXPORT_ONLY, "Occlusion", FACTOR)
 # The alpha of a base color image that is not linked, which Blender multiplies into the color.
 UNLINKED_ALPHA = InputKey(WHOLE_SHADER, "Unlinked Alpha", FACTOR)
-NORMAL_SOCKETS = ("Normal", "Coat Normal")
 
 
 class ShellLink(NamedTuple):
@@ -64,8 +63,6 @@ _TRAIT_WORDS = {
 }
 # The trait (input, ONE_VALUE) is the value of an input that the model format has no map for.
 ONE_VALUE = "value"
-# A shell that glTF's exporter cannot read at all is given a Principled BSDF that only the exporter sees.
-SHOWS_COLOR_TO_EXPORTER = "shows_color_to_exporter"
 
 
 def trait_words(trait: Any) -> str:

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from operator import add, mul, sub
 from typing import Any, cast
 from weakref import WeakValueDictionary
 
@@ -81,6 +82,7 @@ class Operation(Varying):
 
 _OPERATIONS: WeakValueDictionary[tuple[Hashable, ...], Operation] = WeakValueDictionary()
 
+_OPERATORS: dict[object, Callable[..., Term]] = {"add": add, "subtract": sub, "multiply": mul}
 # Where a result is undefined, Blender's nodes give 0.
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "divide": lambda a, b: np.where(b != 0, np.divide(a, b), 0),
@@ -114,13 +116,7 @@ def call(function: str | Table, *arguments: Term) -> Term:
     if not any(isinstance(argument, Varying) for argument in arguments):
         with np.errstate(all="ignore"):
             return float(np.nan_to_num(_compute(function, [np.float64(a) for a in arguments])))  # type: ignore[arg-type]
-    if function == "add":
-        return arguments[0] + arguments[1]
-    if function == "multiply":
-        return arguments[0] * arguments[1]
-    if function == "subtract":
-        return arguments[0] - arguments[1]
-    return _shared(function, *arguments)
+    return _OPERATORS[function](*arguments) if function in _OPERATORS else _shared(function, *arguments)
 
 
 def divide(a: Term, b: Term) -> Term:
@@ -215,13 +211,7 @@ def with_samplers(terms: Terms, replacements: Mapping[Sampler, Sampler]) -> Term
 
 _Bounds = tuple[float, float]
 _UNBOUNDED = (-math.inf, math.inf)
-_KNOWN_BOUNDS: "dict[str, _Bounds]" = {
-    "less": (0, 1),
-    "repeat": (0, 1),
-    "mirror": (0, 1),
-    "sin": (-1, 1),
-    "cos": (-1, 1),
-}
+_KNOWN_BOUNDS = dict.fromkeys(("less", "repeat", "mirror"), (0, 1)) | dict.fromkeys(("sin", "cos"), (-1, 1))
 
 
 def bounds(term: Term) -> _Bounds:

@@ -1,13 +1,14 @@
 """Large scenes are mostly materials that differ only in their images. Such twins are split once."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..errors import CannotMergeError
 from ..images.pictures import Picture, Sampler
 from .dependence import UvNames
 from .graph import Graph, Link, Node
-from .split import split_graph
+from .split import Splitter
 from .split_material import SplitMaterial
 from .terms import samplers_of, with_samplers
 
@@ -29,9 +30,7 @@ class _Pattern:
         split = self._split
         samplers = {sampler: Sampler(pictures[number], *sampler[1:]) for sampler, number in self._samplers}
         inputs = split.inputs | {key: with_samplers(terms, samplers) for key, terms in self._textured.items()}
-        return SplitMaterial(
-            split.shell, inputs, dict(split.traits), split.dependence, split.settings, split.layers, split.wiring
-        )
+        return replace(split, inputs=inputs, traits=dict(split.traits), lost=[])
 
 
 class Twins:
@@ -41,9 +40,9 @@ class Twins:
     def split_of(self, graph: Graph, names: UvNames, tile: tuple[int, int] | None) -> SplitMaterial:
         outline = _outline(graph, names)
         if outline is None:
-            return split_graph(graph, names, tile)
+            return Splitter(graph, names, tile).split()
         if (pattern := self._patterns.get(outline.key)) is None:
-            split = split_graph(graph, names, tile)
+            split = Splitter(graph, names, tile).split()
             # A bake reads the material's own nodes, and a live image stays in the shell.
             if split.unbaked or any(name == "image" for node in split.shell for name, _ in node.props):
                 return split

@@ -10,7 +10,7 @@ from ...core.errors import CannotMergeError
 from ...core.geometry.faces import per_corner
 from ...core.maps.channels import GroupMaps, MapSpec
 from ...core.materials.groups import MergeGroup
-from ...core.shading.graph import Graph, Link, Node, Value, math, upstream
+from ...core.shading.graph import Graph, Link, Node, Value, math, mix_rgb, upstream
 from ...core.shading.split_material import ALPHA, COLOR
 from ..blender_types import Image, MeshObject, NodeMaterial
 from ..compat import blender
@@ -41,9 +41,7 @@ def materials_in_morphs() -> Iterator[tuple[Material | None, str]]:
     for obj in blender.data.objects:
         for morph in obj.mmd_root.material_morphs if getattr(obj, "mmd_type", "") == "ROOT" else ():
             yield from ((blender.data.materials.get(offset.material), morph.name) for offset in morph.data)
-        groups = {
-            group.index: group.name for group in getattr(obj, "vertex_groups", ()) if group.name.startswith("UV_")
-        }
+        groups = {own.index: own.name for own in getattr(obj, "vertex_groups", ()) if own.name.startswith("UV_")}
         if groups and obj.type == "MESH" and obj.material_slots:
             yield from _with_morphed_uvs(obj, groups)
 
@@ -59,30 +57,21 @@ def _with_morphed_uvs(obj: MeshObject, groups: dict[int, str]) -> Iterator[tuple
             yield obj.material_slots[slot].material, groups[group]
 
 
-def _blend(mode: str, factor: Value, first: Value, second: Value, is_clamped: bool = False) -> Link:
-    inputs = {"Fac": factor, "Color1": first, "Color2": second}
-    return Link(Node("MixRGB", {"blend_type": mode, "use_clamp": is_clamped}, inputs), "Color", "RGBA")
-
-
 def read(material: NodeMaterial, shader: Any, settings: dict[str, object], walker: Walker) -> Graph:
     walker.check_still(shader)
     values = {socket.name: walker.value(socket) for socket in shader.inputs}
-    tint = _blend("ADD", _DIFFUSE_SHARE, values["Ambient Color"], values["Diffuse Color"], is_clamped=True)
+    tint = mix_rgb("ADD", _DIFFUSE_SHARE, values["Ambient Color"], values["Diffuse Color"], is_clamped=True)
     inputs: dict[str, Value] = {
-        "Base Color": _blend("MULTIPLY", values["Base Tex Fac"], tint, values["Base Tex"]),
+        "Base Color": mix_rgb("MULTIPLY", values["Base Tex Fac"], tint, values["Base Tex"]),
         "Alpha": math("MULTIPLY", values["Alpha"], values["Base Alpha"]),
     }
     kept = {name: value for name, value in values.items() if name not in _ATLASED}
     if any(link.socket == "UV" and not link.node.props.get("uv_map") for link in upstream(kept.values())):
-        raise CannotMergeError(
-            "Its toon or sphere map is read through its UVs", "Let it follow the view, as MMD Tools does"
-        )
+        reason = "Its toon or sphere map is read through its UVs"
+        raise CannotMergeError(reason, "Let it follow the view, as MMD Tools does")
     own = getattr(material, "mmd_material", None)
-    identity = (
-        shader.node_tree.name,
-        *map(_fingerprint, kept.values()),
-        *(plain(getattr(own, n)) for n in _MUST_AGREE if own),
-    )
+    stated = (plain(getattr(own, name)) for name in _MUST_AGREE if own)
+    identity = (shader.node_tree.name, *map(_fingerprint, kept.values()), *stated)
     return Graph(Node("Mmd", {"Base Color": COLOR}, inputs), settings, {}, frozenset(walker.layer_names), identity)
 
 
@@ -90,15 +79,11 @@ def _fingerprint(value: Value) -> Hashable:
     """Equal for links that compute the same."""
     if not isinstance(value, Link):
         return value
-    return tuple(
-        (
-            link.node.kind,
-            link.socket,
-            *link.node.props.values(),
-            *(v for v in link.node.inputs.values() if not isinstance(v, Link)),
-        )
-        for link in upstream([value])
-    )
+    parts = []
+    for link in upstream([value]):
+        constants = (own for own in link.node.inputs.values() if not isinstance(own, Link))
+        parts.append((link.node.kind, link.socket, *link.node.props.values(), *constants))
+    return tuple(parts)
 
 
 def rewire(material: NodeMaterial, group: MergeGroup, maps: GroupMaps, images: dict[MapSpec, Image]) -> None:
@@ -110,9 +95,8 @@ def rewire(material: NodeMaterial, group: MergeGroup, maps: GroupMaps, images: d
     alpha = 1.0 if ALPHA in maps.feeds else group.defaults[ALPHA][0]
     neutral = {"ambient_color": (1 - _DIFFUSE_SHARE,) * 3, "diffuse_color": (1, 1, 1)} if is_tinted else {}
     if own := getattr(material, "mmd_material", None):  # What its exporter reads.
-        for name, value in (
-            neutral | {"alpha": alpha, "name_j": material.name, "name_e": material.name, "material_id": -1}
-        ).items():
+        stated = neutral | {"alpha": alpha, "name_j": material.name, "name_e": material.name, "material_id": -1}
+        for name, value in stated.items():
             setattr(own, name, value)
         if hasattr(own, "texture_rel_path"):
             own.texture_rel_path = ""

@@ -60,11 +60,8 @@ def toon_settings_of(material: Material | None) -> Any:
 
 def is_outline_modifier(modifier: Any) -> bool:
     tree = modifier.node_group if modifier.type == "NODES" else None
-    return bool(
-        tree
-        and tree.name.startswith("VRM Add-on MToon 1.0 Outline")
-        and hasattr(blender.types, "VRM_OT_refresh_mtoon1_outline")
-    )
+    is_outline = tree and tree.name.startswith("VRM Add-on MToon 1.0 Outline")
+    return bool(is_outline and hasattr(blender.types, "VRM_OT_refresh_mtoon1_outline"))
 
 
 def outline_material_of(material: NodeMaterial) -> Any:
@@ -81,10 +78,8 @@ def materials_in_expressions() -> Iterator[tuple[Material | None, str]]:
     for armature in blender.data.armatures:
         if vrm := getattr(armature, "vrm_addon_extension", None):
             for name, expression in vrm.vrm1.expressions.all_name_to_expression_dict().items():
-                yield from (
-                    (bind.material, name)
-                    for bind in (*expression.material_color_binds, *expression.texture_transform_binds)
-                )
+                binds = (*expression.material_color_binds, *expression.texture_transform_binds)
+                yield from ((bind.material, name) for bind in binds)
             for group in vrm.vrm0.blend_shape_master.blend_shape_groups:
                 yield from ((value.material, group.name) for value in group.material_values)
 
@@ -101,83 +96,55 @@ def _image_node(slot: Any, walker: Walker, library: ImageLibrary) -> Node | None
     scales, offsets = (transform.scale, transform.offset) if transform else ((1.0, 1.0), (0.0, 0.0))
     uv = Node("SeparateXYZ", {}, {"Vector": Link(Node("TexCoord", {}, {}), "UV", "VECTOR")})
     axes: dict[str, Value] = {}
-    # glTF counts V from the top.
-    for axis, scale, offset, wrap in zip(
-        "XY", scales, (offsets[0], 1 - scales[1] - offsets[1]), (texture.sampler.wrap_s, texture.sampler.wrap_t)
-    ):
+    offsets = offsets[0], 1 - scales[1] - offsets[1]  # glTF counts V from the top.
+    for axis, scale, offset, wrap in zip("XY", scales, offsets, (texture.sampler.wrap_s, texture.sampler.wrap_t)):
         moved = math("ADD", math("MULTIPLY", Link(uv, axis, "VALUE"), scale), offset)
         axes[axis] = math(_WRAP_NODES[wrap], moved, 1.0) if wrap in _WRAP_NODES else moved
     image = library.ref(texture.source)
     walker.images[image] = None
     interpolation = "Closest" if texture.sampler.mag_filter == "NEAREST" else "Linear"
-    props = {
-        "image": image,
-        "projection": "FLAT",
-        "extension": "EXTEND",
-        "interpolation": interpolation,
-        "alpha_is_used": True,
-    }
-    return Node(
-        "TexImage",
-        props,
-        {"Vector": Link(Node("CombineXYZ", {}, axes | {"Z": 0.0}), "Vector", "VECTOR")},
-        texture.source.name,
-    )
+    props = {"image": image, "projection": "FLAT", "extension": "EXTEND", "interpolation": interpolation}
+    vector = Link(Node("CombineXYZ", {}, axes | {"Z": 0.0}), "Vector", "VECTOR")
+    return Node("TexImage", props | {"alpha_is_used": True}, {"Vector": vector}, texture.source.name)
 
 
 def read(material: NodeMaterial, settings: dict[str, object], walker: Walker, library: ImageLibrary) -> Graph:
     own = _properties(material)
     if own is None:
-        raise CannotMergeError(
-            "It is an MToon material, and the VRM add-on is not enabled", "Enable it and merge again"
-        )
+        reason = "It is an MToon material, and the VRM add-on is not enabled"
+        raise CannotMergeError(reason, "Enable it and merge again")
     toon = attrgetter(_TOON)(own)
-    if (
-        toon.uv_animation_scroll_x_speed_factor
-        or toon.uv_animation_scroll_y_speed_factor
-        or toon.uv_animation_rotation_speed_factor
-    ):
-        walker.problem = CannotMergeError(
-            "Its MToon UV animation moves its textures", "Set the speeds to 0 to merge it"
-        )
+    if any(getattr(toon, f"uv_animation_{motion}_speed_factor") for motion in ("scroll_x", "scroll_y", "rotation")):
+        reason = "Its MToon UV animation moves its textures"
+        walker.problem = CannotMergeError(reason, "Set the speeds to 0 to merge it")
     images = {name: _image_node(attrgetter(path)(own), walker, library) for name, (_, path) in _SLOTS.items()}
+    colors = {name: Link(image, "Color", "RGBA") for name, image in images.items() if image}
 
     def tinted(name: str, tint: Sequence[float] = (1, 1, 1), strength: float = 1.0) -> Value:
-        factor, image = tuple(float(part) * strength for part in tint[:3]), images[name]
-        product = image and vector_math(
-            "MULTIPLY", Vector=converted(Link(image, "Color", "RGBA"), "VECTOR"), Vector_001=factor
-        )
-        return converted(product or factor, "RGBA")
+        factor, color = tuple(float(part) * strength for part in tint[:3]), converted(colors.get(name), "VECTOR")
+        return converted(vector_math("MULTIPLY", Vector=color, Vector_001=factor) if color else factor, "RGBA")
 
     def channel(name: str, output: str, without: float) -> Value:
-        image = images[name]
-        return (
-            Link(Node("SeparateColor", {}, {"Color": Link(image, "Color", "RGBA")}), output, "VALUE")
-            if image
-            else without
-        )
+        return Link(Node("SeparateColor", {}, {"Color": colors[name]}), output, "VALUE") if name in colors else without
 
-    base, normal, base_factor = images["Base Color"], images["Normal"], own.pbr_metallic_roughness.base_color_factor
-    normal_inputs = {"Strength": own.normal_texture.scale, "Color": Link(normal, "Color", "RGBA") if normal else None}
+    base, base_factor = images["Base Color"], own.pbr_metallic_roughness.base_color_factor
+    alpha = math("MULTIPLY", Link(base, "Alpha", "VALUE") if base else 1.0, base_factor[3])
+    normal_inputs = {"Strength": own.normal_texture.scale, "Color": colors.get("Normal")}
     normal_map = Node("NormalMap", {"space": "TANGENT", "uv_map": ""}, normal_inputs)
+    glow = own.extensions.khr_materials_emissive_strength.emissive_strength
     shift = math("MULTIPLY", channel("Shading Shift", "Red", 0.0), toon.shading_shift_texture.scale)
     inputs: dict[str, Value] = {
         "Base Color": tinted("Base Color", base_factor),
-        "Alpha": 1.0
-        if own.alpha_mode == "OPAQUE"
-        else math("MULTIPLY", Link(base, "Alpha", "VALUE") if base else 1.0, base_factor[3]),
+        "Alpha": 1.0 if own.alpha_mode == "OPAQUE" else alpha,
         "Shade": tinted("Shade", toon.shade_color_factor),
-        "Normal": Link(normal_map, "Normal", "VECTOR") if normal else None,
-        "Emission Color": tinted(
-            "Emission Color", own.emissive_factor, own.extensions.khr_materials_emissive_strength.emissive_strength
-        ),
+        "Normal": Link(normal_map, "Normal", "VECTOR") if "Normal" in colors else None,
+        "Emission Color": tinted("Emission Color", own.emissive_factor, glow),
         "Shading Shift": math("ADD", shift, toon.shading_shift_factor),
         **{name: tinted(name) for name in ("Rim", "Receive Shadow", "Shading Grade")},
     }
     if toon.outline_width_mode != "none":
-        inputs["Outline Width"] = math(
-            "MULTIPLY", channel("Outline Width", "Green", 1.0), toon.outline_width_factor / _OUTLINE_UNIT_M
-        )
+        width = toon.outline_width_factor / _OUTLINE_UNIT_M
+        inputs["Outline Width"] = math("MULTIPLY", channel("Outline Width", "Green", 1.0), width)
     slots = Node("MToon", {name: role for name, (role, _) in _SLOTS.items()}, inputs)
     traits = {"alpha_cutoff": own.alpha_cutoff} if own.alpha_mode == "MASK" else {}
     return Graph(slots, settings, avatar=_identity(own, library), traits=traits)
@@ -187,11 +154,8 @@ def _identity(own: Any, library: ImageLibrary) -> Hashable:
     """All that has no texture slot, and so has to be the same within a merged material."""
     toon = attrgetter(_TOON)(own)
     matcap = toon.matcap_texture.index.source
-    sorting = own.alpha_mode == "BLEND" and (
-        toon.transparent_with_z_write,
-        toon.render_queue_offset_number,
-        own.mtoon0_render_queue,
-    )
+    queue = toon.transparent_with_z_write, toon.render_queue_offset_number, own.mtoon0_render_queue
+    sorting = own.alpha_mode == "BLEND" and queue
     outline = toon.outline_width_mode != "none" and tuple(map(plain, _OUTLINE_SETTINGS(toon)))
     return (*map(plain, _MUST_AGREE(own)), matcap and library.ref(matcap), sorting, outline)
 

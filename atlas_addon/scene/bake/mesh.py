@@ -27,9 +27,8 @@ class Faces:
 
 
 def uv_layers(bake: Bake) -> list[str]:
-    return sorted(
-        bake.surface.split.dependence.layers(*(value for bake_pass in bake.passes for value in bake_pass.values))
-    )
+    values = (value for bake_pass in bake.passes for value in bake_pass.values)
+    return sorted(bake.surface.split.dependence.layers(*values))
 
 
 def square_faces(bake: Bake) -> Faces:
@@ -63,9 +62,8 @@ def real_faces(bake: Bake) -> Faces:
     layers, uvs = uv_layers(bake), {CANVAS: bake.canvas_uvs(bake.canvas).T}
     uvs |= {f"uv{number}": np.hstack([patch.uvs(layer) for patch in patches]).T for number, layer in enumerate(layers)}
     normals = np.vstack([corner_normals(mesh.geometry.mesh)[selection.corners] for mesh, selection in patches])
-    return Faces(
-        bake.starts, np.concatenate(verts), {name: np.vstack(own) for name, own in points.items()}, uvs, normals
-    )
+    stacked = {name: np.vstack(own) for name, own in points.items()}
+    return Faces(bake.starts, np.concatenate(verts), stacked, uvs, normals)
 
 
 def fill_mesh(mesh: Mesh, parts: list[Faces], materials: Sequence[Material]) -> Mesh:
@@ -88,7 +86,6 @@ def fill_mesh(mesh: Mesh, parts: list[Faces], materials: Sequence[Material]) -> 
     mesh.update(calc_edges=True)
     if any(part.normals is not None for part in parts):
         mesh.shade_smooth()
-        mesh.normals_split_custom_set(
-            np.vstack([np.zeros((4, 3)) if p.normals is None else p.normals for p in parts]).tolist()
-        )
+        normals = [np.zeros((4, 3)) if part.normals is None else part.normals for part in parts]
+        mesh.normals_split_custom_set(np.vstack(normals).tolist())
     return mesh

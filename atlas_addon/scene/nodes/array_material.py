@@ -16,7 +16,7 @@ from ...core.texture_arrays.catalog import Grid, gutter_for
 from ...core.texture_arrays.from_materials import Reader
 from ...core.texture_arrays.mesh_edits import SLICE_LAYER
 from ..compat import blender
-from .atlas_material import ShellWiring, empty_material
+from .atlas_material import ShellWiring
 from .builder import NodeBuilder
 
 _FOLDS = {"REPEAT": ("FRACT", 0.0), "MIRROR": ("PINGPONG", 1.0), "EXTEND": ("ADD", 0.0)}
@@ -27,16 +27,14 @@ def build_array_material(
     name: str, group: MergeGroup, reader: Reader, images: dict[MapSpec, Any], undo: ExitStack
 ) -> Any:
     """Without `images` the material is a stand-in, for a model file whose engine brings its own shader."""
-    material = empty_material(name, group, undo)
-    _ArrayWiring(NodeBuilder(material.node_tree), group, reader, images, undo).build()
-    return material
+    return _ArrayWiring(name, group, reader, images, undo).build()
 
 
 class _ArrayWiring(ShellWiring):
     def __init__(
-        self, builder: NodeBuilder, group: MergeGroup, reader: Reader, images: dict[MapSpec, Any], undo: ExitStack
+        self, name: str, group: MergeGroup, reader: Reader, images: dict[MapSpec, Any], undo: ExitStack
     ) -> None:
-        super().__init__(builder, group, reader.maps, images, Target(), undo)
+        super().__init__(name, group, reader.maps, images, Target(), undo)
         self._array = reader.array
         self._places: dict[Size, Any] = {}
 
@@ -47,13 +45,13 @@ class _ArrayWiring(ShellWiring):
         size = self._array.size_of(array_map)
         if size not in self._places:
             self._places[size] = self._place_in_grid(size, self._array.grid_of(array_map))
-        filtered = self._image_node(self._images[spec], self._places[size], spec.interpolation, "EXTEND")
+        filtered = self._image_node(self._images[spec], self._places[size], spec.interpolation)
         if spec.interpolation == "Closest":
             return filtered
         # Where a tile ends, the place in the grid jumps. EEVEE takes the jump for distance, reads the smallest mip and
         # draws a line in the color of the whole grid. Real distance mixes cells too. Closest has no mips, so such
         # pixels use it instead.
-        closest = self._image_node(self._images[spec], self._places[size], "Closest", "EXTEND")
+        closest = self._image_node(self._images[spec], self._places[size], "Closest")
         switch = self._builder.add("Group", node_tree=self._switch)
         sources = [self._is_within_tile, closest.outputs[0], filtered.outputs[0]]
         if (feed := self._maps.feeds.get(ALPHA)) and feed.spec is spec:  # Linking alpha changes the color.
@@ -62,8 +60,8 @@ class _ArrayWiring(ShellWiring):
             self._builder.feed(socket, source)
         return switch
 
-    def _image_node(self, image: Any, vector: Any, interpolation: str, extension: str) -> Any:
-        node = self._builder.add("TexImage", {"Vector": vector}, interpolation=interpolation, extension=extension)
+    def _image_node(self, image: Any, vector: Any, interpolation: str) -> Any:
+        node = self._builder.add("TexImage", {"Vector": vector}, interpolation=interpolation, extension="EXTEND")
         node.image = image
         return node
 
@@ -85,7 +83,7 @@ class _ArrayWiring(ShellWiring):
             return self._in_tile
         table = self._data_image(".Atlas Slice Sizes", np.hstack([shares, np.ones_like(shares)])[None])
         place = {"X": self._math("MULTIPLY_ADD", self._index, 1 / len(shares), 0.5 / len(shares)), "Y": 0.5}
-        entry = self._image_node(table, self._builder.add("CombineXYZ", place).outputs[0], "Closest", "EXTEND")
+        entry = self._image_node(table, self._builder.add("CombineXYZ", place).outputs[0], "Closest")
         own_shares = self._builder.add("SeparateXYZ", {"Vector": entry.outputs[0]}).outputs
         return [self._math("MULTIPLY", axis, share) for axis, share in zip(self._in_tile, own_shares)]
 
@@ -120,7 +118,7 @@ class _ArrayWiring(ShellWiring):
         texels[cell, cell] = texels[..., 3] = 1
         place = {name: self._math("MULTIPLY_ADD", axis, 0.5, 0.25) for name, axis in zip("XY", self._in_tile)}
         probe, vector = self._data_image(".Atlas Tile Probe", texels), self._builder.add("CombineXYZ", place).outputs[0]
-        return self._math("GREATER_THAN", self._image_node(probe, vector, "Linear", "EXTEND").outputs[0], 0.99)
+        return self._math("GREATER_THAN", self._image_node(probe, vector, "Linear").outputs[0], 0.99)
 
     @cached_property
     def _switch(self) -> Any:

@@ -9,19 +9,10 @@ from ...core.images.pictures import IDENTITY, Affine
 from ...core.maps.channels import Feed, GroupMaps, MapSpec
 from ...core.materials.groups import MergeGroup
 from ...core.shading.graph import WHITE
-from ...core.shading.shaders import EMISSION_SOCKETS, NORMAL_MAP_BASE
-from ...core.shading.split_material import (
-    ALPHA,
-    COLOR,
-    EXPORT_ONLY,
-    NORMAL,
-    NORMAL_SOCKETS,
-    OCCLUSION,
-    SHOWS_COLOR_TO_EXPORTER,
-    InputKey,
-    ShellLink,
-)
+from ...core.shading.shaders import EMISSION_SOCKETS, NORMAL_MAP_BASE, NORMAL_SOCKETS, SHOWS_COLOR_TO_EXPORTER
+from ...core.shading.split_material import ALPHA, COLOR, EXPORT_ONLY, NORMAL, OCCLUSION, InputKey, ShellLink
 from ...core.target import Target
+from ..blender_types import NodeMaterial
 from ..compat import blender, new_node_material
 from ..read.materials import GLTF_GROUP, MATERIAL_SETTINGS, is_gltf_group
 from .builder import NodeBuilder, socket_of
@@ -32,31 +23,16 @@ _STRENGTH_OF = {(kind, color): strength for kind, (color, strength) in EMISSION_
 def build_material(
     name: str, group: MergeGroup, maps: GroupMaps, images: dict[MapSpec, Any], target: Target, undo: ExitStack
 ) -> Any:
-    material = empty_material(name, group, undo)
-    ShellWiring(NodeBuilder(material.node_tree), group, maps, images, target, undo).build()
-    return material
-
-
-def empty_material(name: str, group: MergeGroup, undo: ExitStack) -> Any:
-    material = new_node_material(name)
-    undo.callback(blender.data.materials.remove, material)
-    settings = group.members[0].split.settings | {"surface_render_method": "DITHERED"} | group.traits
-    for setting in MATERIAL_SETTINGS:
-        setattr(material, setting, settings[setting])
-    return material
+    return ShellWiring(name, group, maps, images, target, undo).build()
 
 
 class ShellWiring:
     def __init__(
-        self,
-        builder: NodeBuilder,
-        group: MergeGroup,
-        maps: GroupMaps,
-        images: dict[MapSpec, Any],
-        target: Target,
-        undo: ExitStack,
+        self, name: str, group: MergeGroup, maps: GroupMaps, images: dict[MapSpec, Any], target: Target, undo: ExitStack
     ) -> None:
-        self._builder, self._group, self._maps = builder, group, maps
+        self._material = new_node_material(name)
+        undo.callback(blender.data.materials.remove, self._material)
+        self._builder, self._group, self._maps = NodeBuilder(self._material.node_tree), group, maps
         self._images, self._target, self._undo = images, target, undo
         self._nodes: dict[int, Any] = {}
         self._textures: dict[MapSpec, Any] = {}
@@ -67,8 +43,11 @@ class ShellWiring:
         if target.model and target.model.scales_smoothness_map:
             self._under_maps["Roughness"] = 0.0
 
-    def build(self) -> None:
+    def build(self) -> NodeMaterial:
         group = self._group
+        settings = group.members[0].split.settings | {"surface_render_method": "DITHERED"} | group.traits
+        for setting in MATERIAL_SETTINGS:
+            setattr(self._material, setting, settings[setting])
         self._node(0)
         for key in group.defaults:
             is_unused = key == SHEEN_TINT and SHEEN not in group.defaults and self._target.model
@@ -88,6 +67,7 @@ class ShellWiring:
         self._builder.arrange()
         if first := next((self._textures[spec] for spec in self._maps.specs if spec in self._textures), None):
             self._builder.tree.nodes.active = first  # Solid mode shows the active image.
+        return self._material
 
     def _node(self, index: int) -> Any:
         if index not in self._nodes:

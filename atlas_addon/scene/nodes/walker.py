@@ -24,9 +24,8 @@ class _Scope:
 
     def __init__(self, tree: NodeTree, group_node: bpy.types.Node | None = None, outer: "_Scope | None" = None) -> None:
         self.tree, self.group_node, self.outer = tree, group_node, outer
-        self.links: dict[Any, Any] = {
-            link.to_socket: link for link in tree.links[:] if link.is_valid and not link.is_muted
-        }
+        links = (link for link in tree.links[:] if link.is_valid and not link.is_muted)
+        self.links: dict[Any, Any] = {link.to_socket: link for link in links}
         self.linked_inputs: dict[bpy.types.Node | None, set[str]] = {}
         for socket, link in self.links.items():
             self.linked_inputs.setdefault(link.to_node, set()).add(socket.identifier)
@@ -76,9 +75,8 @@ class Walker:
                 self.detours.add("REROUTE")
             elif node.mute:
                 self.detours.add("OTHER")
-                socket = next(
-                    (bypass.from_socket for bypass in node.internal_links if bypass.to_socket == output), None
-                )
+                bypasses = (bypass.from_socket for bypass in node.internal_links if bypass.to_socket == output)
+                socket = next(bypasses, None)
             else:
                 if output not in scope.outputs:
                     scope.outputs[output] = self._output(node, output, scope)
@@ -143,37 +141,31 @@ class Walker:
                 inputs[identifier] = value if holds == "ONE" else value[:]
             else:
                 inputs[identifier] = None
-        for name in LAYER_SETTINGS:
-            if props.get(name):
-                self.layer_names.add(props[name])
-        if own_type.is_texture:
+        self.layer_names.update(filter(None, map(props.get, LAYER_SETTINGS)))
+        if own_type.is_texture and "image" in props:
             self._note_image(node, props)
-            if "Vector" in inputs:
-                vector = inputs["Vector"] or _implicit_coordinates(kind)
-                inputs["Vector"] = _mapped(vector, node)
-                if inputs["Vector"] is not vector:
-                    self.detours.add("OTHER")
+        if own_type.is_texture and "Vector" in inputs:
+            vector = inputs["Vector"] or _implicit_coordinates(kind)
+            inputs["Vector"] = _mapped(vector, node)
+            if inputs["Vector"] is not vector:
+                self.detours.add("OTHER")
         found = scope.nodes[node] = Node(kind, props, inputs, node.name)
         return found
 
     def _note_image(self, node: bpy.types.Node, props: dict[str, Any]) -> None:
-        if "image" not in props:
-            return
         if props["image"] is None:
             props["image"] = _NoImage(node.name)
             return
         self.images[props["image"]] = None
         if props["image"].is_moving:
-            self.problem = CannotMergeError(
-                f'Node "{node.name}" plays a movie or an image sequence', "Use a still image"
-            )
+            reason = f'Node "{node.name}" plays a movie or an image sequence'
+            self.problem = CannotMergeError(reason, "Use a still image")
 
     def check_still(self, node: bpy.types.Node, scope: _Scope | None = None) -> None:
         prefix = node.path_from_id()
         if any(path.startswith(prefix) for path in (scope or self._top).animated):
-            self.problem = CannotMergeError(
-                f'Node "{node.name}" is animated or driven', "Remove its keys or drivers to merge it"
-            )
+            reason = f'Node "{node.name}" is animated or driven'
+            self.problem = CannotMergeError(reason, "Remove its keys or drivers to merge it")
 
 
 class _NoImage:

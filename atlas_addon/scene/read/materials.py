@@ -5,14 +5,13 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
-from bpy.types import NodeTree
+from bpy.types import ID, NodeTree
 
 from ...core.cost import ImageCost
 from ...core.errors import CannotMergeError
 from ...core.shading.graph import Graph, Link, Node, Value
 from ...core.snapshot import Material
-from ..avatars import AvatarReader
-from ..avatars.mtoon import is_mtoon
+from ..avatars import mmd, mtoon
 from ..blender_types import NodeMaterial
 from ..compat import animated_paths, blender, uses_nodes
 from ..images.buffers import images_in
@@ -44,7 +43,7 @@ def viewport_inputs(material: NodeMaterial) -> dict[str, Value]:
 
 class MaterialReader:
     def __init__(self, library: ImageLibrary) -> None:
-        self._library, self._avatars = library, AvatarReader(library)
+        self._library = library
         self._known: dict[NodeMaterial, Material] = {}
         self.with_aovs: list[str] = []
 
@@ -64,13 +63,24 @@ class MaterialReader:
         if walker.has_aovs:
             self.with_aovs.append(material.name)
         try:
-            graph = self._avatars.read(material, settings, walker) or _node_graph(material, settings, walker)
+            if mtoon.is_mtoon(material):
+                graph = mtoon.read(material, settings, walker, self._library)
+            elif shader := mmd.shader_among(walker.groups):
+                graph = mmd.read(material, shader, settings, walker)
+            else:
+                graph = _node_graph(material, settings, walker)
         except CannotMergeError as error:
             images = [self._library.ref(image) for image in images_in([material.node_tree])]
             guess = None if _exporters_read_it(material) else _guess(stand_in(), images)
             return Material(material.name, material, guess, error, stand_in, partial(_costs, images))
-        found = self._avatars.problem(material) or walker.problem
-        return Material(material.name, material, graph, found, stand_in, partial(_costs, walker.images))
+        if user := self._expressions.get(material):
+            reason = f'The expression or morph "{user}" changes it'
+            walker.problem = CannotMergeError(reason, "Take it out of there to merge it")
+        return Material(material.name, material, graph, walker.problem, stand_in, partial(_costs, walker.images))
+
+    @cached_property
+    def _expressions(self) -> dict[ID | None, str]:
+        return dict([*mtoon.materials_in_expressions(), *mmd.materials_in_morphs()])
 
     @cached_property
     def _default_shader(self) -> Node:
@@ -91,7 +101,7 @@ def _exporters_read_it(material: Any) -> bool:
     """They find the images behind a Principled BSDF, whatever lies between. MToon keeps such a one for them."""
     output = material.node_tree.get_output_node("EEVEE")
     shaders = [link.from_node.type for link in output.inputs[0].links] if output else []
-    return is_mtoon(material) or shaders == ["BSDF_PRINCIPLED"]
+    return mtoon.is_mtoon(material) or shaders == ["BSDF_PRINCIPLED"]
 
 
 def _guess(plain: Graph, images: list[ImageRef]) -> Graph:
