@@ -4,11 +4,11 @@ from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
+from ..core.grouping import grouped
 from ..scene.avatars import refresh_outlines
-from ..scene.blender_types import MeshObject
 from ..scene.compat import blender
 from ..scene.mesh.backups import back_up
-from ..scene.mesh.slots import Slot, read_slots
+from ..scene.mesh.slots import read_slots
 from ..scene.read.scope import merged_in_scope
 from ..scene.restore import take_back as meshes
 from ..scene.restore.originals import Kept, original_of
@@ -37,11 +37,8 @@ class RestoreReport:
 
 def _merged_meshes(scope: str, records: Records) -> meshes.Users:
     """Each with all of its objects, in scope or not: they show the same faces."""
-    found: meshes.Users = {obj.data: [] for obj in merged_in_scope(scope, records)}
-    for obj in blender.data.objects:
-        if obj.data in found:
-            found[obj.data].append(obj)
-    return found
+    users = grouped((obj.data, obj) for obj in blender.data.objects)
+    return {obj.data: users[obj.data] for obj in merged_in_scope(scope, records)}
 
 
 def restore(scope: str, discard_uv_edits: bool = False) -> Steps[RestoreReport]:
@@ -53,9 +50,7 @@ def restore(scope: str, discard_uv_edits: bool = False) -> Steps[RestoreReport]:
             undo.callback(refresh_outlines)
             for mesh, objects in merged.items():
                 back_up(mesh, objects, scratch, undo)
-                variants: dict[tuple[Slot, ...], list[MeshObject]] = {}
-                for obj in objects:
-                    variants.setdefault(read_slots(obj), []).append(obj)
+                variants = grouped((read_slots(obj), obj) for obj in objects)
                 materials |= {material for slots in variants for slot in slots for material in slot[:2]}
                 original = original_of(mesh, list(variants), records, discard_uv_edits)
                 report.meshes += 1
@@ -64,9 +59,8 @@ def restore(scope: str, discard_uv_edits: bool = False) -> Steps[RestoreReport]:
                 origins.append((objects, original.copied_from))
             refresh_outlines()
             undo.pop_all()
-        blender.data.batch_remove(
-            [spare for objects, origin in origins if (spare := meshes.share_again(objects, origin))]
-        )
+        spares = [meshes.share_again(objects, origin) for objects, origin in origins]
+        blender.data.batch_remove(list(filter(None, spares)))
         report.kept_edits = meshes.remove_unused(materials)
     return report
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..grouping import grouped
 from ..ndarrays import Floats
 from ..report import Report, listed
 from ..snapshot import MAX_UV_LAYERS
@@ -71,20 +72,14 @@ def plan_joins(parts: Sequence[JoinPart], names: Iterable[str]) -> Joining:
     """`names` are those of all nodes in the file, since a collision shape often has no material and is no part."""
     depended_on, carriers = names_depended_on(names), _Carriers()
     reasons = {part: reason for part in parts if (reason := _reason_apart(part, depended_on))}
-    reasons |= dict.fromkeys(
-        _costly_instances(parts, reasons), "It stays an instance, since copies of its mesh would cost much memory"
-    )
-    alike: dict[Hashable, list[JoinPart]] = {}
-    for part in parts:
-        if part not in reasons:
-            alike.setdefault((part.rig, part.kind, carriers.of(part.node.parent)), []).append(part)
+    costly = _costly_instances(parts, reasons)
+    reasons |= dict.fromkeys(costly, "It stays an instance, since copies of its mesh would cost much memory")
+    free = (part for part in parts if part not in reasons)
+    alike = grouped(((part.rig, part.kind, carriers.of(part.node.parent)), part) for part in free)
     cells = (cell for own in alike.values() for cell in (_cells(own) if own[0].rig is None else [own]))
     groups = [group for cell in cells if (group := _group_in(cell, reasons))]
-    apart: dict[str, list[str]] = {}
-    for part in parts if len(parts) > 1 else ():
-        if part in reasons:
-            apart.setdefault(reasons[part], []).append(part.node.name)
-    return Joining(groups, apart)
+    apart = grouped((reasons[part], part.node.name) for part in parts if part in reasons)
+    return Joining(groups, apart if len(parts) > 1 else {})
 
 
 def has_layout(uvs: Floats) -> bool:
@@ -116,9 +111,7 @@ def _reason_apart(part: JoinPart, depended_on: set[str]) -> str:
 
 def _costly_instances(parts: Sequence[JoinPart], apart: Collection[JoinPart]) -> Iterator[JoinPart]:
     """The smallest meshes are copied first, since each copy saves a draw call whatever its size."""
-    users: dict[Hashable, list[JoinPart]] = {}
-    for part in parts:
-        users.setdefault(part.mesh, []).append(part)
+    users = grouped((part.mesh, part) for part in parts)
     allowance = max(_COPIED_TRIANGLES, _COPIED_SHARE * sum(own[0].triangles for own in users.values()))
     for own in sorted(users.values(), key=lambda own: own[0].triangles):
         free = [part for part in own if part not in apart]
@@ -161,10 +154,7 @@ def _cells(parts: list[JoinPart]) -> Iterable[list[JoinPart]]:
     spans, offsets = np.ptp(centers, axis=0), centers - centers.min(axis=0)
     counts = np.ceil(spans / (side * 2 ** levels[:, None])).clip(1)
     places = np.minimum(np.floor(offsets / spans.clip(math.ulp(1)) * counts), counts - 1)
-    cells: dict[tuple[float, ...], list[JoinPart]] = {}
-    for part, key in zip(parts, np.column_stack([levels, places]).tolist()):
-        cells.setdefault(tuple(key), []).append(part)
-    return cells.values()
+    return grouped(zip(map(tuple, np.column_stack([levels, places]).tolist()), parts)).values()
 
 
 def _group_in(cell: list[JoinPart], reasons: dict[JoinPart, str]) -> list[JoinPart]:

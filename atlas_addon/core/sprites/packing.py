@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..grouping import grouped
 from ..layout.padding import BLOCK_PX
 from ..layout.pages import PageRules, paginate
 from ..ndarrays import Pixels, components
@@ -73,10 +74,7 @@ def _bundles(count: int, index_of: Mapping[str, int], animations: Mapping[str, A
     """Slots that should share a page, because an animation runs through them."""
     links = [(index_of[found.frames[0]], index_of[frame]) for found in animations.values() for frame in found.frames]
     first, second = np.array(links, np.intp).reshape(-1, 2).T
-    bundles: dict[int, list[int]] = {}
-    for index, label in enumerate(components(count, first, second).tolist()):
-        bundles.setdefault(label, []).append(index)
-    return list(bundles.values())
+    return list(grouped(zip(components(count, first, second).tolist(), range(count))).values())
 
 
 def paint_page(slots: Sequence[PackedCutout], texels: Mapping[bytes, Pixels], canvas: Pixels) -> Iterator[float]:

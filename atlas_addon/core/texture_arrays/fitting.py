@@ -66,9 +66,6 @@ def _extent(source: TextureSource, axis: int) -> _Extent:
 
 def meters_per_tile(source: TextureSource, window: Window) -> float | None:
     """The side of the square of surface that one slice covers, on average."""
-    tiles = (
-        float(flat_areas(source.faces.points, source.faces.starts).sum()) / (window.width * window.height)
-        if source.grid
-        else 0
-    )
+    texels = float(flat_areas(source.faces.points, source.faces.starts).sum()) if source.grid else 0
+    tiles = texels / (window.width * window.height)
     return float(f"{math.sqrt(source.surface_area() / tiles):.4g}") if tiles else None

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from ..atlas.placing import has_straight_alpha
 from ..atlas.plan import Plan
 from ..atlas.remapping import AtlasMaterial
-from ..atlas.sources import Part, TextureSource, find_sources, sources_by_group
+from ..atlas.sources import TextureSource, find_sources, sources_by_group
 from ..errors import CannotMergeError
 from ..geometry.regions import Regions
+from ..grouping import grouped
 from ..images.pictures import RENDER_LAYER
 from ..maps.assignment import maps_of, with_base_color_for_alpha
 from ..maps.channels import GroupMaps, input_names
@@ -58,9 +59,8 @@ def _check_suits_array(member: PreparedMaterial) -> None:
     if is_avatar(member.split.shell):
         raise CannotMergeError("Its avatar shader cannot read an array", "Merge it into an atlas instead")
     if len(member.textured) > 1:
-        raise CannotMergeError(
-            "It reads textures through several UV maps", "Use one UV map, or merge it into an atlas instead"
-        )
+        remedy = "Use one UV map, or merge it into an atlas instead"
+        raise CannotMergeError("It reads textures through several UV maps", remedy)
 
 
 def plan_arrays(
@@ -103,12 +103,10 @@ def plan_arrays(
     )
 
 
-def _without_loners(
-    groups: list[MergeGroup], known_indices: KnownIndices
-) -> tuple[list[MergeGroup], dict[Material, str]]:
+def _without_loners(groups: list[MergeGroup], known: KnownIndices) -> tuple[list[MergeGroup], dict[Material, str]]:
     """Beside a real array, one for a single material with a shader of its own would gain nothing."""
     shared = [group for group in groups if len(group.materials) > 1] or groups
-    kept = [group for group in groups if group in shared or group.members[0].name in known_indices.places]
+    kept = [group for group in groups if group in shared or group.members[0].name in known.places]
     return kept, reasons_apart([group for group in groups if group not in kept], groups)
 
 
@@ -137,9 +135,7 @@ def _named_sources(shared: list[TextureSource]) -> dict[TextureSource, str]:
     """A source for each material, or several if its look differs between meshes or UDIM tiles."""
     found = []
     for source in shared:
-        parts: dict[tuple[Material, tuple[int, int] | None], list[Part]] = {}
-        for part in source.parts:
-            parts.setdefault((part.member.surface.material, part.member.surface.tile), []).append(part)
+        parts = grouped(((part.member.surface.material, part.member.surface.tile), part) for part in source.parts)
         for (material, tile), own in parts.items():
             name = f"{material.name} ({1001 + tile[0] + 10 * tile[1]})" if tile else material.name
             found.append((name, source.with_parts(own) if len(parts) > 1 else source))

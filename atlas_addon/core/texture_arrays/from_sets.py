@@ -137,10 +137,8 @@ def _slice(name: str, samplers: dict[str, Sampler], aspect: Fraction) -> Slice:
         sampler = samplers[kind]
         alpha = Texel(sampler, 3) if sampler.picture.has_alpha else 1.0
         inputs |= _READINGS[kind]((*(Texel(sampler, channel) for channel in range(3)), alpha))
-    width = max(
-        round(max(one.picture.width * one.matrix[0], one.picture.height * one.matrix[4] * aspect))
-        for one in samplers.values()
-    )
+    sizes = ((one.picture.width * one.matrix[0], one.picture.height * one.matrix[4]) for one in samplers.values())
+    width = max(round(max(across, up * aspect)) for across, up in sizes)
     size = width, max(1, round(width / aspect))
     grid, wraps = TexelGrid(*size, (1, 1), (False, False), False), next(iter(samplers.values())).wraps
     return Slice(name, {_KEYS[one]: terms for one, terms in inputs.items()}, grid, Window(0, 0, *size), size, wraps)

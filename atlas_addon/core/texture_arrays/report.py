@@ -1,8 +1,9 @@
 """What building an array did, and what it costs on the GPU."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..grouping import grouped
 from ..layout.packers import Size
 from ..report import Report, listed, megabytes
 from .catalog import ArrayMap, TextureArray, mip_sizes, raw_bytes
@@ -36,7 +37,7 @@ class ArrayReport:
     resampled: dict[str, tuple[Size, Size]]  # By slice: from, to.
     notes: list[str]
     changes: list[str]  # What could break something that was made with an earlier build.
-    scene: Report | None = field(default=None)  # Of the materials, unless the sources were files.
+    scene: Report | None = None  # Of the materials, unless the sources were files.
 
     def headline(self) -> str:
         built = f"Built {self.arrays} texture array{'s' * (self.arrays != 1)}"
@@ -46,9 +47,7 @@ class ArrayReport:
         return self.changes + (self.scene.warnings() if self.scene else [])
 
     def lines(self) -> list[str]:
-        by_sizes: dict[tuple[Size, Size], list[str]] = {}
-        for name, sizes in self.resampled.items():
-            by_sizes.setdefault(sizes, []).append(name)
+        by_sizes = grouped((sizes, name) for name, sizes in self.resampled.items())
         resampled = [
             f"Resampled from {old[0]}x{old[1]} to {new[0]}x{new[1]}: {listed(names)}"
             for (old, new), names in by_sizes.items()
@@ -61,7 +60,7 @@ class ArrayReport:
         return "\n".join(self.lines())
 
 
-def array_report(arrays: list[TextureArray], known_indices: KnownIndices, prefix: str, manifest: str) -> ArrayReport:
+def array_report(arrays: list[TextureArray], known: KnownIndices, prefix: str, manifest: str) -> ArrayReport:
     costs = [_cost(array, array_map, prefix) for array in arrays for array_map in array.catalog.maps]
     windows = [(held, held.window_at(array.size)[2:], array) for array in arrays for held in array.indices]
     resampled = {held.name: (size, array.size) for held, size, array in windows if held.grid and size != array.size}
@@ -70,16 +69,10 @@ def array_report(arrays: list[TextureArray], known_indices: KnownIndices, prefix
     notes += [f"Rounded to 8 bits, though their sources are finer: {listed(deep)}"] * bool(deep)
 
     places = {held.name: (array.number, index) for array in arrays for held, index in array.indices.items()}
-    gone = sorted(
-        name for name, place in known_indices.places.items() if name not in places and place not in places.values()
-    )
-    moved = [name for name, place in places.items() if known_indices.places.get(name, place) != place]
-    rewrapped = [
-        held.name
-        for array in arrays
-        for held in array.indices
-        if any(own not in (None, wrap) for own, wrap in zip(held.wraps, array.wraps))
-    ]
+    gone = sorted(name for name, place in known.places.items() if name not in places and place not in places.values())
+    moved = [name for name, place in places.items() if known.places.get(name, place) != place]
+    wraps = ((held.name, zip(held.wraps, array.wraps)) for array in arrays for held in array.indices)
+    rewrapped = [name for name, axes in wraps if any(own not in (None, wrap) for own, wrap in axes)]
     changes = {
         "Not among the sources, so their slices are reserved and show the fallback": gone,
         "Moved to a new slice, because they no longer fit the one they had. Export their meshes again": moved,
