@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any
 
 import bpy
-from bpy.types import ID, Action, AnimData, FCurve, Material, Mesh, NlaStrip
+from bpy.types import ID, AnimData, FCurve, Material, Mesh, NlaStrip
 
 from .blender_types import NodeMaterial
 
@@ -45,11 +45,8 @@ def animated_paths(datablock: Any) -> Iterator[str]:
         return
     yield from (driver.data_path for driver in animation.drivers if not driver.mute)
     for user in (animation, *(strip for track in animation.nla_tracks for strip in track.strips)):
-        if user.action and bpy.app.version < (4, 4):
-            yield from (curve.data_path for curve in user.action.fcurves)
-        elif user.action and user.action_slot:
-            bags = (strip.channelbag(user.action_slot) for layer in user.action.layers for strip in layer.strips)
-            yield from (curve.data_path for bag in bags if bag for curve in bag.fcurves)
+        for slot, curves in curves_by_slot(user.action) if user.action else ():
+            yield from (curve.data_path for curve in curves if slot == slot_of(user))
 
 
 def curves_by_slot(action: Any) -> list[tuple[object, Iterable[FCurve]]]:
@@ -64,12 +61,6 @@ def slot_of(player: AnimData | NlaStrip) -> object:
     return getattr(player, "action_slot", None)
 
 
-def set_action(animation: AnimData, action: Action, slot: Any) -> None:
-    animation.action = action
-    if slot:
-        animation.action_slot = slot
-
-
 def custom_properties(datablock: ID) -> list[str]:
     """Before Blender 5, the settings of add-ons are stored among the custom properties."""
     return [name for name in datablock.keys() if name not in datablock.bl_rna.properties]  # noqa: SIM118
@@ -82,6 +73,10 @@ def known_options(operator: Any, **options: object) -> dict[str, object]:
 
 def has_operator(group: str, name: str) -> bool:
     return name in dir(getattr(blender.ops, group))
+
+
+def fbx_module(name: str) -> Any:
+    return importlib.import_module(f"io_scene_fbx.{name}")
 
 
 def fbx_smoothing() -> str:

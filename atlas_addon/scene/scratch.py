@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import bpy
 from bpy.types import ID, Camera, Light, Mesh, Object, Scene
@@ -14,14 +14,11 @@ from .compat import blender
 Datablock = TypeVar("Datablock", bound=ID)
 
 
-class Scratch:
+class Scratch(AbstractContextManager["Scratch", None]):
     """Removes the datablocks that it was given, all at once: one by one would take quadratic time."""
 
     def __init__(self) -> None:
         self._datablocks: list[ID] = []
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.clear()
@@ -73,6 +70,16 @@ def object_mode(context: Any) -> Iterator[None]:
             _set_mode(view_layer.objects.active, mode)
         for obj in outsiders:
             obj.select_set(True)
+
+
+@contextmanager
+def replaced(owner: object, name: str, value: object) -> Iterator[None]:
+    original = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, original)
 
 
 def check_not_edited(objects: Iterable[Object]) -> None:

@@ -56,7 +56,7 @@ MERGE_STEPS = [
     (StagedFiles, "_move", 2),
     (atlas_images, "load", 2),
     (apply_atlas, "build_material", 1),
-    (apply, "_give_copy", 1),
+    (apply, "give_copy", 1),
     (cuts, "rewrite_faces", 1),
     (apply, "_write_uvs", 4),
     (apply, "write_slots", 5),

@@ -10,9 +10,8 @@ from bpy.types import ID, Material, Mesh
 from ...core.atlas.remapping import AtlasMaterial, MeshEdit
 from ...core.errors import AtlasError
 from ...core.names import without_copy_number
-from ..blender_types import MeshObject
 from ..compat import blender
-from ..mesh.backups import Journal, back_up
+from ..mesh.backups import Journal, back_up, give_copy
 from ..mesh.cuts import make_cuts
 from ..mesh.mesh_arrays import read_attribute, render_layer_name, write_attribute
 from ..mesh.slots import Slot, read_slots, write_slots
@@ -56,7 +55,7 @@ def edit_meshes(
         if staying[mesh := users.objects[0].data] > len(users.objects):
             staying[mesh] -= len(users.objects)
             origins[edit] = mesh
-            _give_copy(users.objects, undo)
+            give_copy(users.objects, undo)
     records = Records()
     for edit in edits:
         users = edit.mesh.handle
@@ -81,15 +80,6 @@ def edit_meshes(
         write_slots(users.objects[0].data, users.objects, slots, edit.face_slots)
 
 
-def _give_copy(objects: list[MeshObject], undo: ExitStack) -> None:
-    shared = objects[0].data
-    copy = shared.copy()
-    undo.callback(blender.data.meshes.remove, copy)
-    for obj in objects:
-        obj.data = copy
-        undo.callback(setattr, obj, "data", shared)
-
-
 def _journal_of(edit: MeshEdit) -> Journal:
     """From what planning has read already."""
     source, users = edit.mesh, edit.mesh.handle
@@ -105,9 +95,8 @@ def _write_uvs(edit: MeshEdit, mesh: Mesh) -> list[ChangedLayer]:
         if was_added:
             added = mesh.uv_layers.new(name=layer or "UVMap", do_init=False)
             if added is None or (layer and added.name != layer):
-                raise AtlasError(
-                    f'"{edit.mesh.name}" cannot get a UV map named "{layer}". Remove or rename what is in the way'
-                )
+                remedy = "Remove or rename what is in the way"
+                raise AtlasError(f'"{edit.mesh.name}" cannot get a UV map named "{layer}". {remedy}')
             name = added.name
             added.active_render = added.active_render or render_layer_name(mesh) == name
         assert name

@@ -1,17 +1,18 @@
 """Join merged meshes, since engines draw each mesh by itself."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from bpy.types import DriverTarget, Key, Mesh, Scene, ShapeKey
+from bpy.types import DriverTarget, Key, Mesh, Scene
 
 from ...core.joining.rules import Joining, JoinPart
 from ..blender_types import MeshObject
 from ..compat import blender
-from ..mesh.mesh_arrays import read_attribute, render_layer_name, write_attribute
+from ..mesh.backups import give_copy
+from ..mesh.mesh_arrays import read_attribute, render_layer_name, shape_keys, write_attribute
 from ..mesh.slots import read_slots, write_slots
 from ..restore.record import Record
 from ..scratch import Scratch, inside
@@ -40,9 +41,8 @@ def join_meshes(joining: Joining, record: Record, undo: ExitStack) -> list[Join]
 def finish_joins(joins: list[Join]) -> None:
     if not joins:
         return
-    meshes = {obj.data for join in joins for obj in join.absorbed} | {
-        mesh for join in joins for mesh in (join.old_mesh, *join.absorbed_meshes)
-    }
+    meshes = {obj.data for join in joins for obj in join.absorbed}
+    meshes |= {mesh for join in joins for mesh in (join.old_mesh, *join.absorbed_meshes)}
     blender.data.batch_remove([obj for join in joins for obj in join.absorbed])
     heirs = [(join.leader.data, join.old_mesh, join.old_mesh.name) for join in joins if not join.old_mesh.users]
     for mesh, old, _ in heirs:
@@ -53,32 +53,23 @@ def finish_joins(joins: list[Join]) -> None:
         mesh.name = name
 
 
-def _targets_of(shape_keys: Key | None) -> list[DriverTarget]:
+def _targets_of(keys: Key | None) -> list[DriverTarget]:
     """Driver variables that read these shape keys."""
-    users = blender.data.user_map(subset=[shape_keys])[shape_keys] if shape_keys else ()
-    drivers = (
-        curve.driver for user in users if getattr(user, "animation_data", None) for curve in user.animation_data.drivers
-    )
-    return [t for driver in drivers for variable in driver.variables for t in variable.targets if t.id == shape_keys]
+    users = blender.data.user_map(subset=[keys])[keys] if keys else ()
+    curves = (curve for user in users if getattr(user, "animation_data", None) for curve in user.animation_data.drivers)
+    return [t for curve in curves for variable in curve.driver.variables for t in variable.targets if t.id == keys]
 
 
 def _join(group: list[JoinPart], record: Record, scene: Scene, undo: ExitStack) -> Join:
     leader, *others = (part.handle for part in group)
     join = Join(leader, leader.data, others, {obj.data for obj in others})
     undo.callback(write_slots, leader.data, [leader], read_slots(leader), read_attribute(leader.data, "material_index"))
-
-    @cache
-    def own_mesh(obj: MeshObject) -> Mesh:
-        """A copy that may be changed. Few need one, and removing each searches the whole file."""
-        undo.callback(blender.data.meshes.remove, copy := obj.data.copy())
-        undo.callback(setattr, obj, "data", obj.data)
-        obj.data = copy
-        return copy
-
+    # A copy that may be changed. Few need one, and removing each searches the whole file.
+    own_mesh = cache(lambda obj: give_copy([obj], undo))
     own_mesh(leader)
     layer = _name_render_layers_alike(group, record, own_mesh)
     _fill_in_colors([leader, *others], own_mesh)
-    values = {key.name: key.value for obj in (leader, *others) for key in _shape_keys(obj)}
+    values = {key.name: key.value for obj in (leader, *others) for key in shape_keys(obj.data)}
     # The operator takes the others out of this scene only. They live on in their own, until `finish_joins`.
     for obj in (leader, *others):
         scene.collection.objects.link(obj)
@@ -86,15 +77,11 @@ def _join(group: list[JoinPart], record: Record, scene: Scene, undo: ExitStack) 
         blender.context.view_layer.update()
         blender.ops.object.join()
     scene.collection.objects.unlink(leader)
-    for key in _shape_keys(leader):
+    for key in shape_keys(leader.data):
         key.value = values.get(key.name, 0)
     if layer:
         leader.data.uv_layers[layer].active_render = True
     return join
-
-
-def _shape_keys(obj: MeshObject) -> Iterable[ShapeKey]:
-    return obj.data.shape_keys.key_blocks if obj.data.shape_keys else ()
 
 
 def _name_render_layers_alike(

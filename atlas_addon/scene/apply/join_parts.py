@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
-from bpy.types import ID, Collection, Node, Object
+from bpy.types import ID, Collection, Object
 
 from ...core.atlas.plan import Plan
 from ...core.atlas.remapping import AtlasMaterial, MeshEdit
@@ -17,8 +17,9 @@ from ...core.snapshot import Material
 from ..avatars.mtoon import is_mtoon, is_outline_modifier
 from ..blender_types import is_mesh
 from ..compat import blender, custom_properties, is_animated
+from ..mesh.mesh_arrays import shape_keys
 from ..nodes.kinds import nodes_within
-from ..read.scope import first_collections
+from ..read.scope import first_collections, meters_per_unit
 
 # A trait of the meshes whose materials ask for their render UV map by name, so that it cannot take another's.
 NAMED_UV_MAP = "the name of the UV map that its materials read"
@@ -68,10 +69,8 @@ class _PartReader:
 
     def _is_a_whole(self, collection: Collection) -> bool:
         """Whether it is instanced, hidden or exported as one, so that nothing may move in or out."""
-        is_marked = (
-            collection.hide_render or collection.exporters or collection.asset_data or custom_properties(collection)
-        )
-        return bool(is_marked or _referrers(self._users[collection]))
+        is_marked = collection.hide_render or collection.exporters or collection.asset_data
+        return bool(is_marked or custom_properties(collection) or _referrers(self._users[collection]))
 
     def parts_of(self, edit: MeshEdit) -> Iterator[JoinPart]:
         mesh, data = edit.mesh, edit.mesh.handle.objects[0].data
@@ -110,17 +109,12 @@ class _PartReader:
 
 
 def _nodes() -> dict[Object, JoinNode]:
-    nodes = {
-        obj: JoinNode(
-            name=obj.name,
-            properties=custom_properties(obj) + (custom_properties(obj.data) if is_mesh(obj) else []),
-            moves=bool(obj.type == "ARMATURE" or obj.constraints or obj.rigid_body or is_animated(obj))
-            or obj.instance_type != "NONE",
-        )
-        for obj in blender.data.objects
-    }
+    nodes = {obj: JoinNode(name=obj.name) for obj in blender.data.objects}
     mounts: dict[Hashable, JoinNode] = {}  # Bones and vertices that objects hang from.
     for obj, node in nodes.items():
+        node.properties = custom_properties(obj) + (custom_properties(obj.data) if is_mesh(obj) else [])
+        is_driven = bool(obj.constraints or obj.rigid_body or is_animated(obj))
+        node.moves = is_driven or obj.type == "ARMATURE" or obj.instance_type != "NONE"
         node.parent = nodes.get(obj.parent)
         if obj.parent and obj.parent_type not in ("OBJECT", "ARMATURE"):
             mount = (obj.parent, obj.parent_type, obj.parent_bone, *obj.parent_vertices)
@@ -134,13 +128,8 @@ def _referrers(users: set[ID]) -> list[ID]:
 
 def _world_bounds(obj: Object) -> Floats:
     matrix = np.array(obj.matrix_world)
-    corners = (np.array(obj.bound_box) @ matrix[:3, :3].T + matrix[:3, 3]) * _meters_per_unit()
+    corners = (np.array(obj.bound_box) @ matrix[:3, :3].T + matrix[:3, 3]) * meters_per_unit()
     return np.array([corners.min(axis=0), corners.max(axis=0)])
-
-
-def _meters_per_unit() -> float:
-    units = blender.context.scene.unit_settings
-    return 1.0 if units.system == "NONE" else float(units.scale_length)
 
 
 def _traits(edit: MeshEdit, extra_uv_maps: list[str]) -> Iterator[tuple[str, Hashable]]:
@@ -152,7 +141,7 @@ def _traits(edit: MeshEdit, extra_uv_maps: list[str]) -> Iterator[tuple[str, Has
         yield NAMED_UV_MAP, main
     if data.color_attributes:
         yield "its main color attribute", data.color_attributes.default_color_name
-    for block in data.shape_keys.key_blocks[1:] if data.shape_keys else ():
+    for block in shape_keys(data)[1:]:
         yield f'the value of the shape key "{block.name}"', (block.value, block.mute, block.vertex_group)
 
 
@@ -169,25 +158,17 @@ def _obstacle(obj: Object, referrers: list[ID], follows_object: bool) -> str:
 def _uses_shape(user: ID, obj: Object) -> bool:
     if not isinstance(user, Object):
         return user.id_type in ("NODETREE", "PARTICLE", "CURVES")
-    return any(
-        (own.type == "NODES" and not is_outline_modifier(own))
-        or any(getattr(own, p.identifier) == obj for p in own.bl_rna.properties if p.type == "POINTER")
-        for own in user.modifiers
-    )
+    pointers = (getattr(m, p.identifier) for m in user.modifiers for p in m.bl_rna.properties if p.type == "POINTER")
+    return any(own.type == "NODES" and not is_outline_modifier(own) for own in user.modifiers) or obj in pointers
 
 
 def _shading_of(material: Material) -> _Shading:
     # A toon shader's own nodes only stand in for the engine's, which has no use for the object's coordinates.
     tree = material.handle.node_tree
-    nodes = list(nodes_within([tree], _is_users_own)) if tree and not is_mtoon(material.handle) else []
-    return _Shading(
-        follows_object=any(map(_follows_object, nodes)),
-        is_blended=material.handle.surface_render_method == "BLENDED" or any(map(_lets_light_through, nodes)),
-    )
-
-
-def _is_users_own(group_node: Node) -> bool:
-    return not group_node.name.startswith("mmd_")
+    within = nodes_within([tree], enters=lambda group: not group.name.startswith("mmd_"))
+    nodes = list(within) if tree and not is_mtoon(material.handle) else []
+    is_blended = material.handle.surface_render_method == "BLENDED" or any(map(_lets_light_through, nodes))
+    return _Shading(any(map(_follows_object, nodes)), is_blended)
 
 
 def _follows_object(node: Any) -> bool:

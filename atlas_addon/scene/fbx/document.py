@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from .addon import module
+from ...core.grouping import grouped
+from ..compat import fbx_module
 
 # Has an `id`, values in `props` with a type code each in `props_type`, and child `elems`.
 Element = Any
@@ -17,7 +18,7 @@ _ADDERS = {
 
 
 def element(name: bytes, types: bytes = b"", *values: object) -> Element:
-    return module("parse_fbx").FBXElem(name, list(values), bytearray(types), [])
+    return fbx_module("parse_fbx").FBXElem(name, list(values), bytearray(types), [])
 
 
 def children(parent: Element, *names: bytes) -> list[Element]:
@@ -51,7 +52,7 @@ def properties_of(obj: Element) -> dict[bytes, Element]:
 class Document:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.root, self.version = module("parse_fbx").parse(str(path))
+        self.root, self.version = fbx_module("parse_fbx").parse(str(path))
         self.objects = {obj.props[0]: obj for obj in child(self.root, b"Objects").elems}
         # Each joins one object to another that uses it: a mesh to its model, or a texture to its material.
         self.links: list[Element] = child(self.root, b"Connections").elems
@@ -59,9 +60,7 @@ class Document:
 
     def index(self) -> None:
         """Call this after changing the links."""
-        self._into: dict[int, list[Element]] = {}
-        for link in self.links:
-            self._into.setdefault(link.props[2], []).append(link)
+        self._into = grouped((link.props[2], link) for link in self.links)
 
     def links_into(self, user: Element, *kinds: bytes) -> list[Element]:
         links = (link for link in self._into.get(user.props[0], ()) if link.props[1] in self.objects)
@@ -75,7 +74,7 @@ class Document:
 
     def write(self, path: Path) -> None:
         child(self.root, b"Objects").elems[:] = self.objects.values()
-        encoder = module("encode_bin")
+        encoder = fbx_module("encode_bin")
         with encoder.FBXElem.enable_multithreading_cm():
             root = _encoded(self.root, encoder.FBXElem)
         encoder.write(str(path), root, self.version)

@@ -42,11 +42,9 @@ def _mesh_of(document: Document, model: Element) -> Element:
     return next((own for own in document.parts_of(model, b"Geometry") if value_of(own, b"PolygonVertexIndex")), None)
 
 
-def graft(source: Document, export: Document, origins: Origins) -> None:
-    _Graft(source, export, origins).run()
+class Graft:
+    """Changes the source in place."""
 
-
-class _Graft:
     def __init__(self, source: Document, export: Document, origins: Origins) -> None:
         self._source, self._export, self._origins = source, export, origins
         self._free_ids = (number for number in count(1_000_000) if number not in source.objects)
@@ -162,13 +160,12 @@ class _Graft:
     def _move(self, exported: Element) -> int:
         """Bring an object over with its parts, such as a material with its textures and their images."""
         if (old_id := exported.props[0]) not in self._moved:
-            own = _copy(exported)
+            own = self._add(_copy(exported))
             # The export leaves out what its templates say, and the source has templates of its own.
-            properties = child(own, b"Properties70")
-            stated = properties_of(own)
+            properties, stated = child(own, b"Properties70"), properties_of(own)
             template = child(_definition(self._export, own.id), b"PropertyTemplate")
             properties.elems.extend(value for name, value in properties_of(template).items() if name not in stated)
-            self._moved[old_id] = self._add(own).props[0]
+            self._moved[old_id] = own.props[0]
             for link in self._export.links_into(exported):
                 part_id = self._move(self._export.objects[link.props[1]])
                 self._new_links.append(link._replace(props=[link.props[0], part_id, own.props[0], *link.props[3:]]))

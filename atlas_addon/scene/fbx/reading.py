@@ -14,9 +14,9 @@ from ...core.errors import AtlasError
 from ...core.ndarrays import Ints, next_in_loop
 from ...core.report import listed
 from ..blender_types import is_mesh
-from ..compat import blender, has_operator
+from ..compat import blender, fbx_module, has_operator
 from ..files.takes import Pose, owners_among, play, pose_of, set_pose, stash_active, takes_of
-from .addon import module, replaced
+from ..scratch import replaced
 from .document import Element, name_of, properties_of, value_of
 
 _BINARY_MAGIC = b"Kaydara FBX Binary"
@@ -86,19 +86,18 @@ def import_fbx(path: Path) -> list[str]:
         _Import(path).run()
         return []
     if not has_operator("wm", "fbx_import"):
-        raise AtlasError(
-            f'"{path}" cannot be read: it is no binary FBX of 2011 or later. Save it so, or use Blender 4.5'
-        )
+        remedy = "Save it so, or use Blender 4.5"
+        raise AtlasError(f'"{path}" cannot be read: it is no binary FBX of 2011 or later. {remedy}')
     blender.ops.wm.fbx_import(filepath=str(path), anim_offset=0)
     return [f'"{path.name}" is a text FBX or an old one, so only what Blender holds is kept. Save it as binary FBX']
 
 
 class _Import:
-    """Each method that is named like one of the add-on's functions stands in for it."""
+    """The add-on has no options for takes. So each method that is named like one of its functions stands in for it."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._before = path, set(blender.data.objects)
-        self._addon = dict(vars(module("import_fbx")))
+        self._addon = dict(vars(fbx_module("import_fbx")))
         self._source: Source | None = None
         self._mesh_offsets: dict[ID, Matrix] = {}
         self._with_in_betweens: list[str] = []
@@ -107,7 +106,7 @@ class _Import:
     def run(self) -> None:
         with ExitStack() as stack:
             for name in ("blen_read_custom_properties", "blen_read_geom", "blen_read_shapes", "blen_read_animations"):
-                stack.enter_context(replaced(module("import_fbx"), name, getattr(self, name)))
+                stack.enter_context(replaced(fbx_module("import_fbx"), name, getattr(self, name)))
             blender.ops.import_scene.fbx(filepath=str(self._path), anim_offset=0)
         # The add-on puts a mesh's offset from its pivot on the object, where it moves the children too.
         for obj in (obj for obj in blender.data.objects if obj.parent in self._mesh_offsets):

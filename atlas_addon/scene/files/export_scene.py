@@ -19,6 +19,8 @@ _SURFACE_TYPES = ("MESH", "CURVE", "FONT", "SURFACE", "META")
 _UNWRITABLE_TYPES = ("CURVES", "POINTCLOUD", "VOLUME", "GPENCIL", "GREASEPENCIL")
 _UNWRITABLE = "Hair, points, volumes and Grease Pencil are not written. Convert them to meshes, or write a .blend"
 _FACES_DROPPED = "Blender drops faces that share all their vertices or repeat one. Give those faces their own vertices"
+_FITS_NO_RIG = "Actions that fit no rig are not written. Push each onto an NLA track of its object"
+_NOT_APPLIED = "Modifiers are not applied, since they would drop shape keys. Apply them, or write a .blend"
 _SIMULATIONS = {
     "BUILD", "CLOTH", "DYNAMIC_PAINT", "EXPLODE", "FLUID", "MESH_CACHE", "MESH_SEQUENCE_CACHE", "SOFT_BODY", "WAVE",
 }  # fmt: skip
@@ -53,25 +55,20 @@ def prepare_for(suffix: str) -> Omissions:
     carriers = _carriers_of(shown) - set(shown)
     hidden = {*context.scene.objects, *instanced} - set(drawn)
 
+    written, other_scenes = [*drawn, *carriers], [own for own in blender.data.scenes if own != context.scene]
     notes: dict[str, Iterable[Any]] = {
         "Hidden objects are not written. Show them, or write a .blend": filter(_is_worth_naming, hidden),
-        "Only the active scene is written, and not these": (
-            scene for scene in blender.data.scenes if scene != context.scene and scene.objects
-        ),
+        "Only the active scene is written, and not these": (scene for scene in other_scenes if scene.objects),
         "MToon outlines are not written, since the engine's toon shader draws them": _remove_outlines(drawn),
-        "Actions that fit no rig are not written. Push each onto an NLA track of its object": stash_spare_actions(
-            blender.data.actions, [*drawn, *carriers]
-        ),
+        _FITS_NO_RIG: stash_spare_actions(blender.data.actions, written),
     }
-    gather_takes([*drawn, *carriers])
-    take_default_poses([*drawn, *carriers])
+    gather_takes(written)
+    take_default_poses(written)
     notes |= _beyond_obj(drawn) if suffix == ".obj" else {}
     losses = _beyond_format(drawn, suffix)
     for obj in [*shown, *carriers]:
         _show(obj)
-    losses["Modifiers are not applied, since they would drop shape keys. Apply them, or write a .blend"] = make_real(
-        drawn
-    )
+    losses[_NOT_APPLIED] = make_real(drawn)
     # Points that only placed instances have no users any more.
     losses[_UNWRITABLE] += [obj for obj in drawn if obj.type in _UNWRITABLE_TYPES and obj.users]
     _take_out(hidden - carriers)
@@ -136,29 +133,27 @@ def _remove_outlines(objects: list[Object]) -> list[Object]:
 
 
 def _beyond_obj(objects: list[Object]) -> dict[str, Iterable[object]]:
+    def has_more(obj: Object) -> bool:
+        has_data = getattr(obj.data, "shape_keys", None) or users_own(custom_properties(obj))
+        return bool(has_data) or obj.type in ("ARMATURE", "LIGHT", "CAMERA")
+
     remedy = "Write .glb or .fbx to keep them"
     return {
-        f"OBJ holds no rigs, shape keys, lights, cameras or custom properties. {remedy}": [
-            obj
-            for obj in objects
-            if obj.type in ("ARMATURE", "LIGHT", "CAMERA")
-            or getattr(obj.data, "shape_keys", None)
-            or users_own(custom_properties(obj))
-        ],
+        f"OBJ holds no rigs, shape keys, lights, cameras or custom properties. {remedy}": filter(has_more, objects),
         f"OBJ holds no animation clips. {remedy}": takes_of(owners_among(objects)),
     }
 
 
 def _beyond_format(objects: list[Any], suffix: str) -> dict[str, list[Any]]:
+    lights = [obj for obj in objects if obj.type == "LIGHT"]
+    hairy = [obj for obj in objects if any(own.settings.render_type == "PATH" for own in obj.particle_systems)]
     losses = {
-        _UNWRITABLE: [
-            obj for obj in objects if any(own.settings.render_type == "PATH" for own in obj.particle_systems)
-        ],
+        _UNWRITABLE: hairy,
         "Simulations and caches are written as they are on the current frame. Bake them to shape keys": [
             obj for obj in objects if any(own.type in _SIMULATIONS and own.show_viewport for own in obj.modifiers)
         ],
         "The animation of a light's color or power is not written. Write a .blend": [
-            obj for obj in objects if obj.type == "LIGHT" and any(animated_paths(obj.data))
+            obj for obj in lights if any(animated_paths(obj.data))
         ],
     }
     if suffix in (".glb", ".gltf"):
@@ -166,7 +161,5 @@ def _beyond_format(objects: list[Any], suffix: str) -> dict[str, list[Any]]:
         losses["Motion that comes only from constraints or drivers is not written. Bake it to an action"] = [
             obj for obj in objects if is_animated and follows_others(obj) and not takes_of([obj])
         ]
-        losses["glTF has no area lights. Use spot lights"] = [
-            obj for obj in objects if obj.type == "LIGHT" and obj.data.type == "AREA"
-        ]
+        losses["glTF has no area lights. Use spot lights"] = [obj for obj in lights if obj.data.type == "AREA"]
     return losses

@@ -59,9 +59,8 @@ def _node_trees(objects: list[Object]) -> list[ShaderNodeTree | None]:
 
 def _has_normal_maps(objects: list[Object]) -> bool:
     """Without tangents in the file, each engine makes up its own, and the bumps differ from Blender's."""
-    return any(
-        node.type == "NORMAL_MAP" and node.inputs["Color"].is_linked for node in nodes_within(_node_trees(objects))
-    )
+    nodes = nodes_within(_node_trees(objects))
+    return any(node.type == "NORMAL_MAP" and node.inputs["Color"].is_linked for node in nodes)
 
 
 def _export_gltf(path: Path, final: Path, is_part: bool, objects: list[Object]) -> None:
@@ -113,9 +112,8 @@ def _write_blend(path: Path, final: Path, objects: list[Object] | None) -> None:
         staged = Path(image.filepath_from_user())
         if image.filepath and staged.is_relative_to(path.parent):
             inside = staged.relative_to(path.parent)
-            image.filepath_raw = (
-                blender.path.relpath(str(final.parent / inside)) if blender.data.filepath else f"//{inside.as_posix()}"
-            )
+            is_saved, absolute = blender.data.filepath, str(final.parent / inside)
+            image.filepath_raw = blender.path.relpath(absolute) if is_saved else f"//{inside.as_posix()}"
     hidden = final.with_name(f"{path.parent.parent.name}.blend")
     # Blender writes to NAME@ and deletes that if it fails. A second name keeps the short file, to learn the cause from.
     unfinished, witness = hidden.with_suffix(".blend@"), path.parent.parent / "unfinished.blend"

@@ -6,14 +6,14 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import ID, Depsgraph, Light, Mesh, Modifier, Object, ShapeKey
+from bpy.types import ID, Depsgraph, Light, Mesh, Modifier, Object
 from mathutils import Matrix
 
 from ...core.errors import AtlasError
 from ...core.ndarrays import Floats
 from ..blender_types import MeshObject, is_mesh
 from ..compat import blender, custom_properties
-from ..mesh.mesh_arrays import fetch, read_attribute, write_attribute
+from ..mesh.mesh_arrays import read_attribute, shape_points, write_attribute
 from ..read.modifiers import limits_of
 from ..scratch import Scratch, inside
 from .takes import Owner, stash, takes_of
@@ -34,13 +34,8 @@ def make_real(objects: list[Object]) -> list[str]:
     real_instancers = _realize_instances(instancers, objects) if instancers else set()
     _convert_curves([obj for obj in objects if obj.type in _CURVE_TYPES and obj not in real_instancers])
     # Other modifiers are left to the exporter, since the merge has less to do on the simpler mesh.
-    pending = [
-        obj
-        for obj in objects
-        if is_mesh(obj)
-        and _applied_modifiers(obj)
-        and (obj.data.shape_keys or obj in real_instancers or limits_of([obj]).problem)
-    ]
+    modified = [obj for obj in objects if is_mesh(obj) and _applied_modifiers(obj)]
+    pending = [obj for obj in modified if obj.data.shape_keys or obj in real_instancers or limits_of([obj]).problem]
     unapplied = _apply_modifiers(pending) if pending else []
     for obj in (obj for obj in real_instancers if obj.instance_type in ("VERTS", "FACES")):
         _stop_instancing(obj, objects)
@@ -79,11 +74,8 @@ def _realize_instances(instancers: list[Object], objects: list[Object]) -> set[O
     with _evaluating([*{*instancers, *repeated}]) as depsgraph:
         for instance in depsgraph.object_instances:
             shown = instance.object
-            if not instance.is_instance or not (
-                shown.type == "LIGHT" or (shown.type == "MESH" and shown.data.polygons)
-            ):
-                continue
-            if (parent := instance.parent.original) not in parents:
+            is_drawn = shown.type == "LIGHT" or (shown.type == "MESH" and shown.data.polygons)
+            if not (instance.is_instance and is_drawn) or (parent := instance.parent.original) not in parents:
                 continue
             if len(found) == MAX_INSTANCES:
                 raise AtlasError(
@@ -91,9 +83,8 @@ def _realize_instances(instancers: list[Object], objects: list[Object]) -> set[O
                     "Lower their number, or write a .blend"
                 )
             data = _shared_mesh(shown, meshes) if shown.type == "MESH" else shown.original.data
-            found.append(
-                (parent, shown.name, data, instance.parent.matrix_world.inverted_safe() @ instance.matrix_world)
-            )
+            matrix = instance.parent.matrix_world.inverted_safe() @ instance.matrix_world
+            found.append((parent, shown.name, data, matrix))
     homes = {parent: (parent.users_collection, parent.select_get()) for parent in {parent for parent, *_ in found}}
     taken = set(blender.data.objects.keys())
     for number, (parent, name, data, matrix) in enumerate(found, 1):
@@ -154,11 +145,8 @@ def _convert_curves(curves: list[Any]) -> None:
     users = blender.data.user_map(subset=curves)
     free = [obj for obj in curves if not any(_depends_on(user, obj) for user in users[obj])]
     with _evaluating(free) as depsgraph:
-        drawn = {
-            instance.parent.original if instance.is_instance else instance.object.original
-            for instance in depsgraph.object_instances
-            if instance.object.type == "MESH" and instance.object.data.polygons
-        }
+        shown = (own for own in depsgraph.object_instances if own.object.type == "MESH" and own.object.data.polygons)
+        drawn = {(own.parent if own.is_instance else own.object).original for own in shown}
     if not drawn:
         return
     for obj in drawn:
@@ -192,11 +180,8 @@ def _apply_modifiers(objects: list[MeshObject]) -> list[str]:
         stand_ins = {obj: _stand_in(obj, scratch) for obj in objects}
         with _evaluating(list(stand_ins.values())) as depsgraph:
             results = {obj: _modified(stand_in, depsgraph) for obj, stand_in in stand_ins.items()}
-            offsets = {
-                obj: _modified_offsets(obj, stand_ins[obj], results[obj], depsgraph)
-                for obj in objects
-                if obj.data.shape_keys
-            }
+            keyed = (obj for obj in objects if obj.data.shape_keys)
+            offsets = {obj: _modified_offsets(obj, stand_ins[obj], results[obj], depsgraph) for obj in keyed}
     unapplied = [obj for obj, own in offsets.items() if own is None]
     for obj, mesh in results.items():
         is_emitter_only = obj.particle_systems and not obj.show_instancer_for_render
@@ -222,7 +207,7 @@ def _stand_in(obj: MeshObject, scratch: Scratch) -> MeshObject:
     if obj.data.shape_keys:
         copy.data = scratch.keep(obj.data.copy())
         copy.shape_key_clear()
-        write_attribute(copy.data, "position", _points(obj.data.shape_keys.reference_key))
+        write_attribute(copy.data, "position", shape_points(obj.data.shape_keys.reference_key))
     return copy
 
 
@@ -231,33 +216,27 @@ def _modified(obj: Object, depsgraph: Depsgraph) -> Mesh:
     return bpy.data.meshes.new_from_object(evaluated, preserve_all_data_layers=True, depsgraph=depsgraph)
 
 
-def _points(key: ShapeKey) -> Floats:
-    return fetch(key.data, "co", np.float32, 3)  # type: ignore[no-any-return]
-
-
 def _modified_offsets(obj: Any, stand_in: MeshObject, result: Mesh, depsgraph: Depsgraph) -> list[Floats] | None:
     """How far each shape key moves the modified vertices. None if one leads to other vertices altogether."""
     keys, base = obj.data.shape_keys, read_attribute(result, "position")
-    rest = _points(keys.reference_key)
+    rest, verts = shape_points(keys.reference_key), read_attribute(result, ".corner_vert")
     # These pick vertices by shape, so an equal number does not mean that they are the same ones.
     may_reorder = any(modifier.type in ("DECIMATE", "REMESH", "BOOLEAN") for modifier in _applied_modifiers(obj))
     found = []
     for key in keys.key_blocks:
+        offset = shape_points(key) - shape_points(key.relative_key)
         for strength in _KEY_STRENGTHS:
-            write_attribute(stand_in.data, "position", rest + strength * (_points(key) - _points(key.relative_key)))
+            write_attribute(stand_in.data, "position", rest + strength * offset)
             stand_in.data.update()
             depsgraph.update()
             shaped = stand_in.evaluated_get(depsgraph).data
-            if len(shaped.vertices) == len(result.vertices) > 0 and not (may_reorder and _differ(shaped, result)):
+            is_reordered = may_reorder and not np.array_equal(read_attribute(shaped, ".corner_vert"), verts)
+            if len(shaped.vertices) == len(result.vertices) > 0 and not is_reordered:
                 found.append((read_attribute(shaped, "position") - base) / strength)
                 break
         else:
             return None
     return found
-
-
-def _differ(first: Mesh, second: Mesh) -> bool:
-    return not np.array_equal(read_attribute(first, ".corner_vert"), read_attribute(second, ".corner_vert"))
 
 
 def _copy_shape_keys(old: Any, obj: Any, offsets: list[Floats]) -> None:

@@ -1,6 +1,7 @@
 """Animation clips. A take is the NLA tracks of one name, over all objects and shape keys, as glTF's exporter has it."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from copy import copy
 from typing import Any, NamedTuple
 
@@ -8,7 +9,8 @@ import numpy as np
 from bpy.types import Action, Camera, FCurve, Key, NlaStrip, Object, Scene
 from mathutils import Matrix
 
-from ..compat import blender, curves_by_slot, set_action, slot_of
+from ...core.grouping import grouped
+from ..compat import blender, curves_by_slot, slot_of
 from ..mesh.mesh_arrays import fetch
 
 Owner = Object | Key | Camera  # What the formats can animate.
@@ -33,20 +35,16 @@ class Clip(NamedTuple):
 
 
 def owners_among(objects: Iterable[Object]) -> list[Owner]:
-    found: Iterable[Any] = (
-        (obj, getattr(obj.data, "shape_keys", None), obj.data if obj.type == "CAMERA" else None) for obj in objects
-    )
-    return [owner for owner in dict.fromkeys(owner for own in found for owner in own) if owner]
+    found: list[Any] = []
+    for obj in objects:
+        found += obj, getattr(obj.data, "shape_keys", None), obj.data if obj.type == "CAMERA" else None
+    return list(filter(None, dict.fromkeys(found)))
 
 
 def takes_of(owners: Iterable[Owner]) -> dict[str, list[Clip]]:
     """Once `gather_takes` has run."""
-    takes: dict[str, list[Clip]] = {}
-    for owner in owners:
-        for track in owner.animation_data.nla_tracks if owner.animation_data else ():
-            for strip in track.strips:
-                takes.setdefault(track.name, []).append(Clip(track, strip.action, slot_of(strip)))
-    return takes
+    tracks = (track for owner in owners if owner.animation_data for track in owner.animation_data.nla_tracks)
+    return grouped((own.name, Clip(own, strip.action, slot_of(strip))) for own in tracks for strip in own.strips)
 
 
 def follows_others(owner: Owner) -> bool:
@@ -76,7 +74,9 @@ def stash_active(owners: Iterable[Owner], name: str) -> None:
 
 def play(clips: Iterable[Clip]) -> None:
     for clip in clips:
-        set_action(clip.owner.animation_data, clip.action, clip.slot)
+        clip.owner.animation_data.action = clip.action
+        if clip.slot:
+            clip.owner.animation_data.action_slot = clip.slot
 
 
 def _posed_parts(owner: Owner) -> list[tuple[object, str]]:
@@ -139,11 +139,9 @@ def _fits(curves: Iterable[FCurve], owner: Owner) -> bool:
     paths = {curve.data_path for curve in curves if curve.data_path.startswith(("pose.bones[", "key_blocks["))}
     found = 0
     for path in paths:
-        try:
+        with suppress(ValueError):
             owner.path_resolve(path, False)
             found += 1
-        except ValueError:
-            continue
     return found > len(paths) / 2
 
 

@@ -1,6 +1,6 @@
 """Ways back for a mesh, in case a job fails after changing it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from bpy.types import Mesh
 
 from ...core.ndarrays import Floats, Ints
 from ..blender_types import MeshObject
+from ..compat import blender
 from ..restore.record import ATTRIBUTE_PREFIX, forget
 from ..scratch import Scratch
 from .cuts import is_cut
@@ -24,7 +25,7 @@ class Journal(NamedTuple):
     layers: Collection[str]  # Every UV map.
     render_layer: str | None
     uvs: dict[str, Floats]  # Of those that may change.
-    hidden: dict[str, tuple[object, str, str]]  # Our own attributes: values, type and domain.
+    hidden: Mapping[str, tuple[object, str, str]]  # Our own attributes: values, type and domain.
 
     def put_back(self, mesh: Mesh, objects: Sequence[MeshObject]) -> None:
         for name in set(mesh.uv_layers.keys()).difference(self.layers):
@@ -47,21 +48,25 @@ def back_up(
     slots: list[Sequence[Slot]] = [read_slots(obj) for obj in objects]
     face_slots, layers = read_attribute(mesh, "material_index"), mesh.uv_layers.keys()
     if will_be_cut or is_cut(mesh):
-        undo.callback(_copy_back, scratch.keep(mesh.copy()), mesh, objects, slots, face_slots)
+        for obj, own in reversed(list(zip(objects, slots))):
+            undo.callback(write_slots, mesh, [obj], own, face_slots)
+        undo.callback(_copy_back, scratch.keep(mesh.copy()), mesh)
         return
-    hidden: dict[str, tuple[object, str, str]] = {
-        name: (read_attribute(mesh, name), attribute.data_type, attribute.domain)
-        for name, attribute in mesh.attributes.items()
-        if name.startswith(ATTRIBUTE_PREFIX)
-    }
+    ours = (own for own in mesh.attributes if own.name.startswith(ATTRIBUTE_PREFIX))
+    hidden = {own.name: (read_attribute(mesh, own.name), own.data_type, own.domain) for own in ours}
     uvs = {name: read_attribute(mesh, name) for name in layers}
     undo.callback(Journal(slots, face_slots, layers, render_layer_name(mesh), uvs, hidden).put_back, mesh, objects)
 
 
-def _copy_back(
-    copy: Mesh, mesh: Mesh, objects: Sequence[MeshObject], slots: list[Sequence[Slot]], faces: Ints | None
-) -> None:
+def _copy_back(copy: Mesh, mesh: Mesh) -> None:
     with as_bmesh(mesh, copy):
         pass
-    for obj, own in zip(objects, slots):
-        write_slots(mesh, [obj], own, faces)
+
+
+def give_copy(objects: Sequence[MeshObject], undo: ExitStack) -> Mesh:
+    """Let these objects, which share a mesh, use a copy of it."""
+    undo.callback(blender.data.meshes.remove, copy := objects[0].data.copy())
+    for obj in objects:
+        undo.callback(setattr, obj, "data", obj.data)
+        obj.data = copy
+    return copy

@@ -1,16 +1,16 @@
 """Replace a mesh's faces in place, carrying every attribute, shape key and weight along."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import bmesh
 import numpy as np
-from bpy.types import Mesh, ShapeKey
+from bpy.types import Mesh
 
 from ...core.geometry.cutting import Cut
 from ...core.ndarrays import Floats, Ints, blend, next_in_loop, pair_keys, unit_vectors
-from .mesh_arrays import can_be_read, corner_normals, fetch, read_attribute, write_attribute
+from .mesh_arrays import can_be_read, corner_normals, read_attribute, shape_keys, shape_points, write_attribute
 
 _STRUCTURE = (".corner_vert", ".corner_edge", ".edge_verts", "custom_normal")
 
@@ -39,9 +39,8 @@ def rewrite_faces(mesh: Mesh, cut: Cut) -> Floats:
     normals = _mixed(corner_normals(mesh), cut.corner_sources, cut.corner_weights)
     old_verts, old_edges = read_attribute(mesh, ".corner_vert"), read_attribute(mesh, ".corner_edge")
     edge_verts = read_attribute(mesh, ".edge_verts")
-    attributes = [
-        (a.name, a.data_type, a.domain) for a in mesh.attributes if can_be_read(a) and a.name not in _STRUCTURE
-    ]
+    carried = (own for own in mesh.attributes if can_be_read(own) and own.name not in _STRUCTURE)
+    attributes = [(own.name, own.data_type, own.domain) for own in carried]
     old_values = {name: read_attribute(mesh, name) for name, _, _ in attributes}
 
     new_corners = np.flatnonzero(cut.corner_verts >= len(mesh.vertices))
@@ -99,8 +98,7 @@ def _edges(cut: Cut, edge_verts: Ints, old_corner_edges: Ints) -> tuple[Ints, In
 
 def _keep_only_vertices(mesh: Mesh, sources: Ints, weights: Floats) -> None:
     """Also adds the new ones. Edges and faces start from none, as Blender 5.2 can crash on adding to existing ones."""
-    blocks: Iterable[ShapeKey] = mesh.shape_keys.key_blocks if mesh.shape_keys else []
-    shapes = [fetch(block.data, "co", np.float32, 3) for block in blocks]
+    shapes = [shape_points(block) for block in shape_keys(mesh)]
     # Only BMesh can grow shape keys, and vertex weights have no bulk access.
     with as_bmesh(mesh) as editable:
         bmesh.ops.delete(editable, geom=editable.edges[:], context="EDGES_FACES")
@@ -114,5 +112,5 @@ def _keep_only_vertices(mesh: Mesh, sources: Ints, weights: Floats) -> None:
                     total[group] = total.get(group, 0.0) + weight * share
             for group, weight in total.items():
                 vertex[groups][group] = weight
-    for block, shape in zip(blocks, shapes):
+    for block, shape in zip(shape_keys(mesh), shapes):
         block.data.foreach_set("co", np.vstack([shape, _mixed(shape, sources, weights)]).ravel())

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from bpy.types import Attribute, Mesh, MeshUVLoopLayer
+from bpy.types import Attribute, Mesh, MeshUVLoopLayer, ShapeKey
 from numpy.typing import DTypeLike
 
 from ...core.images.pictures import RENDER_LAYER
@@ -64,11 +64,6 @@ def can_be_read(attribute: Attribute) -> bool:
     return attribute.data_type in (*_LAYOUTS, "STRING")
 
 
-def remove_attribute(mesh: Mesh, name: str) -> None:
-    if (attribute := mesh.attributes.get(name)) is not None:
-        mesh.attributes.remove(attribute)
-
-
 def face_starts(mesh: Mesh) -> Ints:
     starts = np.empty(len(mesh.polygons) + 1, np.int32)
     mesh.polygons.foreach_get("loop_start", starts[:-1])
@@ -86,6 +81,14 @@ def corner_normals(mesh: Mesh) -> Floats:
     return fetch(mesh.corner_normals, "vector", np.float32, 3)  # type: ignore[no-any-return]
 
 
+def shape_points(key: ShapeKey) -> Floats:
+    return fetch(key.data, "co", np.float32, 3)  # type: ignore[no-any-return]
+
+
+def shape_keys(mesh: Mesh) -> list[ShapeKey]:
+    return list(mesh.shape_keys.key_blocks) if mesh.shape_keys else []
+
+
 def render_layer_name(mesh: Mesh) -> str | None:
     return _render_layer_among(mesh.uv_layers[:])
 
@@ -95,28 +98,22 @@ def _render_layer_among(layers: list[MeshUVLoopLayer]) -> str | None:
 
 
 class MeshGeometry:
-    """A mesh's arrays as planning asks for them. It is read as if it had `uvs`, and no `absent_layers`."""
+    """A mesh's arrays as planning asks for them. It is read as if it had `uvs`, and no UV maps that are `absent`."""
 
     def __init__(
-        self,
-        mesh: Mesh,
-        objects: list[MeshObject],
-        uvs: dict[str, Floats] | None = None,
-        absent_layers: Collection[str] = (),
+        self, mesh: Mesh, objects: list[MeshObject], uvs: dict[str, Floats] | None = None, absent: Collection[str] = ()
     ) -> None:
-        layers = {name: layer for name, layer in mesh.uv_layers.items() if name not in absent_layers}
+        layers = {name: layer for name, layer in mesh.uv_layers.items() if name not in absent}
         self.mesh, self._objects = mesh, objects
-        self._uvs = {name: own for name, own in (uvs or {}).items() if name not in absent_layers}
+        self._uvs = {name: own for name, own in (uvs or {}).items() if name not in absent}
         self.layers = frozenset((*layers, *self._uvs))
         self.render_layer = _render_layer_among([*layers.values()]) or next(iter(self._uvs), None)
 
     def uvs(self, layer: str) -> Floats:
         name = (self.render_layer or "") if layer == RENDER_LAYER else layer
         if name not in self._uvs:
-            is_there = name in self.layers
-            self._uvs[name] = (
-                read_attribute(self.mesh, name) if is_there else np.zeros((len(self.mesh.loops), 2), np.float32)
-            )
+            uvs = read_attribute(self.mesh, name) if name in self.layers else None
+            self._uvs[name] = np.zeros((len(self.mesh.loops), 2), np.float32) if uvs is None else uvs
         return self._uvs[name]
 
     @cached_property

@@ -7,7 +7,7 @@ from bpy.types import Material, Mesh
 
 from ...core.ndarrays import Ints
 from ..blender_types import MeshObject
-from .mesh_arrays import remove_attribute, write_attribute
+from .mesh_arrays import write_attribute
 
 
 class Slot(NamedTuple):
@@ -41,7 +41,7 @@ def write_slots(mesh: Mesh, objects: Sequence[MeshObject], slots: Sequence[Slot]
             if slot.is_object_linked or own.link == "OBJECT":
                 own.link, own.material = "OBJECT", slot.on_object
                 own.link = "OBJECT" if slot.is_object_linked else "DATA"
-    if face_slots is None or len(slots) < 2:
-        remove_attribute(mesh, "material_index")
-    else:
+    if face_slots is not None and len(slots) > 1:
         write_attribute(mesh, "material_index", face_slots, "INT", "FACE")
+    elif (indices := mesh.attributes.get("material_index")) is not None:
+        mesh.attributes.remove(indices)

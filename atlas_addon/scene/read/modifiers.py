@@ -38,14 +38,8 @@ _MUST_BE: dict[str, dict[str, Any]] = {
     "SOLIDIFY": {"material_offset": 0, "material_offset_rim": 0},
     "WIREFRAME": {"material_offset": 0},
 }
-_SHADING_NODES = {
-    "GeometryNodeSetShadeSmooth",
-    "GeometryNodeSetMeshNormal",
-    "NodeGroupInput",
-    "NodeGroupOutput",
-    "NodeReroute",
-    "GeometryNodeSwitch",
-}
+_PASSING_NODES = {"NodeGroupInput", "NodeGroupOutput", "NodeReroute", "GeometryNodeSwitch"}
+_SHADING_NODES = _PASSING_NODES | {"GeometryNodeSetShadeSmooth", "GeometryNodeSetMeshNormal"}
 _MOVING_NODES = {"GeometryNodeSetPosition", "GeometryNodeTransform"}
 _PRYING_NODES = {"GeometryNodeInputMaterialIndex", "GeometryNodeMaterialSelection", "GeometryNodeInputNamedAttribute"}
 
@@ -95,9 +89,8 @@ def _reshaping(modifier: Any, mesh: Mesh) -> Reshaping | None:
         return None
     if kind == "PARTICLE_SYSTEM":
         settings = modifier.particle_system.settings
-        if settings.render_type == "PATH" or any(
-            slot and slot.texture_coords == "UV" for slot in settings.texture_slots
-        ):
+        reads_uvs = any(slot and slot.texture_coords == "UV" for slot in settings.texture_slots)
+        if reads_uvs or settings.render_type == "PATH":
             return None
     if kind in _KEEP_SHAPE or kind in _DEFORM:
         return Reshaping.NONE if kind in _KEEP_SHAPE else Reshaping.DEFORMED
@@ -107,11 +100,10 @@ def _reshaping(modifier: Any, mesh: Mesh) -> Reshaping | None:
 def _reshaping_by_nodes(tree: NodeTree) -> Reshaping | None:
     reshaping = Reshaping.NONE
     for node in (node for node in nodes_within([tree]) if node.type != "GROUP"):
+        makes_geometry = any(socket.type == "GEOMETRY" for socket in node.outputs)
         if node.bl_idname in _MOVING_NODES:
             reshaping = Reshaping.DEFORMED
-        elif node.bl_idname in _PRYING_NODES or (
-            node.bl_idname not in _SHADING_NODES and any(socket.type == "GEOMETRY" for socket in node.outputs)
-        ):
+        elif node.bl_idname in _PRYING_NODES or (makes_geometry and node.bl_idname not in _SHADING_NODES):
             return None
     return reshaping
 

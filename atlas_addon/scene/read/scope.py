@@ -19,15 +19,9 @@ _NOTHING_IN = {
 
 
 def objects_in_scope(context: Any, scope: str) -> list[Object]:
-    if scope == "SELECTED":
-        found = list(context.view_layer.objects.selected)
-    else:
-        found = list(
-            context.scene.objects
-            if scope == "SCENE"
-            else context.view_layer.active_layer_collection.collection.all_objects
-        )
-    found = with_instanced(found)
+    layer = context.view_layer
+    whole = context.scene.objects if scope == "SCENE" else layer.active_layer_collection.collection.all_objects
+    found = with_instanced(list(layer.objects.selected if scope == "SELECTED" else whole))
     if not any(obj.type == "MESH" for obj in found):
         raise AtlasError(_NOTHING_IN[scope])
     return sorted(found, key=lambda obj: obj.name_full)
@@ -60,6 +54,11 @@ def first_collections() -> dict[Object, str]:
 
 def model_name(objects: list[Object]) -> str:
     return Path(blender.data.filepath).stem or (objects[0].name if len(objects) == 1 else "Atlas")
+
+
+def meters_per_unit() -> float:
+    units = blender.context.scene.unit_settings
+    return 1.0 if units.system == "NONE" else float(units.scale_length)
 
 
 def is_editable(obj: MeshObject) -> bool:

@@ -8,11 +8,12 @@ import bpy
 from bpy.types import Material, Object
 
 from ...core.errors import AtlasError, CannotMergeError
+from ...core.grouping import grouped
 from ...core.ndarrays import Ints
 from ...core.report import listed
 from ...core.snapshot import LeftOut, Mesh, SceneSnapshot
 from ..blender_types import MeshObject, NodeMaterial, is_mesh
-from ..compat import has_standard_working_space
+from ..compat import blender, has_standard_working_space
 from ..images.atlas_images import edited_among
 from ..images.library import ImageLibrary
 from ..mesh.cuts import is_cut
@@ -22,13 +23,13 @@ from ..restore.originals import Kept, Original, original_of
 from ..restore.record import Records
 from ..restore.take_back import put_back
 from ..scratch import Scratch, check_not_edited
-from .dependents import Dependents
 from .materials import MaterialReader
 from .modifiers import limits_of, uv_slide
 from .scope import first_collections, is_editable, model_name
 
 MAX_FACES = 50_000_000
 _LINKED = CannotMergeError("It is linked from a library", "Make it local, or merge in its own file")
+_VARIANTS = "gltf2_variant_mesh_data"
 
 
 @dataclass(eq=False)
@@ -59,14 +60,17 @@ def take_snapshot(
         elif obj.type in ("CURVE", "FONT", "SURFACE", "META", "CURVES") and any(s.material for s in obj.material_slots):
             snapshot.left_out.append(LeftOut("OBJECT", obj.name, "It is not a mesh", "Convert it to one"))
     collections = first_collections() if by_collection else {}
-    dependents, edits_of = Dependents(), cache(records.edits_of)
-    for (_, slots, editable), own in groups.items():
-        handle = MeshUsers(own, slots)
-        if editable and records.is_merged(own[0]):
-            read = _read_merged(handle, reader, records, edits_of, scratch)
+    dependents, edits_of = _Dependents(), cache(records.edits_of)
+    for (mesh, slots, editable), own in groups.items():
+        original = original_of(mesh, [slots], records) if editable and records.is_merged(own[0]) else None
+        problem = _later_edits(original, edits_of) if original else None if editable else _LINKED
+        if original and not problem:
+            geometry, indices = as_original(scratch.keep(mesh.copy()) if is_cut(mesh) else mesh, own, original)
+            merged = {material for slot in slots for material in slot[:2] if records.of(material)}
+            read = read_mesh(MeshUsers(own, original.variants[0], merged, was_merged=True), geometry, indices, reader)
         else:
-            read = _read_as_it_is(handle, reader, None if editable else _LINKED)
-        read.problem = read.problem or dependents.problem(read)
+            read = read_mesh(MeshUsers(own, slots), MeshGeometry(mesh, own), face_slots(mesh, len(slots)), reader)
+        read.problem = problem or read.problem or dependents.problem(read)
         read.collection = collections.get(own[0], "")
         snapshot.meshes.append(read)
     library.open_files()
@@ -102,29 +106,6 @@ def _later_edits(original: Original, edits_of: Callable[[NodeMaterial], list[str
     return None
 
 
-def _read_as_it_is(handle: MeshUsers, reader: MaterialReader, problem: CannotMergeError | None) -> Mesh:
-    mesh = handle.objects[0].data
-    read = read_mesh(handle, MeshGeometry(mesh, handle.objects), face_slots(mesh, len(handle.slots)), reader)
-    read.problem = problem or read.problem
-    return read
-
-
-def _read_merged(
-    handle: MeshUsers,
-    reader: MaterialReader,
-    records: Records,
-    edits_of: Callable[[NodeMaterial], list[str]],
-    scratch: Scratch,
-) -> Mesh:
-    objects, mesh = handle.objects, handle.objects[0].data
-    original = original_of(mesh, [handle.slots], records)
-    if problem := _later_edits(original, edits_of):
-        return _read_as_it_is(handle, reader, problem)
-    geometry, indices = as_original(scratch.keep(mesh.copy()) if is_cut(mesh) else mesh, objects, original)
-    merged = {material for slot in handle.slots for material in (slot.on_mesh, slot.on_object) if records.of(material)}
-    return read_mesh(MeshUsers(objects, original.variants[0], merged, was_merged=True), geometry, indices, reader)
-
-
 def as_original(
     mesh: bpy.types.Mesh, objects: list[MeshObject], original: Original
 ) -> tuple[MeshGeometry, Ints | None]:
@@ -158,3 +139,24 @@ def read_mesh(handle: MeshUsers, geometry: MeshGeometry, slots: Ints | None, rea
         if material := handle.slots[index].material:
             read.slots[index] = reader.read(material)
     return read
+
+
+class _Dependents:
+    """Data outside a mesh's materials that counts on its UVs or slots staying as they are."""
+
+    def __init__(self) -> None:
+        self._knows_variants = _VARIANTS in blender.types.Mesh.bl_rna.properties  # The importer registers them.
+        self._hair = grouped((own.surface, own) for own in blender.data.hair_curves if own.users and own.surface)
+
+    def problem(self, mesh: Mesh) -> CannotMergeError | None:
+        data = mesh.handle.objects[0].data
+        if getattr(data, _VARIANTS) if self._knows_variants else data.get(_VARIANTS):
+            return CannotMergeError("Its glTF material variants need its UVs and slots", "Remove the variants")
+        for hair in (hair for obj in mesh.handle.objects for hair in self._hair.get(obj, ())):
+            graphs = (material.graph for material in mesh.slots if material and material.graph)
+            if hair.surface_uv_map in {mesh.render_layer}.union(*(graph.layer_names for graph in graphs)):
+                return CannotMergeError(
+                    f'The hair "{hair.name}" is attached through its UV map "{hair.surface_uv_map}"',
+                    "Copy that UV map, and make the copy the hair's Surface UV Map",
+                )
+        return None

@@ -32,9 +32,7 @@ def facts_of(material: NodeMaterial, numbers: Mapping[ID | None, int]) -> Facts:
         for node in (node for node in material.node_tree.nodes[:] if node.type != "FRAME"):
             inputs = {socket.identifier: sources.get(socket) or _value_of(socket) for socket in node.inputs[:]}
             facts[node.name] = inputs | _settings_of(node, numbers)
-    return {
-        owner: {name: zlib.crc32(repr(value).encode()) for name, value in own.items()} for owner, own in facts.items()
-    }
+    return {owner: {name: zlib.crc32(repr(own[name]).encode()) for name in own} for owner, own in facts.items()}
 
 
 def edits_in(built: Facts, now: Facts) -> list[str]:
@@ -48,9 +46,8 @@ def edits_in(built: Facts, now: Facts) -> list[str]:
 
 def _keys_of(material: NodeMaterial) -> tuple[bool, list[tuple[str, object]]]:
     # Groups are the settings of add-ons, which Blender stores only once something has looked at them.
-    own = [
-        (name, value) for name in custom_properties(material) if isinstance(value := material[name], int | float | str)
-    ]
+    own = [(name, material[name]) for name in custom_properties(material)]
+    own = [(name, value) for name, value in own if isinstance(value, int | float | str)]
     return is_animated(material) or is_animated(material.node_tree), sorted(own)
 
 

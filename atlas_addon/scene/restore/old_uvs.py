@@ -57,7 +57,6 @@ def read_old_uvs(mesh: Mesh, number: int, name: str) -> OldUvs | None:
         return OldUvs(old, np.zeros_like(old), np.zeros(len(old), bool), np.zeros(len(old), bool))
     now = read_attribute(mesh, name)
     with np.errstate(invalid="ignore"):
-        is_moved = np.abs(_check_values(now) - checks) > _ROUNDING * np.maximum(
-            np.abs(now[:, 0]) + np.abs(now[:, 1]), 1
-        )
+        size = np.maximum(np.abs(now[:, 0]) + np.abs(now[:, 1]), 1)
+        is_moved = np.abs(_check_values(now) - checks) > _ROUNDING * size
     return OldUvs(old, now, is_moved & (checks != 0), checks == 0)

@@ -10,6 +10,7 @@ import numpy as np
 from bpy.types import Mesh
 
 from ...core.geometry.faces import per_corner
+from ...core.grouping import grouped
 from ...core.ndarrays import Bools, Floats, Ints
 from ..images.buffers import images_in
 from ..mesh.mesh_arrays import face_slots, face_starts, read_attribute
@@ -123,8 +124,7 @@ def _sources(
     found: dict[tuple[Record, int], _Source] = {}
 
     def records_in(own: Sequence[Column]) -> list[Record]:
-        materials = (material for column in own for slot in column for material in (slot.material, slot.on_mesh))
-        return [record for record in dict.fromkeys(map(records.of, materials)) if record]
+        return records.among(one for column in own for slot in column for one in (slot.material, slot.on_mesh))
 
     def source_of(column: Column, number: int) -> _Source | None:
         record = next((r for r in (*records_in([column]), *of_mesh) if r.mesh_of(number)), None)
@@ -222,8 +222,5 @@ def _uvs(
 
 def _added_layers(sources: list[_Source]) -> list[str]:
     """The UV maps that every source got only from the merge."""
-    is_added: dict[str, bool] = {}
-    for source in sources:
-        for (_, name), layer in zip(source.layers, source.mesh.layers):
-            is_added[name] = is_added.get(name, True) and layer.was_added
-    return [name for name, added in is_added.items() if added]
+    layers = grouped((name, own) for one in sources for (_, name), own in zip(one.layers, one.mesh.layers))
+    return [name for name, own in layers.items() if all(layer.was_added for layer in own)]

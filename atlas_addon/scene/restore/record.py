@@ -16,7 +16,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
@@ -121,10 +121,7 @@ class Record:
             own.layers[:] = [layer._replace(name=new_name) if layer.name == old_name else layer for layer in own.layers]
 
     def slots_of(self, mesh: MeshRecord) -> list[Slot]:
-        return [
-            Slot(self.datablock(on_mesh), self.datablock(on_object), linked)
-            for on_mesh, on_object, linked in mesh.slots
-        ]
+        return [Slot(self.datablock(s.on_mesh), self.datablock(s.on_object), s.is_object_linked) for s in mesh.slots]
 
     def attach(self, materials: Iterable[NodeMaterial], undo: ExitStack) -> None:
         """The materials have to be finished: any later change to them counts as the user's."""
@@ -150,10 +147,8 @@ class Record:
             for mesh in self.meshes
         ]
         images = [asdict(image) for image in self.images]
-        self.holder[_LAYOUT_KEY] = json.dumps(self.layout)
-        self.holder[_KEY] = json.dumps(
-            {"version": FORMAT_VERSION, "meshes": meshes, "images": images, "owner": self.owner}
-        )
+        stored = {"version": FORMAT_VERSION, "meshes": meshes, "images": images, "owner": self.owner}
+        self.holder[_LAYOUT_KEY], self.holder[_KEY] = json.dumps(self.layout), json.dumps(stored)
 
 
 def _frame_of(material: Material | None) -> Any:
@@ -190,7 +185,7 @@ class Records:
     """Reads each record once."""
 
     def __init__(self) -> None:
-        self._by_holder: dict[Text, Record] = {}
+        self._read = cache(_read)
         self._by_material: dict[Material | None, Record | None] = {}
 
     def of(self, material: Material | None) -> Record | None:
@@ -214,19 +209,16 @@ class Records:
         record, stored = self.of(material), (toon_settings_of(material) or _frame_of(material)).get(_FACTS_KEY)
         return edits_in(json.loads(stored), facts_of(material, record.indices)) if record and stored else []
 
-    def shown_by(self, obj: MeshObject) -> list[Record]:
-        materials = (*obj.data.materials, *(slot.material for slot in obj.material_slots))
+    def among(self, materials: Iterable[Material | None]) -> list[Record]:
         return [record for record in dict.fromkeys(map(self.of, materials)) if record]
+
+    def shown_by(self, obj: MeshObject) -> list[Record]:
+        return self.among((*obj.data.materials, *(slot.material for slot in obj.material_slots)))
 
     def is_merged(self, obj: Object) -> TypeGuard[MeshObject]:
         if not is_mesh(obj) or SLOT_ATTRIBUTE not in obj.data.attributes:
             return False
         return any(map(self.of, obj.data.materials)) or any(map(self.holding, slot_numbers(obj.data)))
-
-    def _read(self, holder: Text) -> Record:
-        if holder not in self._by_holder:
-            self._by_holder[holder] = _read(holder)
-        return self._by_holder[holder]
 
 
 def _read(holder: Text) -> Record:
