@@ -9,9 +9,8 @@ from bpy.types import Event
 
 from ..core.errors import AtlasError
 from ..jobs.progress import Progress, Steps, explain, run, without_garbage_collection
-from .results import Context, shown, stop_job
+from .results import Context, blender, shown, stop_job
 
-_blender: Any = bpy
 _Operator: Any = bpy.types.Operator
 _SECONDS_PER_TICK = 0.05
 # Anything else could change the scene under the job.
@@ -59,7 +58,7 @@ class JobOperator(_Operator):  # type: ignore[misc]
         context.window_manager.modal_handler_add(self)
         for window in [window for window in context.window_manager.windows if window != context.window]:
             with context.temp_override(window=window):
-                _blender.ops.atlas.wait("INVOKE_DEFAULT")
+                blender.ops.atlas.wait("INVOKE_DEFAULT")
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Context, event: Event) -> set[str]:

@@ -9,12 +9,11 @@ from ..jobs.progress import Steps
 from . import results
 from .job_operator import JobOperator
 from .properties import merge_settings, values_of, with_options
-from .results import Context, shown
+from .results import Context, blender, shown
 
-_blender: Any = bpy
 _with_scope = with_options(MergeSettings, only=("scope",))
 _MATERIALS_TIP = 'Settings for single materials, as JSON: {"Hair": {"scale": 0.5}}'
-_MATERIALS = _blender.props.StringProperty(
+_MATERIALS = blender.props.StringProperty(
     name="Materials", description=_MATERIALS_TIP, default="{}", options={"SKIP_SAVE", "HIDDEN"}
 )
 
@@ -33,7 +32,7 @@ class SceneOperator(JobOperator):
 
             was_stale = shown.is_stale
             with object_mode(context):
-                _blender.ops.ed.undo_push(message=self.bl_label)
+                blender.ops.ed.undo_push(message=self.bl_label)
             context.view_layer.update()
             shown.is_stale = was_stale  # Changing the mode has not changed the plan.
         return outcome
@@ -53,7 +52,7 @@ def _list_materials(context: Context, names: list[str]) -> None:
             rows.remove(index)
     for name in (name for name in names if name not in listed):
         row = rows.add()
-        row.name, row.material = name, _blender.data.materials[name]
+        row.name, row.material = name, blender.data.materials[name]
 
 
 def _show(context: Context, report: Any, is_plan: bool) -> None:
@@ -101,7 +100,7 @@ class ATLAS_OT_analyze(SceneOperator):
         self.tell(result.headline(), result.warnings())
 
 
-_DISCARD_UV_EDITS = _blender.props.BoolProperty(
+_DISCARD_UV_EDITS = blender.props.BoolProperty(
     name="Discard UV Edits", description="Also restore faces whose UVs were edited on the atlas", options={"SKIP_SAVE"}
 )
 
@@ -181,7 +180,7 @@ def _open_in_editor(context: Any, image: bpy.types.Image) -> None:
     windows = context.window_manager.windows
     area = next((area for window in windows for area in window.screen.areas if area.ui_type == "IMAGE_EDITOR"), None)
     if area is None:
-        _blender.ops.wm.window_new()
+        blender.ops.wm.window_new()
         area = windows[-1].screen.areas[0]
         area.ui_type = "IMAGE_EDITOR"
     area.spaces.active.image = image

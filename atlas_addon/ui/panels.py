@@ -1,17 +1,41 @@
-"""The Atlas tab of the 3D Viewport's sidebar."""
+"""The Atlas tab of the 3D Viewport's sidebar, with users' own targets as presets."""
 
 import textwrap
 from typing import Any
 
 import bpy
+from bl_operators import presets
+from bl_ui import utils
 from bpy.types import UILayout
 
-from .presets import ATLAS_PT_presets
+from ..core.options import options_of
+from ..core.settings import MergeSettings
 from .results import Context, icon_of, shown
 
 _Panel: Any = bpy.types.Panel
 _List: Any = bpy.types.UIList
 _CHARACTER_PX, _MARGIN_PX, _ICON_UNIT_PX = 6.2, 50, 20
+_PresetPanel: Any = utils.PresetPanel
+_AddPreset: Any = presets.AddPresetBase
+_PRESET_FOLDER = "atlas/merge"
+_PER_MODEL = ("scope", "name", "directory")
+
+
+class ATLAS_PT_presets(_PresetPanel, bpy.types.Panel):  # type: ignore[misc]
+    bl_label = "Atlas Presets"
+    preset_subdir = _PRESET_FOLDER
+    preset_operator = "script.execute_preset"
+    preset_add_operator = "atlas.add_preset"
+
+
+class ATLAS_OT_add_preset(_AddPreset, bpy.types.Operator):  # type: ignore[misc]
+    bl_idname = "atlas.add_preset"
+    bl_label = "Add Atlas Preset"
+    bl_description = "Add or remove a preset of the merge settings"
+    preset_menu = "ATLAS_PT_presets"
+    preset_subdir = _PRESET_FOLDER
+    preset_defines = ["atlas = bpy.context.scene.atlas"]
+    preset_values = [f"atlas.{name}" for name in options_of(MergeSettings) if name not in _PER_MODEL]
 
 
 def _usable_width(context: Context) -> float:

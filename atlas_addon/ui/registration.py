@@ -1,17 +1,15 @@
 """Add Atlas to Blender, and take it out again."""
 
 import atexit
-from typing import Any
 
 import bpy
 
-from . import array, job_operator, operators, panels, presets, properties, results, sprites
+from . import array, job_operator, operators, panels, properties, results, sprites
 
-_blender: Any = bpy
 # In the order of their definitions, so that a panel or a property group comes before those that name it.
 _CLASSES = dict.fromkeys(
     value
-    for module in (properties, job_operator, operators, presets, panels, sprites, array)
+    for module in (properties, job_operator, operators, panels, sprites, array)
     for name, value in vars(module).items()
     if name.startswith("ATLAS_")
 )
@@ -33,17 +31,17 @@ def register() -> None:
     for cls in _CLASSES:
         bpy.utils.register_class(cls)
     for name, group in _SCENE_GROUPS.items():
-        setattr(bpy.types.Scene, name, _blender.props.PointerProperty(type=group))
+        setattr(bpy.types.Scene, name, results.blender.props.PointerProperty(type=group))
     for name, handler in results.HANDLERS.items():
         getattr(bpy.app.handlers, name).append(bpy.app.handlers.persistent(handler))
-    _commands.append(_blender.utils.register_cli_command("atlas", _run_command))
+    _commands.append(results.blender.utils.register_cli_command("atlas", _run_command))
     if not bpy.app.binary_path:  # The bpy module hangs or crashes at exit while classes are registered.
         atexit.register(unregister)
 
 
 def unregister() -> None:
     atexit.unregister(unregister)
-    _blender.utils.unregister_cli_command(_commands.pop())
+    results.blender.utils.unregister_cli_command(_commands.pop())
     for name, handler in results.HANDLERS.items():
         getattr(bpy.app.handlers, name).remove(handler)
     results.forget()

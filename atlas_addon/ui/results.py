@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 else:
     Context = bpy.types.Context
 
+blender: Any = bpy  # As in the scene package, which is not loaded until a job starts.
 _PLAN_DATA = ("MESH", "MATERIAL", "IMAGE", "NODETREE", "COLLECTION", "KEY")
 
 

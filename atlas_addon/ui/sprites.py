@@ -13,10 +13,9 @@ from ..jobs.progress import Steps
 from .job_operator import JobOperator
 from .panels import SidebarPanel, SubPanel, draw_job_button
 from .properties import values_of, with_options
-from .results import Context
+from .results import Context, blender
 
-_blender: Any = bpy
-_NAMES = _blender.props.CollectionProperty(type=bpy.types.OperatorFileListElement, options={"SKIP_SAVE", "HIDDEN"})
+_NAMES = blender.props.CollectionProperty(type=bpy.types.OperatorFileListElement, options={"SKIP_SAVE", "HIDDEN"})
 _SOURCES: Choices = {
     "FOLDER": ("Folder", "The image files in a folder and the folders inside it"),
     "IMAGES": ("Images", "Images in this file, with their unsaved paint"),
@@ -40,7 +39,7 @@ def _absolute(path: str) -> str:
 
     if has_no_place(path):
         raise UsageError(f'"{path}" lies beside this file, which was never saved. Save it, or give a full path')
-    return str(_blender.path.abspath(path))
+    return str(blender.path.abspath(path))
 
 
 @with_options(SpriteForm)
