@@ -173,11 +173,8 @@ def with_straight_color(graph: Graph) -> Graph:
     links = list(upstream(graph.output.inputs.values()))
     images = [link for link in links if link.node.kind == "TexImage"]
     with_alpha = {link.node.props["image"].file for link in images if link.socket == "Alpha"}
-    darkened = {
-        link.node
-        for link in images
-        if not link.node.props.get("alpha_is_used") and link.node.props["image"].file in with_alpha
-    }
+    without_alpha = (link.node for link in images if not link.node.props.get("alpha_is_used"))
+    darkened = {node for node in without_alpha if node.props["image"].file in with_alpha}
     if not darkened:
         return graph
     copies = {node: replace(node) for node in (graph.output, *(link.node for link in links))}

@@ -12,12 +12,8 @@ from ..tolerances import UNSEEN_EXCESS
 from .model_formats import USUAL_IOR, ModelFormat, is_usual_ior
 
 # The Principled BSDF of a converted material is the first node after the output.
-SPECULAR, TRANSMISSION, IOR, SHEEN = (
-    InputKey(1, "Specular IOR Level", NUMBER),
-    InputKey(1, "Transmission Weight", FACTOR),
-    InputKey(1, "IOR", NUMBER),
-    InputKey(1, "Sheen Weight", NUMBER),
-)
+SPECULAR, IOR, SHEEN = (InputKey(1, socket, NUMBER) for socket in ("Specular IOR Level", "IOR", "Sheen Weight"))
+TRANSMISSION = InputKey(1, "Transmission Weight", FACTOR)
 SHEEN_TINT, _BASE_COLOR, _EMISSION, _SPECULAR_TINT = (
     InputKey(1, socket, COLOR) for socket in ("Sheen Tint", "Base Color", "Emission Color", "Specular Tint")
 )

@@ -41,9 +41,8 @@ class Unwrap:
         least, greatest = group_bounds(np.vstack(face_bounds(self._flat, self._starts)), island)
         self._island, self._low, self._extent = island, least[:2], greatest[2:] - least[:2]
         if self._low.shape[1] > MAX_ISLANDS:
-            raise CannotMergeError(
-                f"Baking it needs an unwrap of more than {MAX_ISLANDS:,} islands", "Give it UVs that do not overlap"
-            )
+            reason = f"Baking it needs an unwrap of more than {MAX_ISLANDS:,} islands"
+            raise CannotMergeError(reason, "Give it UVs that do not overlap")
 
     def density_for(self, side_px: int) -> float:
         """Texels per meter at which the islands about fill a square of this side."""
@@ -51,9 +50,8 @@ class Unwrap:
         border = 2 * _MARGIN_PX + 1
         a, b = float((width * height).sum()) + 1e-20, float((width + height).sum()) * border
         room = max(0.8 * side_px**2 - len(width) * border**2, 0.1 * side_px**2)
-        return min(
-            2 * room / (b + math.sqrt(b * b + 4 * a * room)), 2 * side_px / max(float(self._extent.max()), 1e-20)
-        )
+        by_area = 2 * room / (b + math.sqrt(b * b + 4 * a * room))
+        return min(by_area, 2 * side_px / max(float(self._extent.max()), 1e-20))
 
     def laid_out(self, density: float) -> tuple[Floats, tuple[int, int]]:
         """UVs within 0..1, and the size in texels of the canvas that they are on."""

@@ -204,12 +204,8 @@ def _mapping(node: Sockets) -> Terms:
     return tuple(part + offset for part, offset in zip(turned, location))
 
 
-def _convert(node: Sockets) -> Terms:
-    return converted_parts(node["Value"], type_of(node.inputs["Value"]), node.output_type)  # type: ignore[arg-type]
-
-
 NODE_TERMS: dict[str, Callable[[Sockets], Terms]] = {
-    "Convert": _convert,
+    "Convert": lambda node: converted_parts(node["Value"], type_of(node.inputs["Value"]), node.output_type),  # type: ignore[arg-type]
     "Value": lambda node: (node.props["value"],),
     "RGB": lambda node: node.props["value"][:3],
     "RGBToBW": lambda node: converted_parts(node["Color"], "RGBA", "VALUE"),

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import NamedTuple
 
 from ..errors import CannotMergeError
 from ..images.pictures import Picture, Sampler
@@ -11,11 +10,6 @@ from .graph import Graph, Link, Node
 from .split import Splitter
 from .split_material import SplitMaterial
 from .terms import samplers_of, with_samplers
-
-
-class _Outline(NamedTuple):
-    key: tuple[Hashable, ...]  # All that splitting looks at.
-    pictures: list[Picture]  # Distinct, in the order in which the key numbers them.
 
 
 class _Pattern:
@@ -38,20 +32,20 @@ class Twins:
         self._patterns: dict[tuple[Hashable, ...], _Pattern] = {}
 
     def split_of(self, graph: Graph, names: UvNames, tile: tuple[int, int] | None) -> SplitMaterial:
-        outline = _outline(graph, names)
-        if outline is None:
+        if (outline := _outline(graph, names)) is None:
             return Splitter(graph, names, tile).split()
-        if (pattern := self._patterns.get(outline.key)) is None:
+        key, pictures = outline
+        if (pattern := self._patterns.get(key)) is None:
             split = Splitter(graph, names, tile).split()
             # A bake reads the material's own nodes, and a live image stays in the shell.
             if split.unbaked or any(name == "image" for node in split.shell for name, _ in node.props):
                 return split
-            pattern = self._patterns[outline.key] = _Pattern(split, outline.pictures)
-        return pattern.with_pictures(outline.pictures)
+            pattern = self._patterns[key] = _Pattern(split, pictures)
+        return pattern.with_pictures(pictures)
 
 
-def _outline(graph: Graph, names: UvNames) -> _Outline | None:
-    """None for a graph whose images say too little about it."""
+def _outline(graph: Graph, names: UvNames) -> tuple[tuple[Hashable, ...], list[Picture]] | None:
+    """All that splitting looks at, and the pictures that it numbers. None if the images say too little."""
     if graph.avatar:
         return None
     key: list[Hashable] = [names, *graph.settings.values()]
@@ -78,4 +72,4 @@ def _outline(graph: Graph, names: UvNames) -> _Outline | None:
                 numbers[value.node] = len(nodes)
                 nodes.append(value.node)
             key.append((numbers[value.node], value.socket, value.type))
-    return _Outline(tuple(key), list(pictures))
+    return tuple(key), list(pictures)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...core.sprites.sheet import Animation, Tag
+from ...core.sprites.sheet import Animation
 
 _on_one_line = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -39,12 +39,9 @@ def number(value: float) -> float:
     return int(value) if value == int(value) else value
 
 
-def tag_data(tag: Tag) -> dict[str, object]:
-    return {key: value for key, value in tag._asdict().items() if value is not None}
-
-
 def tags_entry(animation: Animation) -> dict[str, object]:
-    return {"tags": {name: tag_data(tag) for name, tag in animation.tags.items()}} if animation.tags else {}
+    tags = {name: {k: v for k, v in tag._asdict().items() if v is not None} for name, tag in animation.tags.items()}
+    return {"tags": tags} if tags else {}
 
 
 def animation_data(animation: Animation) -> dict[str, object]:

@@ -7,7 +7,7 @@ from ...core.names import DistinctStems
 from ...core.sprites.sequences import UNNAMED_ANIMATION
 from ...core.sprites.settings import SpriteSettings
 from ...core.sprites.sheet import Animation, Frame, Sheet
-from .common import Description, number, tag_data
+from .common import Description, number, tags_entry
 
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})
 
@@ -15,11 +15,8 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})
 def describe(sheet: Sheet) -> Description:
     files = {f"{sheet.name}.tres": _sprite_frames(sheet)}
     for name, path in _paths(sheet.frames, f"{sheet.name}_frames"):
-        files[path] = _resource(
-            "AtlasTexture",
-            [_page_reference("../" * path.count("/") + sheet.page_of[name].image, 1)],
-            _atlas_texture(sheet.frames[name], 1),
-        )
+        page = _page_reference("../" * path.count("/") + sheet.page_of[name].image, 1)
+        files[path] = _resource("AtlasTexture", [page], _atlas_texture(sheet.frames[name], 1))
     return Description(files)
 
 
@@ -41,8 +38,11 @@ def _string(text: str) -> str:
     return f'"{text.translate(_ESCAPES)}"'
 
 
-def _dictionary(entries: Mapping[str, object]) -> str:
-    return "{" + ", ".join(f"{_string(key)}: {value}" for key, value in entries.items()) + "}"
+def _literal(value: object) -> str:
+    """Text is taken as written already."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_string(key)}: {_literal(own)}" for key, own in value.items()) + "}"
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _made(kind: str, *values: float) -> str:
@@ -68,9 +68,9 @@ def _atlas_texture(frame: Frame, page_id: int) -> str:
         lines.append(f"metadata/origin = {_made('Vector2', *marks.origin)}")
     if marks.boxes:
         boxes = {name: _made("Rect2", *box) for name, box in marks.boxes.items()}
-        lines.append(f"metadata/boxes = {_dictionary(boxes)}")
+        lines.append(f"metadata/boxes = {_literal(boxes)}")
     if marks.borders:
-        lines.append(f"metadata/borders = {_dictionary(marks.borders._asdict())}")
+        lines.append(f"metadata/borders = {_literal(marks.borders._asdict())}")
     return "\n".join(lines)
 
 
@@ -84,27 +84,12 @@ def _sprite_frames(sheet: Sheet) -> str:
         texture = _atlas_texture(sheet.frames[name], page_ids[sheet.page_of[name].image])
         parts.append(f'[sub_resource type="AtlasTexture" id="{frame_id}"]\n{texture}')
     entries = ",\n".join(_animation(name, animation, ids) for name, animation in animations.items())
-    tags = {name: _tags(animation) for name, animation in animations.items() if animation.tags}
-    properties = f"animations = [{entries}]" + (f"\nmetadata/tags = {_dictionary(tags)}" if tags else "")
+    tags = {name: tags_entry(animation)["tags"] for name, animation in animations.items() if animation.tags}
+    properties = f"animations = [{entries}]" + (f"\nmetadata/tags = {_literal(tags)}" if tags else "")
     return _resource("SpriteFrames", parts, properties)
 
 
 def _animation(name: str, animation: Animation, ids: Mapping[str, str]) -> str:
-    frames = (_dictionary({"duration": 1.0, "texture": f'SubResource("{ids[frame]}")'}) for frame in animation.frames)
-    return _dictionary(
-        {
-            "frames": f"[{', '.join(frames)}]",
-            "loop": str(animation.loop).lower(),
-            "name": f"&{_string(name)}",
-            "speed": float(number(animation.fps)),
-        }
-    )
-
-
-def _tags(animation: Animation) -> str:
-    return _dictionary(
-        {
-            name: _dictionary({key: str(value).lower() for key, value in tag_data(tag).items()})
-            for name, tag in animation.tags.items()
-        }
-    )
+    frames = (_literal({"duration": 1.0, "texture": f'SubResource("{ids[frame]}")'}) for frame in animation.frames)
+    played = {"frames": f"[{', '.join(frames)}]", "loop": animation.loop}
+    return _literal(played | {"name": f"&{_string(name)}", "speed": float(number(animation.fps))})

@@ -54,9 +54,8 @@ class Metadata:
             given = _marks(frames[key], f"the frame {quoted(key)}")
             for name in self._matching(folder, key, "frames"):
                 old = self.marks[name]
-                self.marks[name] = Marks(
-                    given.origin or old.origin, {**old.boxes, **given.boxes}, given.borders or old.borders
-                )
+                boxes = {**old.boxes, **given.boxes}
+                self.marks[name] = Marks(given.origin or old.origin, boxes, given.borders or old.borders)
         for key, entry in _named(data.get("animations", {}), "animations").items():
             self.animations[folder + key] = self._animation(entry, folder, key)
 
@@ -148,9 +147,8 @@ def _marks(value: object, where: str) -> Marks:
         sides = _table(entry["borders"], f"borders of {where}", Borders._fields)
         borders = Borders(*(_whole(sides.get(side, 0), f"the {side} border of {where}", 0) for side in Borders._fields))
     boxes = _named(entry.get("boxes", {}), f"boxes of {where}")
-    return Marks(
-        origin, {name: _box(box, f"the box {quoted(name)} of {where}") for name, box in boxes.items()}, borders
-    )
+    rects = {name: _box(box, f"the box {quoted(name)} of {where}") for name, box in boxes.items()}
+    return Marks(origin, rects, borders)
 
 
 def _box(value: object, where: str) -> Rect:

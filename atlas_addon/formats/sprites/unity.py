@@ -25,16 +25,13 @@ def describe(sheet: Sheet) -> Description:
             | tags_entry(found)
             for name, found in sheet.animations_from(page).items()
         ]
-        files[page.file(".unity.json")] = json_text(
-            {
-                "texture": page.image,
-                "textureSize": {"w": page.width, "h": page.height},
-                "pixelsPerUnit": number(sheet.pixels_per_unit),
-                "filterMode": "Point" if sheet.is_pixel_art else "Bilinear",
-                "sprites": sprites,
-                "animations": animations,
-            }
-        )
+        texture = {
+            "texture": page.image,
+            "textureSize": {"w": page.width, "h": page.height},
+            "pixelsPerUnit": number(sheet.pixels_per_unit),
+            "filterMode": "Point" if sheet.is_pixel_art else "Bilinear",
+        }
+        files[page.file(".unity.json")] = json_text(texture | {"sprites": sprites, "animations": animations})
         files[f"{page.image}.meta"] = _meta(sheet, page, sprites)
     return Description(files)
 

@@ -16,10 +16,8 @@ _COMBINED = (*KINDS, "animations")
 def obstacle_to_combining(documents: list[Document]) -> str:
     """Data that is about a whole model, or whose indices cannot be followed. Empty if there is none."""
     for document in documents:
-        names = [
-            *(document.json.get("extensions", {}).keys() - {_LIGHTS}),
-            *(own.source for own in mentions(document.json)),
-        ]
+        names = [own.source for own in mentions(document.json)]
+        names += document.json.get("extensions", {}).keys() - {_LIGHTS}
         names += [name for name in document.json.get("extensionsUsed", []) if name.startswith("VRMC_node")]
         if '"pointer": "/extensions/' in json.dumps(document.all("animations")):
             names.append("KHR_animation_pointer")

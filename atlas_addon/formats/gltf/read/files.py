@@ -103,9 +103,8 @@ def _slice(buffers: dict[int, Bytes], view: Json) -> Bytes:
 def _forget_meshopt(document: Document) -> None:
     for key in ("extensionsUsed", "extensionsRequired"):
         if any(name in _MESHOPT for name in document.json.get(key, [])):
-            document.notes[:] = [
-                f'"{document.path.name}" is written without its meshopt compression. Compress it again'
-            ]
+            note = f'"{document.path.name}" is written without its meshopt compression. Compress it again'
+            document.notes[:] = [note]
             if rest := [name for name in document.json.pop(key) if name not in _MESHOPT]:
                 document.json[key] = rest
 

@@ -27,13 +27,12 @@ def read_primitive(document: Document, primitive: Json) -> Primitive:
     if mode not in (TRIANGLES, STRIP, FAN) or "POSITION" not in attributes:
         return Primitive(primitive, np.zeros((0, 3), np.intp), 0)
     accessors = [index for own in (attributes, *primitive.get("targets", [])) for index in own.values()]
-    counts = {
-        len(document.decoded[i]) if i in document.decoded else document.json["accessors"][i]["count"] for i in accessors
-    }
+    stated = document.json["accessors"]
+    counts = {len(document.decoded[i]) if i in document.decoded else stated[i]["count"] for i in accessors}
     if len(counts) > 1:
         raise InvalidGltfError("the attributes of a primitive differ in length")
     for name, index in attributes.items():
-        if (kind := document.json["accessors"][index]["type"]) not in _TYPES.get(name.partition("_")[0], kind):
+        if (kind := stated[index]["type"]) not in _TYPES.get(name.partition("_")[0], kind):
             raise InvalidGltfError(f"the attribute {name} is a {kind}")
     count = int(counts.pop())
     order = read_column(document, primitive["indices"]).values[:, 0] if "indices" in primitive else np.arange(count)

@@ -17,26 +17,10 @@ from ....core.shading.node_terms import normalized
 from ....core.shading.roles import limited
 from ....core.shading.split_material import ALPHA, COLOR, NORMAL, OCCLUSION, InputKey, SplitMaterial
 from ....core.shading.terms import Terms, Texel, bounds, clamp, less, samplers_of
+from .. import slots
 from ..document import Document, InvalidGltfError, Json
 from ..mentions import mentions
-from ..slots import (
-    ANISOTROPY,
-    BASE_COLOR,
-    COAT_NORMAL,
-    CORE,
-    EMISSION,
-    EXTENSIONS,
-    GLOSSINESS,
-    MTOON,
-    PBR,
-    RGBA_FACTORS,
-    SHADING_SHIFT,
-    SLOTS,
-    STRENGTH,
-    UNLIT,
-    VRM0,
-    InputSlot,
-)
+from ..slots import CORE, EMISSION, EXTENSIONS, MTOON, PBR, SLOTS, VRM0, InputSlot
 from .textures import LINEAR, NEAREST, TRILINEAR, Textures, unknown_extension
 
 _SHELL = fixed_shell(slot.place for slot in SLOTS)
@@ -108,34 +92,34 @@ class MaterialSplitter:
 
     def _shows(self, slot: InputSlot) -> bool:
         """An input that cannot show is absent, and may take any value in a merged material."""
-        if slot.key in (BASE_COLOR, ALPHA):
+        if slot.key in (slots.BASE_COLOR, ALPHA):
             return True
         if self._is_toon:
             return slot.home in self._homes and slot.home in (MTOON, VRM0, CORE) and slot.key != OCCLUSION
-        if UNLIT in self._homes:
+        if slots.UNLIT in self._homes:
             return False
         if slot.home in self._homes:
             return True
         extension = EXTENSIONS[slot.home]
-        return extension.is_neutral and extension.switch in ("", slot.factor) and GLOSSINESS not in self._homes
+        return extension.is_neutral and extension.switch in ("", slot.factor) and slots.GLOSSINESS not in self._homes
 
     def _terms(self, slot: InputSlot) -> Terms:
         home = self._homes.get(slot.home, {})
-        is_alpha = slot.channels == "a" and slot.factor in RGBA_FACTORS
+        is_alpha = slot.channels == "a" and slot.factor in slots.RGBA_FACTORS
         if is_alpha and self._mode == "OPAQUE" and not home.get("_BlendMode"):
             return (1.0,)
         stored = np.atleast_1d(np.array(home.get(slot.factor, slot.default), float))
         factors = np.broadcast_to(stored[-1:] if is_alpha else stored[:3], len(slot.channels)).tolist()
         if slot.key == EMISSION:
-            factors = [part * self._homes.get(STRENGTH, {}).get("emissiveStrength", 1) for part in factors]
+            factors = [part * self._homes.get(slots.STRENGTH, {}).get("emissiveStrength", 1) for part in factors]
         if not all(map(math.isfinite, factors)):
             raise InvalidGltfError(f"a material's {slot.factor} is not a number")
         info = home.get(slot.texture, {})
-        texels = self._texels(slot, info) if any(factors) or slot.key == SHADING_SHIFT else slot.blank
+        texels = self._texels(slot, info) if any(factors) or slot.key == slots.SHADING_SHIFT else slot.blank
         if slot.key == OCCLUSION:
             strength = float(info.get("strength", 1))
             return limited((texels[0] * strength + (1 - strength),), slot.key.role)
-        if slot.key == SHADING_SHIFT:
+        if slot.key == slots.SHADING_SHIFT:
             return (texels[0] * float(info.get("scale", 1)) + factors[0],)
         if slot.key.role == NORMAL:
             return _steepened(texels, float(info.get("scale", 1)))
@@ -158,7 +142,7 @@ class MaterialSplitter:
         traits["use_backface_culling"] = not self._material.get("doubleSided")
         # Planning may change the alpha mode only where the base color's alpha is all that the mode acts on.
         has_vertex_alpha = self._usage.has_vertex_alpha and self._mode != "OPAQUE"
-        is_stated = self._is_toon or GLOSSINESS in self._homes or has_vertex_alpha
+        is_stated = self._is_toon or slots.GLOSSINESS in self._homes or has_vertex_alpha
         cutoff = self._material.get("alphaCutoff", 0.5) if self._mode == "MASK" else None
         traits["alpha_mode"] = (self._mode, cutoff) if is_stated else None
         if self._usage.has_vertex_alpha or self._mode == "MASK":
@@ -168,7 +152,7 @@ class MaterialSplitter:
         peak = max(1.0, *(bounds(term)[1] for term in inputs.get(EMISSION, (0.0,))))
         traits["brightness"] = max(1, math.ceil(math.log(peak, _EMISSION_RANGE)))
         # A mesh with no tangents and no other normal map cannot have one in its clearcoat.
-        traits["clearcoat_normal_map"] = bool(samplers_of(inputs.get(COAT_NORMAL, ())))
+        traits["clearcoat_normal_map"] = bool(samplers_of(inputs.get(slots.COAT_NORMAL, ())))
         return traits
 
     def _kept(self, home: str) -> Kept | None:
@@ -178,9 +162,7 @@ class MaterialSplitter:
         extension = EXTENSIONS.get(home)
         taken = {*_READ_ELSEWHERE, *(name for slot in _SLOTS_IN[home] for name in (slot.texture, slot.factor))}
         defaults = extension.defaults if extension else {}
-        rest = {
-            key: value for key, value in self._homes[home].items() if key not in taken and value != defaults.get(key)
-        }
+        rest = {key: own for key, own in self._homes[home].items() if key not in taken and own != defaults.get(key)}
         if home == CORE:
             rest["extensions"] = {name: own for name, own in self._extensions.items() if name not in EXTENSIONS}
         rest = {key: value for key, value in rest.items() if value != {}}
@@ -204,17 +186,13 @@ class MaterialSplitter:
             self.problem = CannotMergeError("Its MToon UV animation moves its textures", "Set the speeds to 0")
         if not self._usage.lacks_tangents:
             return
-        normals = (
-            sampler.matrix for key, terms in inputs.items() if key.role == NORMAL for sampler in samplers_of(terms)
-        )
+        normals = (own.matrix for key, terms in inputs.items() if key.role == NORMAL for own in samplers_of(terms))
         remedy = "Export the model with tangents"
-        if ANISOTROPY in self._homes:
+        if slots.ANISOTROPY in self._homes:
             self.problem = CannotMergeError("Its anisotropy follows the UVs, which an atlas changes", remedy)
         elif any(b or d or a < 0 or e < 0 for a, b, _, d, e, _ in normals):
-            reason = (
-                "Its normal map is turned or mirrored, and viewers differ in the tangents that they derive for that"
-            )
-            self.problem = CannotMergeError(reason, remedy)
+            fault = "Its normal map is turned or mirrored, and viewers differ in the tangents that they derive for that"
+            self.problem = CannotMergeError(fault, remedy)
 
 
 def reads_srgb(slot: InputSlot) -> bool:

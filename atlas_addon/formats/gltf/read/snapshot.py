@@ -78,11 +78,8 @@ def snapshot_meshes(document: Document, pictures: Pictures, taken_names: set[str
 
 def _by_problem(mesh: Json, primitives: list[Primitive]) -> list[tuple[CannotMergeError | None, list[Primitive]]]:
     groups: dict[str, tuple[CannotMergeError | None, list[Primitive]]] = {}
-    of_mesh = [
-        mention
-        for mention in mentions({"extensions": mesh.get("extensions", {})})
-        if mention.speaks_of("accessors", "primitives", "uvs", "textures")
-    ]
+    mentioned = mentions({"extensions": mesh.get("extensions", {})})
+    of_mesh = [own for own in mentioned if own.speaks_of("accessors", "primitives", "uvs", "textures")]
     for primitive in (own for own in primitives if len(own.triangles)):
         extensions, problem = primitive.json.get("extensions", {}), None
         if "KHR_materials_variants" in extensions:
@@ -105,9 +102,8 @@ def _held_materials(document: Document) -> Iterator[tuple[int, CannotMergeError]
     yield from ((index, animated) for _, (kind, index) in animation_pointers(document) if kind == "materials")
     yield from ((link.item[1], animated) for link in references(document, ("materials",)) if "Binds" in link.place)
     names = animated_material_names(document)
-    is_mislisted = not material_properties(document) and document.json.get("extensions", {}).get(VRM0, {}).get(
-        "materialProperties"
-    )
+    stated = document.json.get("extensions", {}).get(VRM0, {}).get("materialProperties")
+    is_mislisted = stated and not material_properties(document)
     for index, material in enumerate(document.all("materials")):
         if material.get("name", index) in names:
             yield index, animated

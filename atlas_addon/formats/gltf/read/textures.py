@@ -93,13 +93,10 @@ class Textures:
             raise unknown_extension(f"Its texture has {unknown[0]}")
         transform = extensions.get(TRANSFORM, {})
         picture = self._pictures.get(self._document, self._source(info["index"]), is_srgb)
-        return Sampler(
-            picture,
-            layer_name(int(transform.get("texCoord", info.get("texCoord", 0)))),
-            _matrix(transform),
-            (_WRAPS.get(settings.get("wrapS", 0), "REPEAT"), _WRAPS.get(settings.get("wrapT", 0), "REPEAT")),
-            "Closest" if settings.get("magFilter") == NEAREST else "Linear",
-        )
+        layer = layer_name(int(transform.get("texCoord", info.get("texCoord", 0))))
+        wraps = _WRAPS.get(settings.get("wrapS", 0), "REPEAT"), _WRAPS.get(settings.get("wrapT", 0), "REPEAT")
+        interpolation = "Closest" if settings.get("magFilter") == NEAREST else "Linear"
+        return Sampler(picture, layer, _matrix(transform), wraps, interpolation)
 
     def costs(self, indices: list[tuple[int, bool]]) -> list[ImageCost]:
         """Of these textures, each with whether it is read as sRGB."""
