@@ -137,9 +137,9 @@ def _beyond_obj(objects: list[Object]) -> dict[str, Iterable[object]]:
         has_data = getattr(obj.data, "shape_keys", None) or users_own(custom_properties(obj))
         return bool(has_data) or obj.type in ("ARMATURE", "LIGHT", "CAMERA")
 
-    remedy = "Write .glb or .fbx to keep them"
+    remedy, with_more = "Write .glb or .fbx to keep them", list(filter(has_more, objects))
     return {
-        f"OBJ holds no rigs, shape keys, lights, cameras or custom properties. {remedy}": filter(has_more, objects),
+        f"OBJ holds no rigs, shape keys, lights, cameras or custom properties. {remedy}": with_more,
         f"OBJ holds no animation clips. {remedy}": takes_of(owners_among(objects)),
     }
 
