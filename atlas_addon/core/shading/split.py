@@ -15,7 +15,11 @@ from .terms import Terms, is_constant, samplers_of
 _CULLING = ("use_backface_culling", "use_backface_culling_shadow")
 
 
-class Splitter:
+def split_graph(graph: Graph, names: UvNames, tile: tuple[int, int] | None = None) -> SplitMaterial:
+    return _Splitter(graph, names, tile).split()
+
+
+class _Splitter:
     def __init__(self, graph: Graph, names: UvNames, tile: tuple[int, int] | None) -> None:
         self._graph = graph
         self._dependence = Dependence(names)

@@ -7,7 +7,7 @@ from ..errors import CannotMergeError
 from ..images.pictures import Picture, Sampler
 from .dependence import UvNames
 from .graph import Graph, Link, Node
-from .split import Splitter
+from .split import split_graph
 from .split_material import SplitMaterial
 from .terms import samplers_of, with_samplers
 
@@ -33,10 +33,10 @@ class Twins:
 
     def split_of(self, graph: Graph, names: UvNames, tile: tuple[int, int] | None) -> SplitMaterial:
         if (outline := _outline(graph, names)) is None:
-            return Splitter(graph, names, tile).split()
+            return split_graph(graph, names, tile)
         key, pictures = outline
         if (pattern := self._patterns.get(key)) is None:
-            split = Splitter(graph, names, tile).split()
+            split = split_graph(graph, names, tile)
             # A bake reads the material's own nodes, and a live image stays in the shell.
             if split.unbaked or any(name == "image" for node in split.shell for name, _ in node.props):
                 return split
