@@ -1,27 +1,42 @@
-"""The Atlas tab of the 3D Viewport's sidebar."""
+"""The Atlas tab of the 3D Viewport's sidebar, with users' own targets as presets."""
 
 import textwrap
 from typing import Any
 
 import bpy
+from bl_operators import presets
+from bl_ui import utils
 from bpy.types import UILayout
 
 from ..core.names import own_name_of
-from .presets import ATLAS_PT_presets
+from ..core.options import options_of
+from ..core.settings import MergeSettings
 from .results import Context, icon_of, shown
 
 _Panel: Any = bpy.types.Panel
 _List: Any = bpy.types.UIList
-_STATUS = {
-    "LEFT_OUT": "Left out",
-    "EXCLUDED": "Excluded",
-    "ALONE": "Stays",
-    "PLAIN": "Plain",
-    "COPIED": "Copied",
-    "COMPUTED": "Computed",
-    "BAKED": "Baked",
-}
 _CHARACTER_PX, _MARGIN_PX, _ICON_UNIT_PX = 6.2, 50, 20
+_PresetPanel: Any = utils.PresetPanel
+_AddPreset: Any = presets.AddPresetBase
+_PRESET_FOLDER = "atlas/merge"
+_PER_MODEL = ("scope", "name", "directory")
+
+
+class ATLAS_PT_presets(_PresetPanel, bpy.types.Panel):  # type: ignore[misc]
+    bl_label = "Atlas Presets"
+    preset_subdir = _PRESET_FOLDER
+    preset_operator = "script.execute_preset"
+    preset_add_operator = "atlas.add_preset"
+
+
+class ATLAS_OT_add_preset(_AddPreset, bpy.types.Operator):  # type: ignore[misc]
+    bl_idname = "atlas.add_preset"
+    bl_label = "Add Atlas Preset"
+    bl_description = "Add or remove a preset of the merge settings"
+    preset_menu = "ATLAS_PT_presets"
+    preset_subdir = _PRESET_FOLDER
+    preset_defines = ["atlas = bpy.context.scene.atlas"]
+    preset_values = [f"atlas.{name}" for name in options_of(MergeSettings) if name not in _PER_MODEL]
 
 
 def _usable_width(context: Context) -> float:
@@ -90,7 +105,8 @@ class ATLAS_UL_materials(_List):  # type: ignore[misc]
                 status = row.row()
                 status.alignment = "RIGHT"
                 status.active = found.status == "LEFT_OUT"
-                status.label(text=_STATUS[found.method or found.status], icon="ERROR" if status.active else "NONE")
+                words = (found.method or found.status).replace("ALONE", "STAYS").replace("_", " ").capitalize()
+                status.label(text=words, icon="ERROR" if status.active else "NONE")
 
 
 class ATLAS_PT_plan(SubPanel):
@@ -117,9 +133,8 @@ class ATLAS_PT_plan(SubPanel):
             if report.pages:
                 layout.template_icon(icon_value=icon_of("layout"), scale=_usable_width(context) / _ICON_UNIT_PX)
                 sizes = [f"{page.width} \u00d7 {page.height}, {page.fill:.0%} full" for page in report.pages]
-                paragraph(
-                    layout, context, "; ".join(sizes[:4]) + (f"; {len(sizes)} pages in all" if len(sizes) > 4 else "")
-                )
+                more = [f"{len(sizes)} pages in all"] if len(sizes) > 4 else []
+                paragraph(layout, context, "; ".join(sizes[:4] + more))
             for note in report.notes:
                 paragraph(layout, context, note + ".")
 
@@ -188,6 +203,3 @@ class ATLAS_PT_output(SubPanel):
         column.prop(settings, "memory_limit")
         for name in ("single_material", "join", "strict"):
             column.prop(settings, name)
-
-
-CLASSES = (ATLAS_PT_merge, ATLAS_UL_materials, ATLAS_PT_plan, ATLAS_PT_after, ATLAS_PT_layout, ATLAS_PT_output)

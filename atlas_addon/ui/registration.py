@@ -1,15 +1,23 @@
 """Add Atlas to Blender, and take it out again."""
 
 import atexit
-from types import ModuleType
-from typing import Any
 
 import bpy
 
-from . import array, job_operator, operators, panels, presets, properties, results, sprites
+from . import array, job_operator, operators, panels, properties, results, sprites
 
-_blender: Any = bpy
-_MODULES: tuple[ModuleType, ...] = (properties, job_operator, operators, presets, panels, sprites, array)
+# In the order of their definitions, so that a panel or a property group comes before those that name it.
+_CLASSES = dict.fromkeys(
+    value
+    for module in (properties, job_operator, operators, panels, sprites, array)
+    for name, value in vars(module).items()
+    if name.startswith("ATLAS_")
+)
+_SCENE_GROUPS = {
+    "atlas": properties.ATLAS_PG_merge,
+    "atlas_sprites": sprites.ATLAS_PG_sprites,
+    "atlas_array": array.ATLAS_PG_array,
+}
 _commands: list[object] = []
 
 
@@ -20,26 +28,24 @@ def _run_command(arguments: list[str]) -> int:
 
 
 def register() -> None:
-    for module in _MODULES:
-        for cls in module.CLASSES:
-            bpy.utils.register_class(cls)
-        for name, group in getattr(module, "SCENE_GROUPS", {}).items():
-            setattr(bpy.types.Scene, name, _blender.props.PointerProperty(type=group))
+    for cls in _CLASSES:
+        bpy.utils.register_class(cls)
+    for name, group in _SCENE_GROUPS.items():
+        setattr(bpy.types.Scene, name, results.blender.props.PointerProperty(type=group))
     for name, handler in results.HANDLERS.items():
-        getattr(bpy.app.handlers, name).append(handler)
-    _commands.append(_blender.utils.register_cli_command("atlas", _run_command))
+        getattr(bpy.app.handlers, name).append(bpy.app.handlers.persistent(handler))
+    _commands.append(results.blender.utils.register_cli_command("atlas", _run_command))
     if not bpy.app.binary_path:  # The bpy module hangs or crashes at exit while classes are registered.
         atexit.register(unregister)
 
 
 def unregister() -> None:
     atexit.unregister(unregister)
-    _blender.utils.unregister_cli_command(_commands.pop())
+    results.blender.utils.unregister_cli_command(_commands.pop())
     for name, handler in results.HANDLERS.items():
         getattr(bpy.app.handlers, name).remove(handler)
     results.forget()
-    for module in reversed(_MODULES):
-        for name in getattr(module, "SCENE_GROUPS", {}):
-            delattr(bpy.types.Scene, name)
-        for cls in reversed(module.CLASSES):
-            bpy.utils.unregister_class(cls)
+    for name in _SCENE_GROUPS:
+        delattr(bpy.types.Scene, name)
+    for cls in reversed(_CLASSES):
+        bpy.utils.unregister_class(cls)
