@@ -5,9 +5,9 @@ from pathlib import Path
 import bpy
 import pytest
 import support as s
-from atlas_addon.scene.fbx.exporting import export_fbx
 
 from atlas_addon.scene.fbx.document import Document, properties_of, value_of
+from atlas_addon.scene.fbx.writing import export_fbx
 from atlas_addon.scene.files.takes import gather_takes
 
 pytestmark = pytest.mark.usefixtures("blank")
