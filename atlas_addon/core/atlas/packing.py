@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..layout.choice import Way, best_layout
+from ..layout.pages import Page
 from ..layout.placement import Placement
-from ..ndarrays import components
+from ..ndarrays import components, power_of_two_above, round_up
 from ..paint.sampling import Window
 from ..resolution.choosing import Items
-from ..resolution.fitting import Division, fits_of, page_rules
+from ..resolution.fitting import WHOLE_MAPS_PX, Division, Fit, fits_of, page_rules
 from ..resolution.reduction import is_reduced
 from ..settings import MergeSettings
 from ..shading.split_material import NORMAL
@@ -74,8 +75,11 @@ def _aspect_of(source: TextureSource) -> float:
 
 def pack(
     sources: list[TextureSource], items: Items, nested: Items, aspect: float, settings: MergeSettings
-) -> list[PackedPage]:
-    """Empty if the regions cannot fit."""
+) -> list[list[PackedPage]]:
+    """The smallest pages, and then larger ones on which maps may be stored smaller. Empty if the regions cannot fit.
+
+    Squeezing takes coarser maps off their grid, and a tight page's sides may not divide.
+    """
     kinds = {is_nested: nested if is_nested else items for is_nested in _kinds(sources, nested, settings)}
     divisions = [Division([item for source in sources for item in own[source]], kind) for kind, own in kinds.items()]
     rules = page_rules(divisions[0].items, settings, aspect)
@@ -83,8 +87,19 @@ def pack(
         return []
     bundles = {kind: _bundles(sources, own) for kind, own in kinds.items()}
     ways = [Way(fit.shapes, bundles[fit.is_nested], fit.squeeze > 0) for fit in fits]
-    number, pages = best_layout(ways, rules, settings.page_shape == "AUTO")
-    is_nested, sizes, shapes, _ = fits[number]
+    is_auto = settings.page_shape == "AUTO"
+    layouts = [best := best_layout(ways, rules, is_auto)]
+    if is_auto and ways[best.way].is_squeezed and not ways[0].is_squeezed:
+        layouts.append(best_layout([way for way in ways if not way.is_squeezed], rules, is_auto))
+    if settings.page_shape == "TIGHT" and len(best.pages) == 1:
+        size = [min(round_up(own, WHOLE_MAPS_PX), most) for own, most in zip(best.pages[0].size, rules.largest)]
+        if best.pages[0].area < math.prod(size) <= power_of_two_above(best.pages[0].area):
+            layouts.append(best._replace(pages=[Page(size[0], size[1], best.pages[0].spots)]))
+    return [_packed(sources, fits[layout.way], layout.pages) for layout in layouts]
+
+
+def _packed(sources: list[TextureSource], fit: Fit, pages: list[Page]) -> list[PackedPage]:
+    is_nested, sizes, shapes, _ = fit
     regions = [(source, *pair) for source in sources for pair in enumerate(source.division(is_nested).pieces)]
 
     def placed(index: int, x: int, y: int) -> PlacedRegion:

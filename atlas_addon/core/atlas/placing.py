@@ -138,7 +138,7 @@ def _pages(
     for aspect, own in sources_by_aspect(sources, settings).items():
         if not (found := pack(own, items, nested, aspect, settings)):
             return []
-        pages += [_page(page, maps) for page in found]
+        pages += min(([_page(page, maps) for page in option] for option in found), key=_cost)
     return pages
 
 

@@ -90,6 +90,10 @@ class Page:
     spots: dict[int, Spot]  # By index into the sizes that were packed.
 
     @property
+    def size(self) -> Size:
+        return self.width, self.height
+
+    @property
     def area(self) -> int:
         return self.width * self.height
 

@@ -19,7 +19,7 @@ from .sizes import CELL_PX, Item, Sized, sized, squeezed
 
 DEFAULT_PAGE_SIDE = 4096  # Every platform takes it.
 # An automatic page's sides: whole JPEG blocks, and whole compression blocks in a map of a quarter its size.
-_AUTO_MULTIPLE = 16
+WHOLE_MAPS_PX = 16
 # Along a nested page, roughly. Twice as many blocks take five times as long, and save 1%.
 _NESTING_BLOCKS = 384
 # The search for a scale ends when its bounds are this close. Each step costs far more with outlines.
@@ -59,7 +59,7 @@ def page_rules(items: Sequence[Item], settings: MergeSettings, aspect: float) ->
         side = min(power_of_two_above(needed), MAX_PAGE_SIDE) if longest <= MAX_PAGE_SIDE else DEFAULT_PAGE_SIDE
         limit = (max(side, DEFAULT_PAGE_SIDE),) * 2
     is_auto = settings.page_shape == "AUTO"
-    multiple = _AUTO_MULTIPLE if is_auto and min(limit) >= 4 * _AUTO_MULTIPLE else BLOCK_PX
+    multiple = WHOLE_MAPS_PX if is_auto and min(limit) >= 4 * WHOLE_MAPS_PX else BLOCK_PX
     shape = "TIGHT" if is_auto else settings.page_shape
     return PageRules(*limit, shape, settings.packer, max(multiple, 1 << settings.mip_level), aspect=aspect)
 

@@ -151,3 +151,14 @@ def test_stored_choices_keep_their_numbers():
     properties = bpy.context.scene.atlas.bl_rna.properties
     assert numbers("page_shape") == ["POWER_OF_TWO", "SQUARE", "TIGHT", MergeSettings.page_shape]
     assert numbers("packer") == ["AUTO", "SHELF", "MAXRECTS", "NEST"]
+
+
+@pytest.mark.parametrize(("side", "shape", "size"), [(512, "AUTO", 1056), (104, "TIGHT", 112)])
+def test_a_page_is_a_little_larger_where_that_lets_a_map_be_stored_at_half_size(side, shape, size):
+    for seed in range(4 if side == 512 else 3):
+        shader = s.Shader()
+        glow = {"Emission_Color": shader.texture(s.noise(side // 2, seed=seed)), "Emission_Strength": 1.0}
+        obj = s.quad(shader.set(Base_Color=shader.texture(s.noise(side, seed=seed)), **glow))
+    s.merge(page_shape=shape, padding=4 if side == 512 else 2, detail="EXACT", atlas_per="COLLECTION")
+    maps = s.maps_of(s.material_of(obj))
+    assert (min(maps["basecolor"].size), min(maps["emission"].size)) == (size, size // 2)
