@@ -7,7 +7,7 @@ import pytest
 import support as s
 
 from atlas_addon.scene.fbx.document import Document, properties_of, value_of
-from atlas_addon.scene.fbx.writing import export_fbx
+from atlas_addon.scene.fbx.writing import _export_fbx
 from atlas_addon.scene.files.takes import gather_takes
 
 pytestmark = pytest.mark.usefixtures("blank")
@@ -20,7 +20,7 @@ def exported(heights):
         obj.location.z = height
         obj.keyframe_insert("location", index=2, frame=frame)
     gather_takes([obj])
-    export_fbx(path := Path("a.fbx").resolve(), None, is_part=False, has_tangents=False, has_takes=True)
+    _export_fbx(path := Path("a.fbx").resolve(), None, is_part=False, has_tangents=False, has_takes=True)
     return Document(path)
 
 
