@@ -10,6 +10,9 @@ import numpy as np
 from ..ndarrays import Bools, Floats, Pixels
 from .sampling import Window
 
+# Less is left over from rounding, where the edge of a coarse texel just meets the footprint.
+_LEAST_WEIGHT = np.float32(1e-7)
+
 
 @dataclass(frozen=True, eq=False)
 class Footprint:
@@ -43,10 +46,10 @@ def averages(sums: Floats, weights: Floats, reach: Sequence[float] = (1,)) -> Fl
 
     `reach` is how much a texel counts at each distance from 1 on.
     """
-    is_empty = weights == 0
+    is_empty = weights < _LEAST_WEIGHT
     if is_empty.any():
         sums, weights = (np.where(is_empty, _blurred(own, reach), own) for own in (sums, weights))
-    result: Floats = sums / np.maximum(weights, np.float32(1e-20))
+    result: Floats = sums * ((weights >= _LEAST_WEIGHT) / np.maximum(weights, _LEAST_WEIGHT))
     return result
 
 
