@@ -71,7 +71,9 @@ def _write_lossy(job: ImageJob, canvas: Pixels) -> WrittenImage | None:
         if sample is whole or (data := _unless_it_shows(whole, quality)):
             return _saved(job, data, quality.format, is_faithful=True)
     if storage.is_required and qualities[-1].format == JPEG:
-        return _saved(job, encode(canvas, qualities[-1]).data, JPEG, is_faithful=False)
+        data = encode(canvas, qualities[-1]).data
+        if len(data) < _png_size(canvas):
+            return _saved(job, data, JPEG, is_faithful=False)
     return None
 
 

@@ -1,8 +1,8 @@
 """Choose the file format of each map, and estimate what its file will weigh."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ..images.file_formats import JPEG, MAX_WEBP_SIDE, PNG, QUALITIES, WEBP, Qua
 from ..maps.channels import Channel
 from ..ndarrays import Pixels
 from ..paint.page import Blit
-from ..shading.split_material import DATA, UNLINKED_ALPHA, InputKey
+from ..shading.split_material import ALPHA, DATA, UNLINKED_ALPHA, InputKey
 from ..shading.terms import samplers_of
 from .placing import PageImage
 from .plan import Plan
@@ -22,7 +22,7 @@ _LOSSY_SHARE = 1 / 8
 # Live nodes may magnify an error without limit. With this gain, hardly more than rounding passes.
 _DATA_GAIN = 3.0
 # Bytes per texel and channel, as measured on photographic maps. For sources whose own files tell nothing.
-USUAL_BYTES = {PNG: 0.45, JPEG: 0.08, WEBP: 0.05}
+USUAL_BYTES = {PNG: 0.35, JPEG: 0.08, WEBP: 0.05}
 _HEADER_BYTES = 500
 
 
@@ -32,7 +32,7 @@ class Storage(NamedTuple):
     qualities: Sequence[Quality] = ()
     is_required: bool = False  # The user asked for the format, so it need not pay, and its best quality has to do.
     gain: float = 1.0  # By how much the material magnifies an error.
-    is_blended: bool = False
+    is_blended: bool = False  # Its alpha is coverage, and even the least of it would show.
     is_download: bool = False  # Bytes count for more than the time to write them.
 
     @property
@@ -50,7 +50,8 @@ class WrittenImage(NamedTuple):
 def storage_of(plan: Plan, image: PageImage, blits: list[Blit]) -> Storage:
     is_exported = plan.target.output == "FILE" and plan.target.format == "GLTF"
     lossy = plan.snapshot.lossy_formats or ((JPEG, WEBP) if is_exported else ())
-    is_blended = any(group.traits.get("is_soft") for group in image.specs)
+    covering = (group for group, spec in image.specs.items() if spec.channels[-1].key == ALPHA)
+    is_blended = any(_shows_faint_alpha(group.traits, plan.target.rounds_alpha) for group in covering)
     if (wanted := plan.settings.image_format) != "AUTO":
         qualities = _qualities_for(image, wanted, is_blended)
     else:
@@ -62,7 +63,12 @@ def storage_of(plan: Plan, image: PageImage, blits: list[Blit]) -> Storage:
 def stored_storage(layout: StoredLayout, number: int, image: PageImage, file_format: str) -> Storage:
     """For painting this one of a record's images again."""
     stored = next(own for page in layout["pages"] for own in page["images"] if own["number"] == number)
-    is_blended = any(layout["families"][own["family"]]["facts"].get('"is_soft"') for own in stored["contents"])
+    is_rounded = layout["target"].get("rounds_alpha", True)
+    is_blended = any(
+        layout["families"][own["family"]]["facts"].get('"is_soft"') or not is_rounded
+        for own in stored["contents"]
+        if tuple(own["channels"][-1]["key"] or ()) == ALPHA
+    )
     channels = (
         Channel(InputKey(*channel["key"]), scale=channel["scale"])
         for content in stored["contents"]
@@ -70,6 +76,11 @@ def stored_storage(layout: StoredLayout, number: int, image: PageImage, file_for
         if channel["key"]
     )
     return Storage(_qualities_for(image, file_format, is_blended), True, _gain_of(image, channels), is_blended)
+
+
+def _shows_faint_alpha(traits: Mapping[Any, Any], is_rounded: bool) -> bool:
+    """A material with an alpha mode of its own may have any cutoff."""
+    return bool(traits.get("is_soft") or traits.get("alpha_mode") or "alpha_cutoff" in traits or not is_rounded)
 
 
 def _qualities_for(image: PageImage, file_format: str, is_blended: bool) -> list[Quality]:
@@ -114,6 +125,11 @@ def _like_sources(image: PageImage, blits: list[Blit], allowed: Sequence[str], i
     # Where halved chroma shows, a JPEG that keeps it is far smaller than a lossless file.
     webp = _qualities_for(image, WEBP, is_blended)
     return [*webp[:-1], *(quality for quality in jpeg if quality.keeps_chroma), *webp[-1:]]
+
+
+def has_lossy_sources(blits: Iterable[Blit]) -> bool:
+    files = (sampler.picture.file for blit in blits for sampler in samplers_of(blit.terms))
+    return any(file and file.format in (JPEG, WEBP) for file in files)
 
 
 def reading_of(image: PageImage, blits: Iterable[Blit]) -> Pixels:

@@ -13,7 +13,7 @@ from ..materials.prepared import PreparedMaterial
 from ..report import FileSize, MaterialReport, PageReport, RegionReport, Report, Totals, megabytes
 from ..snapshot import Material, Mesh
 from ..tolerances import UNNOTICED_SHARE
-from .image_formats import USUAL_BYTES, WrittenImage, estimated_bytes, obstacle_to
+from .image_formats import USUAL_BYTES, WrittenImage, estimated_bytes, has_lossy_sources, obstacle_to, storage_of
 from .packing import PlacedRegion
 from .placing import AtlasPage, PageImage
 from .plan import Plan
@@ -21,6 +21,7 @@ from .remapping import AtlasMaterial, MeshEdit
 
 # In bytes. Padding alone adds up to this much to a small model.
 _MEMORY_WORTH_A_NOTE = 2**18
+_DOWNLOAD_WORTH_A_NOTE = 2  # Times the sources' files. A smaller rise may be padding, or an error of the estimate.
 
 
 class _Drawn(NamedTuple):
@@ -47,6 +48,9 @@ def report_of(plan: Plan, files: Mapping[PageImage, str], written: Mapping[PageI
         "after": _file_size(new_images, bool(sizes and not written)),
     }
     notes = [*plan.snapshot.notes, *plan.notes, *_notes_on_formats(plan, written)]
+    is_heavier = image_files["after"].bytes > _DOWNLOAD_WORTH_A_NOTE * image_files["before"].bytes
+    if is_heavier and plan.settings.image_format == "AUTO" and _stores_lossy_as_png(plan, written):
+        notes.append("Texels from JPEG or WebP weigh much more as PNG. For a small download, set the image format")
     if new.gpu_bytes > old.gpu_bytes * 1.05 + _MEMORY_WORTH_A_NOTE:
         notes.append(
             f"The atlas takes more memory than its sources: {megabytes(new.gpu_bytes)} against "
@@ -62,6 +66,15 @@ def report_of(plan: Plan, files: Mapping[PageImage, str], written: Mapping[PageI
         )
     pages = [_page(page, files) for page in plan.pages]
     return Report(old, new, _materials(plan), plan.left_out, pages, notes, image_files)
+
+
+def _stores_lossy_as_png(plan: Plan, written: Mapping[PageImage, WrittenImage]) -> bool:
+    maps = ((image, page.blits(image)) for page in plan.pages for image in page.images.values())
+    return any(
+        (written[image].format if written else storage_of(plan, image, blits).formats[0]) == PNG
+        for image, blits in maps
+        if has_lossy_sources(blits)
+    )
 
 
 def _notes_on_formats(plan: Plan, written: Mapping[PageImage, WrittenImage]) -> list[str]:

@@ -109,8 +109,9 @@ def test_an_exported_scene_holds_the_atlas_as_it_was_encoded(source, setting, ex
 
 def test_in_blender_jpeg_sources_give_png():
     scene_of("jpg")
-    s.merge(name="set")
+    assert "For a small download, set the image format" in s.merge(name="set").text()
     assert atlas_files() == ["set_basecolor.png"]
+    assert "download" not in s.analyze(image_format="jpeg").text()
 
 
 @pytest.mark.parametrize("has_openimageio", [True, False])
@@ -158,8 +159,15 @@ def test_fine_bumps_are_not_smeared(setting):
     report = s.merge(image_format=setting, single_material=True)
     error = np.abs(s.texels_under(knurled, "normal")[..., :3].astype(int) - normals).mean()
     can_keep_chroma = setting == "webp" or bool(encoders.openimageio())
-    assert (error < 8) == can_keep_chroma
-    assert ("JPEG changes the normal map visibly" in report.text()) != can_keep_chroma
+    assert error < 8
+    assert ("The normal map is a PNG" in report.text()) != can_keep_chroma
+
+
+def test_a_jpeg_that_shows_even_at_its_best_is_reported(monkeypatch):
+    monkeypatch.setattr(encoders, "openimageio", lambda: None)
+    for seed in range(2):
+        s.quad(s.textured(f"Confetti{seed}", s.noise(64, seed=seed)))
+    assert "JPEG changes the basecolor map visibly" in s.merge(image_format="jpeg").text()
 
 
 def leaf(name, seed):
