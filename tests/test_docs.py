@@ -8,6 +8,7 @@ from pathlib import Path
 import bpy
 import pytest
 import support as s
+from formats.gltf.viewing import merge
 
 from atlas_addon.core.options import options_of
 from atlas_addon.core.settings import MergeSettings
@@ -59,3 +60,10 @@ def test_every_merge_setting_is_documented():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_example_gets_cheaper_in_every_way():
+    report = merge([MODEL], ["merged.glb"])
+    assert report.after.draw_calls < report.before.draw_calls / 2
+    assert report.after.gpu_bytes < report.before.gpu_bytes
+    assert Path("merged.glb").stat().st_size < 0.8 * MODEL.stat().st_size
