@@ -155,12 +155,15 @@ def _halved_tile(measure: Measure, values: Floats, weights: NDArray[Any] | None)
         shares = _mean_of_four(weights)
         coarse = averages(_mean_of_four(values * weights), shares, _REACH)
     shown = _doubled(coarse[..., *_without(_RIM_PX // 2 - 1)])
-    errors = measure.appearance(shown) - measure.appearance(values[..., *_without(_RIM_PX)])
+    wanted = values[..., *_without(_RIM_PX)]
+    if weights is not None:  # In another position, an island's edge can lie anywhere in its coarse texel.
+        wanted = np.where(weights[_without(_RIM_PX)] > 0, wanted, coarse[..., *inside].repeat(2, 2).repeat(2, 1))
+    errors = measure.appearance(shown) - measure.appearance(wanted)
     errors *= errors
-    peaks = squares = errors.sum(axis=0) if measure.is_vector else errors.max(axis=0)
-    if weights is not None:
-        peaks, squares = peaks * (weights[_without(_RIM_PX)] > 0), squares * weights[_without(_RIM_PX)]
-    return _Halved(coarse[..., *inside], shares[inside], np.sqrt(_pooled(peaks, np.maximum)), _mean_of_four(squares))
+    squares = errors.sum(axis=0) if measure.is_vector else errors.max(axis=0)
+    peaks = np.sqrt(_pooled(squares, np.maximum)) * (shares[inside] > 0)
+    squares = squares if weights is None else squares * weights[_without(_RIM_PX)]
+    return _Halved(coarse[..., *inside], shares[inside], peaks, _mean_of_four(squares))
 
 
 def _without(rim: int) -> tuple[slice, slice]:
