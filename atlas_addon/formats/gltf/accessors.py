@@ -99,7 +99,7 @@ def described(column: Column, has_bounds: bool) -> Json:
 
 
 def add_indices(document: Document, column: Column) -> int:
-    view = document.add_view(column.values.tobytes(), target=INDEX_DATA)
+    view = document.shared_view(column.values.tobytes(), target=INDEX_DATA)
     return document.add("accessors", {"bufferView": view} | described(column, has_bounds=False))
 
 
@@ -108,7 +108,7 @@ def add_attribute(document: Document, name: str, column: Column) -> int:
     if not column.is_sparse:
         # Each vertex has to start at a multiple of four bytes.
         padded = np.pad(values, ((0, 0), (0, -values.shape[1] % (4 // values.itemsize))))
-        view = document.add_view(padded.tobytes(), byteStride=padded[0].nbytes, target=VERTEX_DATA)
+        view = document.shared_view(padded.tobytes(), byteStride=padded[0].nbytes, target=VERTEX_DATA)
         accessor = {"bufferView": view} | accessor
     elif len(places := np.flatnonzero(values.any(axis=1))):
         stored: NDArray[Any] = places.astype(index_type(len(values)))

@@ -27,6 +27,7 @@ class Document:
     files: set[Path] = field(default_factory=set)  # The side files that it names.
     notes: list[str] = field(default_factory=list)  # For the report.
     added: set[Item] = field(default_factory=set)  # Nothing of the source's can point at these.
+    new_views: dict[tuple[Any, ...], int] = field(default_factory=dict)  # By content, until they are renumbered.
     # Accessors that were stored compressed, by index.
     decoded: dict[int, Any] = field(default_factory=dict)
 
@@ -42,6 +43,12 @@ class Document:
     def add_view(self, data: Bytes, **properties: int) -> int:
         self.views.append(data)
         return self.add("bufferViews", {"buffer": 0, "byteLength": len(data), **properties})
+
+    def shared_view(self, data: bytes, **properties: int) -> int:
+        """Meshes that shared their vertex data go on sharing it, where a merge changes them alike."""
+        if (key := (data, *properties.values())) not in self.new_views:
+            self.new_views[key] = self.add_view(data, **properties)
+        return self.new_views[key]
 
     def declare(self, extension: str) -> None:
         if extension not in self.json.setdefault("extensionsUsed", []):

@@ -164,6 +164,18 @@ def test_faces_with_bad_uvs_keep_their_material():
     assert sorted(len(after.triangles(primitive)) for primitive in after.primitives) == [2, 6, 8]
 
 
+def test_meshes_that_shared_their_vertices_do_not_get_a_copy_each():
+    first, second = sheet(cells=30), sheet(2.0, cells=30)
+    document = model(material(), material(1), primitives=[first, second], is_one_mesh=True)
+    document["meshes"] *= 8
+    document["nodes"] = [{"mesh": number, "translation": [0, 2 * number, 0]} for number in range(8)]
+    document["scenes"][0]["nodes"] = list(range(8))
+    merge([source := write(document)], ["merged.glb"])
+    assert len(Model("merged.glb").primitives) == 8
+    assert Path("merged.glb").stat().st_size < 1.2 * source.stat().st_size
+    assert_valid("merged.glb")
+
+
 def draco_model():
     if not draco_library():
         pytest.skip("This build of Blender has no Draco library")

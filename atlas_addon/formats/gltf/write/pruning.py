@@ -41,6 +41,7 @@ def prune(document: Document, replaced: Collection[Item]) -> None:
         move_pointer(holder, moves.get((kind, index), index))
     _fill_stand_ins(document, [(kind, new) for (kind, old), new in moves.items() if (kind, old) not in used])
     document.added.clear()
+    document.new_views.clear()
 
 
 def _used(document: Document, links: list[Reference], held: set[Item], replaced: Collection[Item]) -> set[Item]:
