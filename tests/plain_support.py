@@ -83,6 +83,7 @@ def quads(slot, *boxes, sides=None, **fields):
         uvs=lambda _: uvs,
         corner_verts=lambda: np.arange(4 * count),
         positions=lambda: np.column_stack([*flat, np.zeros(4 * count)]),
+        diagonals=lambda: np.array([[(*flat.min(axis=1), 0), (*flat.max(axis=1), 0)]]),
         triangles=lambda: (np.arange(count)[:, None] * 4 + (0, 1, 2, 0, 2, 3)).reshape(-1, 3),
     )
     return Mesh(slot.name, None, geometry, quad_starts(count), None, [slot], "UVMap", frozenset({"UVMap"}), **fields)

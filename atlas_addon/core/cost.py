@@ -11,6 +11,8 @@ _WITH_MIPS = 4 / 3
 _ALLOWED_SHARE, _ALLOWED_EXTRA_TEXELS = 1.25, 0.3 * 2**20
 # One more material has to save this share of the memory, and this many bytes.
 _WORTHWHILE_SHARE, _WORTHWHILE_BYTES = 1 / 3, 16 * 2**20
+# In a .glb. A triangle from a cut shares fewer vertices. Cuts may add this share to the download.
+_TRIANGLE_BYTES, _CUT_TRIANGLE_BYTES, _CUT_SHARE = 40, 95, 1 / 3
 
 
 class ImageCost(NamedTuple):
@@ -62,6 +64,11 @@ def allowed_texels(source_texels: float) -> float:
 
 def is_worth_a_material(saved_texels: float, total_texels: float) -> bool:
     return saved_texels >= _WORTHWHILE_SHARE * total_texels and memory_of(saved_texels) >= _WORTHWHILE_BYTES
+
+
+def affordable_cut_triangles(triangles: int, images: Iterable[ImageCost]) -> int:
+    download = triangles * _TRIANGLE_BYTES + sum(image.file_bytes for image in images)
+    return int(_CUT_SHARE * download / _CUT_TRIANGLE_BYTES)
 
 
 def distinct(images: Iterable[ImageCost]) -> list[ImageCost]:

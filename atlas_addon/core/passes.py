@@ -6,7 +6,7 @@ No pass changes what an earlier one returned. If it rejects anything, the list s
 import math
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Generic, NamedTuple, TypeVar
 
@@ -44,6 +44,7 @@ class Rejections:
     failures: tuple[Failure, ...] = ()
     alone: dict[Material, str] = field(default_factory=dict)  # Why they are better off on their own textures.
     apart: dict[frozenset[Material], str] = field(default_factory=dict)  # Why these merge only with each other.
+    margins: dict[Material, int] = field(default_factory=dict)  # In source texels. With less, neighbors showed.
     cut_budget: float = math.inf  # Estimated triangles. More turned out to break the real budget.
     keeps_regions_whole: bool = False  # Divided, their padding did not fit the page.
     needs_tight_pages: bool = False  # Rounded up to powers of two, they took too much memory.
@@ -53,6 +54,10 @@ class Rejections:
     def of(problems: Mapping[Use, CannotMergeError], is_of_bake: bool = False) -> "Rejections":
         return Rejections(tuple(Failure(use, problem, is_of_bake) for use, problem in problems.items()))
 
+    def unless_in(self, known: "Rejections") -> "Rejections":
+        """Without the partings that have been tried. They cannot divide the faces of one material."""
+        return replace(self, apart={own: reason for own, reason in self.apart.items() if own not in known.apart})
+
     def __bool__(self) -> bool:
         return self != Rejections()
 
@@ -61,6 +66,7 @@ class Rejections:
             self.failures + later.failures,
             self.alone | later.alone,
             self.apart | later.apart,
+            self.margins | later.margins,
             min(self.cut_budget, later.cut_budget),
             self.keeps_regions_whole or later.keeps_regions_whole,
             self.needs_tight_pages or later.needs_tight_pages,

@@ -46,6 +46,9 @@ class Geometry(Protocol):
     def positions(self) -> Floats:
         """(vertices, 3), at the object's scale."""
 
+    def diagonals(self) -> Floats:
+        """(objects, 2, 3) opposite corners of its box, in the world."""
+
     def has_varied_scale(self) -> bool:
         """Between the axes, or between its objects."""
 

@@ -18,6 +18,7 @@ class EngineMap(NamedTuple):
 class Target:
     packs_channels: bool = True  # FBX and OBJ exporters see no image that is behind Separate Color.
     rounds_alpha: bool = True  # Nor one that is behind a Math node.
+    hardens_alpha: bool = False  # If it is rarely soft. Layouts that were stored as version 1 count on that.
     engine_maps: tuple[EngineMap, ...] = ()
     suffixes: dict[str, str] = field(default_factory=dict)
     max_size: str = ""

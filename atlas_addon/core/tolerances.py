@@ -11,3 +11,8 @@ UNNOTICED_SHARE, TOLERABLE_SHARE, RUINED_SHARE = 0.02, 0.05, 0.4
 VISIBLE_SLIDE_PX = 0.5
 # Clamping a value that goes no further past 1 than this changes it by five steps of a byte.
 UNSEEN_EXCESS = 1.02
+# Of an unlit color in a band about a pixel wide. With this, the wrong shares that are predicted match three.js.
+VISIBLE_ERROR_FAR_AWAY = 22 / 255
+# The share of a model that may show its atlas neighbors' colors, by the pixels that the model's diameter spans.
+# Mips that merely start at other texels take the rest of what Verify allows.
+BLEEDING_SHARES = {512: 0.008, 128: 0.025}

@@ -44,7 +44,7 @@ def _layout(details: Data) -> StoredLayout:
     return StoredLayout(
         bake_density=details["settings"]["bake_density"],
         single_material=details["settings"]["single_material"],
-        target={"rounds_alpha": details["rounds_alpha"]},
+        target={"rounds_alpha": details["rounds_alpha"], "hardens_alpha": True},
         families=[
             {
                 "facts": group["facts"],

@@ -1,7 +1,6 @@
 """Estimate the texels that any subset of a merge group would take, before anything is placed."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,7 +16,8 @@ from .sources import TextureSource
 _PLAIN_MAP_SHARE = 1 / 16  # Of its page. A map of plain values is stored at a quarter of each side.
 
 
-class GroupEstimate(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class GroupEstimate:
     """A row for each unit: the materials that share texels, and so merge or stay together. A column for each map."""
 
     units: list[list[Material]]

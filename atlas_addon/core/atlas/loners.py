@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 
-from ..materials.groups import MergeGroup, reasons_apart
+from ..materials.groups import MergeGroup, reasons_apart, staying_because
 from ..materials.preparing import Request
 from ..options import parse_size
 from ..passes import Rejections
@@ -13,6 +13,8 @@ from .placing import AtlasPage
 
 # Whoever sets one of these wants pages, even for a material that is alone.
 _LAYOUT_SETTINGS = ("page_shape", "packer", "padding", "mip_level", "join")
+REPEATS_TOO_OFTEN = "It repeats so often that an atlas would show a grid of lines from a distance"
+_MERGE_ANYWAY = "Set its tiling to Cut to merge it anyway, or use a texture array (atlas array)"
 
 
 def is_forced(material: Material, request: Request) -> bool:
@@ -72,8 +74,12 @@ def explained(
 ) -> tuple[dict[Material, str], list[str]]:
     """Why each material stays on its own textures, and a note on each group that was parted from a larger one."""
     parted = {material: reason for own, reason in known.apart.items() for material in own} | known.alone
-    alone = reasons_apart(loners, [group for group in groups if not group.is_converted], parted.keys())
-    alone = {material: parted.get(material, reason) for material, reason in alone.items()} | known.alone
+    alone = reasons_apart(loners, [group for group in groups if not group.is_converted], parted)
+    for material, reason in parted.items():
+        if reason == REPEATS_TOO_OFTEN:
+            alone[material] = f"{staying_because(reason)}. {_MERGE_ANYWAY}"
+        elif material in alone or material in known.alone:
+            alone[material] = staying_because(reason)
     merging = ((sorted(m.name for m in own if m not in alone), reason) for own, reason in known.apart.items())
     return alone, [f"Merged apart from the rest: {listed(names)}. {reason}" for names, reason in merging if names]
 

@@ -5,12 +5,13 @@ that it adds is made. After that, only a change that is worth its materials.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from ..cost import ImageCost, allowed_texels, distinct, is_worth_a_material, memory_of
+from ..cost import allowed_texels, is_worth_a_material, memory_of
 from ..maps.channels import GroupMaps
 from ..materials.groups import MergeGroup
 from ..materials.preparing import Request
@@ -19,9 +20,12 @@ from ..passes import Rejections
 from ..report import megabytes
 from ..snapshot import Material
 from .estimates import GroupEstimate, estimate_of
-from .loners import is_forced, may_stay, needs_no_page
+from .loners import REPEATS_TOO_OFTEN, is_forced, may_stay, needs_no_page
+from .own_pages import LARGEST_SIDE_PX
 from .placing import AtlasPage
 from .sources import TextureSource, sources_by_group
+
+_Texels = dict[Hashable, float]  # By image.
 
 
 class _Part(NamedTuple):
@@ -46,22 +50,19 @@ class Partition:
 
     def __init__(self, sources: list[TextureSource], maps: dict[MergeGroup, GroupMaps], request: Request) -> None:
         self._request = request
+        self._with_margins = {use.material for source in sources if source.margin_px for use in source.uses}
         by_group = sources_by_group(source for source in sources if not source.group.is_converted)
-        self._estimates = [estimate_of(own, maps[group], request.settings) for group, own in by_group.items()]
+        estimates = [estimate_of(own, maps[group], request.settings) for group, own in by_group.items()]
         drawn = {material for (material, _), patches in request.patches.items() if patches}
-        replaced = {material for group in maps for material in group.materials}
-        self._held = {image.key: image.texels for image in self._images(drawn - replaced)}
-        free = {m for group in by_group for m in group.materials if not is_forced(m, request)}
-        baked = {m.use.material for group in by_group for m in group.members if m.bake}
-        # What a setting or a bake asks for counts as a source.
-        asked = sum(
-            estimate.texels_of(np.array([row]))
-            for estimate in self._estimates
-            for row, (first, *_) in enumerate(estimate.units)
-            if first in baked or first not in free
-        )
-        images = self._images((drawn - replaced) | (free - baked))
-        self._allowed = allowed_texels(asked + sum(image.texels for image in images)) if free else np.inf
+        self._held = self._images(drawn - {material for group in maps for material in group.materials})
+        baked = {member.use.material for group in by_group for member in group.members if member.bake}
+        self._own = {
+            estimate: [self._own_texels(estimate, row, unit[0] in baked) for row, unit in enumerate(estimate.units)]
+            for estimate in estimates
+        }
+        apart = dict(chain(self._held.items(), *(own.items() for own in chain(*self._own.values()))))
+        is_free = not all(is_forced(material, request) for group in by_group for material in group.materials)
+        self._allowed = allowed_texels(sum(apart.values())) if is_free else np.inf
 
     def review(self, pages: list[AtlasPage], known: Rejections) -> Rejections:
         """Rejects pages that break the allowance after all. Rounding and padding that were asked for do not count."""
@@ -76,7 +77,7 @@ class Partition:
 
     def rejections(self, real_texels: float | None = None) -> Rejections:
         """With `real_texels` of the pages that were placed, the estimates are corrected to that."""
-        parts = [_Part(estimate, np.arange(len(estimate.units))) for estimate in self._estimates]
+        parts = [_Part(estimate, np.arange(len(estimate.units))) for estimate in self._own]
         estimated = sum(estimate.texels_of(rows) for estimate, rows in parts)
         correction = real_texels / estimated if real_texels and estimated else 1.0
         held, alone, apart = dict(self._held), dict[Material, str](), dict[frozenset[Material], str]()
@@ -93,14 +94,24 @@ class Partition:
                 parts.append(_Part(estimate, best.rows))
                 apart[frozenset(leaving)] = f"With the others, the {best.map_name} map would take {saved} more"
             else:
-                held |= {image.key: image.texels for image in self._images(leaving)}
-                alone |= dict.fromkeys(leaving, f"In an atlas it would take {saved} more")
+                held |= self._own[estimate][best.rows[0]]
+                dear = f"In an atlas it would take {saved} more"
+                alone |= {one: REPEATS_TOO_OFTEN if one in self._with_margins else dear for one in leaving}
         return Rejections(alone=alone, apart=apart)
 
-    def _images(self, materials: Iterable[Material]) -> list[ImageCost]:
-        return distinct(image for material in materials for image in self._request.images_of(material))
+    def _images(self, materials: Iterable[Material]) -> _Texels:
+        return {image.key: image.texels for material in materials for image in self._request.images_of(material)}
 
-    def _is_wanted(self, change: _Change, part: _Part, held: dict[object, int], total: float) -> bool:
+    def _own_texels(self, estimate: GroupEstimate, row: int, is_baked: bool) -> _Texels:
+        """What a unit takes by itself: its images, or what a setting, a bake or the format would make of them."""
+        request, (first, *_) = self._request, estimate.units[row]
+        is_converted = not request.target.keeps_look and request.conversions.is_needed(first)
+        if is_forced(first, request) or is_baked or is_converted:
+            largest = np.inf if is_forced(first, request) else LARGEST_SIDE_PX**2
+            return {(estimate, row): float(estimate.texels[row].clip(max=largest) @ estimate.shares[row])}
+        return self._images(estimate.units[row])
+
+    def _is_wanted(self, change: _Change, part: _Part, held: _Texels, total: float) -> bool:
         if change.saving <= 0 or total > self._allowed:
             return change.saving > 0
         saving, materials = change.saving, part.estimate.materials_of(change.rows)
@@ -108,15 +119,17 @@ class Partition:
             if not all(needs_no_page(material, self._request) for material in materials):
                 return False
             saving = part.estimate.texels_of(part.rows) - part.estimate.texels_of(np.setdiff1d(part.rows, change.rows))
-            saving -= sum(image.texels for image in self._images(materials) if image.key not in held)
+            saving -= sum(size for key, size in self._own[part.estimate][change.rows[0]].items() if key not in held)
         return is_worth_a_material(saving / change.materials_added, total) if change.materials_added else saving >= 0
 
-    def _changes(self, parts: list[_Part], held: dict[object, int], correction: float) -> Iterator[_Change]:
-        images = [[self._images(estimate.units[row]) for row in rows.tolist()] for estimate, rows in parts]
-        users = Counter(image.key for of_part in images for own in of_part for image in own)
-        for number, ((estimate, rows), of_part) in enumerate(zip(parts, images)):
+    def _changes(self, parts: list[_Part], held: _Texels, correction: float) -> Iterator[_Change]:
+        owns = [[self._own[estimate][row] for row in rows.tolist()] for estimate, rows in parts]
+        users = Counter(key for of_part in owns for own in of_part for key in own)
+        for number, ((estimate, rows), of_part) in enumerate(zip(parts, owns)):
             yield from _splits(number, estimate, rows, correction)
-            staying = np.array([sum(i.texels / users[i.key] for i in own if i.key not in held) for own in of_part])
+            staying = np.array(
+                [sum(size / users[key] for key, size in own.items() if key not in held) for own in of_part]
+            )
             savings: Floats = correction * estimate.texels[rows] @ estimate.map_shares(rows) - staying
             counts = np.array([len(estimate.units[row]) for row in rows.tolist()])
             for place in np.argsort(-savings / counts, kind="stable").tolist():

@@ -34,10 +34,11 @@ def with_pieces(source: TextureSource, request: Request) -> TextureSource:
     if not may_nest(settings) or not _has_outlines(source):
         return source
     assert source.grid
-    padding = math.ceil(padding_for(max(source.grid.size) * source.scale, settings) / source.scale)
-    key = padding, hashlib.sha1(points.tobytes() + starts.tobytes()).digest()
-    pieces = request.pieces.get(key) or request.pieces.setdefault(key, find_pieces(points, starts, padding))
-    return replace(source, pieces=pieces)
+    padding = max(
+        math.ceil(padding_for(max(source.grid.size) * source.scale, settings) / source.scale), source.margin_px
+    )
+    key = "pieces", padding, hashlib.sha1(points.tobytes() + starts.tobytes()).digest()
+    return replace(source, pieces=request.remembered(key, lambda: find_pieces(points, starts, padding)))
 
 
 def page_texels(source: TextureSource, settings: MergeSettings) -> int:
@@ -68,7 +69,7 @@ def _texels(source: TextureSource, regions: Regions, settings: MergeSettings) ->
 def _piece_texels(source: TextureSource, window: Window, outline: Outline | None, settings: MergeSettings) -> float:
     assert source.grid
     scale = stored_scale(source, window, outline)
-    padding = padding_for(max(source.grid.size) * scale, settings)
+    padding = padding_for(max(source.grid.size) * scale, settings, source.margin_px * scale)
     width, height = (side * scale + 2 * padding for side in window[2:])
     if outline is None:
         return width * height

@@ -84,9 +84,11 @@ def place(
     """Groups share pages where that costs less than pages of their own."""
     if known.needs_tight_pages:
         settings = replace(settings, page_shape="TIGHT")
-    sheets: dict[tuple[str, int], list[TextureSource]] = {}
-    for source in (source for source in items if not source.group.is_converted):
-        sheets.setdefault((source.group.atlas_id, source.uv_set), []).append(source)
+    sheets: dict[tuple[object, ...], list[TextureSource]] = {}
+    for group, own in sources_by_group(source for source in items if not source.group.is_converted).items():
+        kind = _kind_of(group, settings, known)
+        for source in own:
+            sheets.setdefault((group.atlas_id, source.uv_set, kind), []).append(source)
     pages = []
     for sources in sheets.values():
         if not (together := _pages(sources, items, nested, maps, settings)):
@@ -107,6 +109,12 @@ def place(
     images = (image.cost for page in pages for image in page.images.values())
     check_working_memory(images, max((w.width * w.height for w in windows), default=0), settings.memory_limit)
     return Outcome(pages)
+
+
+def _kind_of(group: MergeGroup, settings: MergeSettings, known: Rejections) -> tuple[bool, ...]:
+    """Groups that were parted share no page. Nor do opaque ones get alpha, where one more page costs nothing."""
+    has_alpha = ALPHA in group.varying and settings.page_shape in ("AUTO", "TIGHT")
+    return () if settings.overflow == "SHRINK" else (has_alpha, *(group.materials <= own for own in known.apart))
 
 
 def _sharings(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ..conversion.differences import differences_of
 from ..maps.channels import GroupMaps
 from ..maps.format_maps import assign_channels, with_required_maps
+from ..maps.scales import review_scales
 from ..materials.groups import MergeGroup
 from ..materials.preparing import Request, group_materials, prepare_materials
 from ..passes import Passes, Rejections, accepted, unless_rejected
@@ -13,6 +14,7 @@ from ..resolution.measuring import measure_detail
 from ..settings import MergeSettings
 from ..snapshot import Change, LeftOut, Material, SceneSnapshot
 from ..target import Target
+from .distance import review_distance
 from .loners import alone_on_pages, explained, loners_among
 from .partition import Partition
 from .placing import AtlasPage, place
@@ -47,14 +49,17 @@ def plan_atlas(request: Request, known: Rejections) -> Passes[Plan]:
     candidates, changes = yield from accepted(group_materials(scene.members, request, known))
     staying = loners_among(candidates, request, known)
     groups = [with_required_maps(group, target) for group in candidates if group not in staying]
-    sources = yield from accepted(tile(find_sources(groups, settings), request, known))
+    sources = yield from accepted(tile(find_sources(groups, request, known), request, known))
     items, nested, coarsened = choose_resolution(measure_detail(sources, request), request, known)
     maps = yield from accepted(assign_channels(groups, list(items), target))
+    if not settings.single_material:
+        yield from unless_rejected(review_scales(list(items), maps).unless_in(known))
     partition = Partition(list(items), maps, request)
     yield from unless_rejected(partition.rejections())
     pages = yield from accepted(place(items, nested, maps, settings, known))
     yield from unless_rejected(alone_on_pages(pages, request))
     yield from unless_rejected(partition.review(pages, known))
+    yield from unless_rejected(review_distance(pages, request, known))
     edits = remap(list(items), maps, pages)
 
     blurred = [source for source in coarsened if source.group.is_converted]

@@ -166,7 +166,7 @@ def _materials(plan: Plan) -> list[MaterialReport]:
 
 def _unmerged(material: Material, plan: Plan, reasons: Mapping[str, list[str]]) -> MaterialReport:
     if material in plan.alone:
-        return MaterialReport(material.name, "ALONE", notes=[f"{plan.alone[material]}, so it stays as it is"])
+        return MaterialReport(material.name, "ALONE", notes=[plan.alone[material]])
     if not plan.settings.of_material(material.name).include:
         return MaterialReport(material.name, "EXCLUDED")
     notes = reasons.get(material.name, ["Its faces or objects were left as they were"])
@@ -177,7 +177,7 @@ def _merged(member: PreparedMaterial) -> MaterialReport:
     report, bake = MaterialReport(member.name, "MERGED", member.method), member.bake
     if member.split.is_hardened:
         report.cautions.append(
-            "Its few soft alpha edges are now hard, so that it can share a material with opaque ones"
+            "Its alpha edges are now a texel sharper, so that it can share a material with opaque ones"
         )
     report.notes += report.cautions
     if bake:

@@ -1,7 +1,8 @@
 """Find the texture sources of each group. Equal content is one source."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, product
 from typing import Any, NamedTuple
 
@@ -14,12 +15,12 @@ from ..geometry.regions import Regions
 from ..images.pictures import IDENTITY, RENDER_LAYER, Affine, Sampler
 from ..materials.groups import MergeGroup
 from ..materials.prepared import PreparedMaterial
+from ..materials.preparing import Request
 from ..materials.surfaces import Patch
 from ..ndarrays import Bools, Floats, Ints, starts_of
 from ..paint.sampling import Window
 from ..passes import Rejections, Use
 from ..resolution.detail import Detail
-from ..settings import MergeSettings
 from ..shading.grids import TexelGrid, transformed
 from ..shading.split_material import InputKey
 from ..shading.terms import Terms, samplers_of
@@ -107,6 +108,7 @@ class TextureSource:
     tiling: str
     parts: list[Part]
     faces: Faces
+    margin_px: int = 0  # The least padding, in its own texels.
     regions: Regions = _CELL  # What has to be stored. Known once it is tiled.
     pieces: Regions | None = None  # The same by outline, unless that is no different.
     detail: Detail | None = None  # Unless it was not measured.
@@ -118,6 +120,11 @@ class TextureSource:
     @property
     def uses(self) -> list[Use]:
         return [part.member.use for part in self.parts]
+
+    @property
+    def shape(self) -> Hashable:
+        """Equal for the sources of two attempts that have the same faces on the same grid."""
+        return self.grid, self.uv_set, *((p.member.surface, p.draft, p.layer, p.to_tile) for p in self.parts)
 
     @property
     def samplers(self) -> Sequence[Sampler]:
@@ -182,9 +189,9 @@ def sources_by_group(sources: Iterable[TextureSource]) -> dict[MergeGroup, list[
     return found
 
 
-def find_sources(groups: list[MergeGroup], settings: MergeSettings) -> list[TextureSource]:
+def find_sources(groups: list[MergeGroup], request: Request, known: Rejections) -> list[TextureSource]:
     """Members with equal texels and settings share a source."""
-    drafts = _drafts(groups)
+    settings, drafts = request.settings, _drafts(groups, request)
     found: dict[tuple[Any, ...], tuple[dict[InputKey, Terms], list[Part]]] = {}
     for group in groups:
         keys_of_set = {s: [key for key, own in group.varying.items() if own == s] for s in group.used_sets}
@@ -196,13 +203,17 @@ def find_sources(groups: list[MergeGroup], settings: MergeSettings) -> list[Text
             inputs = {key: textured.get(key) or member.split.inputs.get(key) or group.defaults[key] for key in keys}
             _, parts = found.setdefault((group, uv_set, grid, *choices, *inputs.values()), (inputs, []))
             parts += [Part(member, patch, drafts[patch.mesh], layer or "", to_tile) for patch in member.surface.patches]
+
+    def margin_of(parts: list[Part]) -> int:
+        return max(known.margins.get(part.member.use.material, 0) for part in parts) if known.margins else 0
+
     return [
-        TextureSource(group, uv_set, grid, inputs, scale, tiling, parts, Faces.of(parts, grid))
+        TextureSource(group, uv_set, grid, inputs, scale, tiling, parts, Faces.of(parts, grid), margin_of(parts))
         for (group, uv_set, grid, scale, tiling, *_), (inputs, parts) in found.items()
     ]
 
 
-def _drafts(groups: list[MergeGroup]) -> dict[Mesh, MeshDraft]:
+def _drafts(groups: list[MergeGroup], request: Request) -> dict[Mesh, MeshDraft]:
     members, unwrapped = [member for group in groups for member in group.members], dict[Mesh, Floats]()
     for member in members:
         if member.bake and member.own_uvs is not None:
@@ -211,4 +222,5 @@ def _drafts(groups: list[MergeGroup]) -> dict[Mesh, MeshDraft]:
                     unwrapped[mesh] = mesh.geometry.uvs(RENDER_LAYER).copy()
                 unwrapped[mesh][selection.corners] = member.own_uvs[:, start : start + selection.starts[-1]].T
     meshes = {patch.mesh for member in members for patch in member.surface.patches}
-    return {mesh: MeshDraft(mesh, unwrapped.get(mesh)) for mesh in meshes}
+    drafts = {mesh: request.remembered(("draft", mesh), partial(MeshDraft, mesh)) for mesh in meshes}
+    return drafts | {mesh: MeshDraft(mesh, uvs) for mesh, uvs in unwrapped.items()}

@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from ..cost import affordable_cut_triangles, distinct
 from ..errors import CannotMergeError
 from ..geometry.cutting import CutLines, cut_faces
 from ..geometry.faces import triangle_count
@@ -27,7 +29,7 @@ from ..passes import Outcome, Rejections, for_each
 from .own_pages import with_own_tile
 from .sources import MeshDraft, TextureSource
 
-# Cuts may double a model's triangles, or add this many to a small one: fewer cost less than a draw call.
+# Cuts may at most double a model's triangles, or add this many to a small one: fewer cost less than a draw call.
 LEAST_TRIANGLE_BUDGET = 5000
 MAX_ADDED_TRIANGLES = 2_000_000  # Even where cutting is asked for.
 # Repeats are stored rather than cut while they add no more than this share of all tiles, or this many texels.
@@ -43,8 +45,7 @@ def tile(sources: list[TextureSource], request: Request, known: Rejections) -> O
     """The sources with their regions. Rejects those whose repeats can be neither cut nor stored."""
     tiled, rejections = for_each(sources, lambda source: with_regions(source, request, known), lambda s: s.uses)
     costs = _crossing({source: own for source, own in tiled.items() if not source.group.is_converted})
-    budget = sum(triangle_count(mesh.starts) * mesh.instances for mesh in request.snapshot.meshes)
-    budget = max(budget, LEAST_TRIANGLE_BUDGET)
+    budget = _triangle_budget(request) if costs else 0
     to_cut = _within_budget(costs, min(budget, known.cut_budget), request)
 
     def unstorable(own: list[TextureSource]) -> Rejections:
@@ -52,7 +53,7 @@ def tile(sources: list[TextureSource], request: Request, known: Rejections) -> O
 
     if rejections := rejections | unstorable([source for source in costs if source not in to_cut]):
         return Outcome([], rejections)
-    cut = _cut(to_cut)
+    cut = request.remembered(("cuts", *(source.shape for source in to_cut)), lambda: _cut(to_cut))
     added = sum((triangle_count(d.starts) - triangle_count(d.mesh.starts)) * d.mesh.instances for d in cut.values())
     if added > budget and all(source.tiling == "AUTO" for source in to_cut):
         return Outcome([], Rejections(cut_budget=0.98 * sum(map(costs.__getitem__, to_cut)) * budget / added))
@@ -73,7 +74,8 @@ def with_regions(source: TextureSource, request: Request, known: Rejections) -> 
     def regions_of(points: Floats, whole: Window) -> Regions:
         return find_regions(points, faces.starts, whole, padding, not known.keeps_regions_whole)
 
-    points, regions = gather(faces.points, faces.starts, source.grid, source.islands, regions_of)
+    work = partial(gather, faces.points, faces.starts, source.grid, source.islands, regions_of)
+    points, regions = request.remembered(("regions", source.shape, padding, known.keeps_regions_whole), work)
     return replace(source, faces=faces._replace(points=points), regions=regions)
 
 
@@ -100,6 +102,12 @@ def _crossing(tiled: dict[TextureSource, TextureSource]) -> _Costs:
 def saves_no_material(group: MergeGroup, request: Request) -> bool:
     """A scene's only material does not count: whoever merges that wants an atlas for another reason."""
     return len(group.materials) == 1 and not request.has_one_material
+
+
+def _triangle_budget(request: Request) -> int:
+    triangles = sum(triangle_count(mesh.starts) * mesh.instances for mesh in request.snapshot.meshes)
+    images = distinct(image for material, _ in request.patches for image in request.images_of(material))
+    return max(min(triangles, affordable_cut_triangles(triangles, images)), LEAST_TRIANGLE_BUDGET)
 
 
 def _within_budget(costs: _Costs, budget: float, request: Request) -> list[TextureSource]:

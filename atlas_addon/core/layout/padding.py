@@ -12,8 +12,9 @@ from .placement import Placement
 BLOCK_PX = 4  # Of GPU texture compression.
 
 
-def padding_for(source_side_px: float, settings: MergeSettings) -> int:
-    wanted = min(max(int(source_side_px / 128), 2), 16) if settings.padding < 0 else settings.padding
+def padding_for(source_side_px: float, settings: MergeSettings, margin_px: float = 0) -> int:
+    """`margin_px` is what the region needs so that its neighbors do not show from a distance."""
+    wanted = max(min(int(source_side_px / 128), 16), 2, round(margin_px)) if settings.padding < 0 else settings.padding
     # Filtering reads up to one and a half texels of a mip level beyond the point that it samples.
     return max(wanted, 3 << settings.mip_level - 1) if settings.mip_level else wanted
 

@@ -1,6 +1,6 @@
 """Group members that can become one material."""
 
-from collections.abc import Hashable, Iterable, Mapping, Set
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -55,6 +55,10 @@ class MergeGroup:
     @property
     def is_cut_out(self) -> bool:
         return not self.traits.get("is_soft") and any(member.split.is_cut_out for member in self.members)
+
+    @property
+    def is_blended(self) -> bool:
+        return bool(self.traits.get("is_soft")) or "BLEND" in (self.traits.get("alpha_mode") or ())
 
     def with_map(self, key: InputKey, uv_set: int) -> "MergeGroup":
         """With a map for an input that may not vary."""
@@ -153,9 +157,9 @@ def _can_write(
 
 
 def reasons_apart(
-    loners: list[MergeGroup], groups: list[MergeGroup], parted: Set[Material] = frozenset()
+    loners: list[MergeGroup], groups: list[MergeGroup], parted: Mapping[Material, str] = {}
 ) -> dict[Material, str]:
-    """What keeps each loner from the largest group that has its shell. `parted` were taken out of their groups."""
+    """What keeps each loner from the largest group that has its shell. `parted` says why some left their groups."""
     relatives: dict[tuple[str, Shell], list[MergeGroup]] = {}
     for group in sorted(groups, key=lambda group: -len(group.members)):
         relatives.setdefault((group.atlas_id, group.shell), []).append(group)
@@ -166,7 +170,11 @@ def reasons_apart(
             names = (name for name, value in loner.traits.items() if other.traits.get(name, value) != value)
             words = dict.fromkeys(trait_words(name) for name in names)
             reason = f'It differs from "{other.members[0].name}" in {" and ".join(words or ["UV maps"])}'
-            if not words and parted & other.materials:
-                reason = "Those that it could merge with are better off without it"
-        reasons |= dict.fromkeys(loner.materials, reason)
+            if not words and (why := parted.get(other.members[0].use.material)):
+                reason = f'"{other.members[0].name}" is better off without it ({why[0].lower()}{why[1:]})'
+        reasons |= dict.fromkeys(loner.materials, staying_because(reason))
     return reasons
+
+
+def staying_because(reason: str) -> str:
+    return f"{reason}, so it stays as it is"

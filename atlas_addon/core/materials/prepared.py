@@ -59,9 +59,8 @@ class PreparedMaterial:
 def prepare(surface: Surface, bake: Bake | None, target: Target, is_forced: bool = False) -> PreparedMaterial:
     has_own_uvs = bake is not None and bake.canvas.own_uvs is not None
     split = within_format(bake.split() if bake else surface.split, target, is_forced)
-    split = settle_alpha(
-        split, None if has_own_uvs else surface.patches, target.rounds_alpha and not is_avatar(split.shell)
-    )
+    can_round = target.rounds_alpha and not is_avatar(split.shell)
+    split = settle_alpha(split, None if has_own_uvs else surface.patches, can_round, target.hardens_alpha)
     by_layer: dict[str, dict[InputKey, Terms]] = {}
     samplers: dict[str, dict[Sampler, None]] = {}
     traits = dict(split.traits)

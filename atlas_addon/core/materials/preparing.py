@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..conversion.choice import Conversions
 from ..errors import CannotMergeError
-from ..geometry.regions import Regions
 from ..images.pictures import Picture
-from ..passes import Failure, Outcome, Rejections, Treatment, Use, for_each
+from ..passes import Failure, Outcome, Rejections, Result, Treatment, Use, for_each
 from ..resolution.detail import Detail
 from ..settings import MergeSettings
 from ..shading.terms import samplers_of
@@ -17,6 +16,7 @@ from ..snapshot import Change, LeftOut, Material, SceneSnapshot
 from ..target import Target
 from . import approximate
 from .bakes import Bake
+from .draw_order import review_draw_order
 from .groups import MergeGroup, merge_groups_of
 from .prepared import PreparedMaterial, check_slide, prepare
 from .surfaces import Surface, SurfaceFinder, patches_by_material
@@ -24,7 +24,7 @@ from .treatments import APPROXIMATIONS, Trial, conversion_of, trial_of
 
 
 class Request:
-    """What is to be planned. It remembers each material's preparation, so that another attempt costs little.
+    """What is to be planned. It remembers what the passes work out, so that another attempt costs little.
 
     `check` raises CannotMergeError for a material that the job cannot take.
     """
@@ -42,13 +42,20 @@ class Request:
         self.patches = patches_by_material(snapshot.meshes)
         drawn = (material for (material, is_pinned), own in self.patches.items() if own and not is_pinned)
         self.has_one_material = sum(settings.of_material(material.name).include for material in drawn) == 1
-        self.pieces: dict[object, Regions] = {}  # To nest, by padding and faces.
         self.images_of = cache(lambda material: material.images())
         self.details: dict[object, Detail] = {}  # What `measure_detail` has found.
         self._check, self._twins = check, Twins()
+        self._results: dict[Hashable, Any] = {}
         self._finders: dict[Trial, SurfaceFinder] = {}
         self._bakes: dict[Surface, Bake] = {}
         self._prepared: dict[tuple[Surface, object], PreparedMaterial] = {}
+
+    def remembered(self, key: Hashable, work: Callable[[], Result]) -> Result:
+        """`key` starts with a word for the work, and holds all that its result depends on."""
+        if key not in self._results:
+            self._results[key] = work()
+        result: Result = self._results[key]
+        return result
 
     def found(self, trial: Trial) -> SurfaceFinder:
         if trial not in self._finders:
@@ -134,7 +141,8 @@ def group_materials(
             m: tuple(m in one for one in known.apart) for own in known.apart for m in own
         }
         kinds |= {material: material for material in known.alone}
-        return Outcome((merge_groups_of(merging, kinds=kinds) + converted, []))
+        groups = merge_groups_of(merging, kinds=kinds)
+        return Outcome((groups + converted, []), review_draw_order(groups).unless_in(known))
     if odd := approximate.with_other_shaders(merging):
         problem = CannotMergeError("Its shader differs from the others", "")
         return Outcome(([], []), Rejections.of({member.use: problem for member in odd}))

@@ -10,7 +10,7 @@ from ..images.pictures import Picture, Sampler
 from ..ndarrays import Floats, Pixels
 from ..shading.terms import Operation, Term, Texel, Varying, evaluate, samplers_of, texels_of
 from .light import Encoding
-from .sampling import Window, channel_of, linear_channel, no_denser_than, on_grid
+from .sampling import Window, at_points, channel_of, linear_channel, no_denser_than, on_grid
 
 Loaded = Mapping[Picture, Pixels]
 
@@ -66,6 +66,13 @@ def values_in(terms: Sequence[Term], grid_size: tuple[int, int], window: Window,
         for plane, result in zip(values, results):
             plane[rows] = result
     return values
+
+
+def values_at(terms: Sequence[Term], loaded: Loaded, x: Floats, y: Floats) -> Floats:
+    """(terms, points) linear values at these tile coordinates."""
+    texels = {sampler: at_points(sampler, loaded[sampler.picture], x, y) for sampler in samplers_of(terms)}
+    values = evaluate(terms, lambda texel: texels[texel.sampler][:, texel.channel])
+    return np.nan_to_num(np.array([np.broadcast_to(value, x.shape) for value in values]))
 
 
 def is_srgb_channel(encoding: Encoding, channel: int) -> bool:

@@ -74,7 +74,15 @@ def _items(source: TextureSource, regions: Regions, weight: float, settings: Mer
     may_squeeze = any(is_large) and not (grid.is_crisp or any(starmap(_is_delicate, source.inputs.items())))
     # Shrinking takes from a region that is small already only once the others are as coarse.
     return [
-        Item(*window[2:], max(grid.size), scale, may_squeeze and own, weight * source.scale / scale, outline)
+        Item(
+            *window[2:],
+            max(grid.size),
+            scale,
+            may_squeeze and own,
+            weight * source.scale / scale,
+            outline,
+            source.margin_px,
+        )
         for (window, outline), scale, own in zip(regions.pieces, scales, is_large)
     ]
 

@@ -12,11 +12,11 @@ import numpy as np
 from ..errors import CannotMergeError
 from ..images import color
 from ..ndarrays import Floats
-from ..paint.sampling import at_points, four_neighbors
-from ..paint.texels import load_pictures
+from ..paint.sampling import four_neighbors
+from ..paint.texels import load_pictures, values_at
 from ..shading.grids import TexelGrid
 from ..shading.split_material import COLOR, InputKey
-from ..shading.terms import Operation, Terms, Varying, evaluate, in_order, samplers_of
+from ..shading.terms import Operation, Terms, Varying, in_order, samplers_of
 from ..tolerances import RUINED_SHARE, UNNOTICED_SHARE, VISIBLE_ERROR
 
 _LARGEST_SIDE_PX = 512  # From here on, a texel is too small on screen for the difference to show.
@@ -48,21 +48,16 @@ def sharpened(grid: TexelGrid, inputs: Mapping[InputKey, Terms]) -> TexelGrid:
         return grid
     terms = [term for input_terms in suspects.values() for term in input_terms]
     is_color = np.array([key.role == COLOR for key, input_terms in suspects.items() for _ in input_terms])[:, None]
-    loaded, samplers = load_pictures(terms), samplers_of(terms)
-
-    def values_at(x: Floats, y: Floats) -> Floats:
-        texels = {sampler: at_points(sampler, loaded[sampler.picture], x, y) for sampler in samplers}
-        values = evaluate(terms, lambda texel: texels[texel.sampler][:, texel.channel])
-        return np.nan_to_num(np.array([np.broadcast_to(value, x.shape) for value in values]))
+    loaded = load_pictures(terms)
 
     def seen(values: Any) -> Floats:
         return np.where(is_color, color.perceived(values), values)
 
-    truth = seen(values_at(_X, _Y))
+    truth = seen(values_at(terms, loaded, _X, _Y))
     while True:
         width, height = grid.size
         stored = sum(
-            weight * values_at((columns + 0.5) / width, (rows + 0.5) / height)
+            weight * values_at(terms, loaded, (columns + 0.5) / width, (rows + 0.5) / height)
             for columns, rows, weight in four_neighbors(_X * width, _Y * height)
         )
         wrong = (np.abs(seen(stored) - truth).max(axis=0) > VISIBLE_ERROR).mean()

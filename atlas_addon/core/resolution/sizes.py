@@ -23,6 +23,7 @@ class Item(NamedTuple):
     may_squeeze: bool = False
     weight: float = 1.0  # When shrinking, its scale relative to the others'.
     outline: Outline | None = None  # What faces use of it, if not all.
+    margin_px: int = 0  # The least padding, before scaling.
 
     @property
     def used_share(self) -> float:
@@ -45,14 +46,14 @@ def sized(item: Item, scale: float, cell_px: int, settings: MergeSettings) -> Si
     if not item.source_side:
         return Sized(0, 0, max(cell_px // 2, padding_for(0, settings)))
     if scale == 1:
-        return Sized(item.width, item.height, padding_for(item.source_side, settings))
+        return Sized(item.width, item.height, padding_for(item.source_side, settings, item.margin_px))
     width, height = (max(1, round(side * scale)) for side in (item.width, item.height))
-    return Sized(width, height, padding_for(item.source_side * scale, settings))
+    return Sized(width, height, padding_for(item.source_side * scale, settings, item.margin_px * scale))
 
 
 def squeezed(item: Item, size: Sized, only_to_fit: bool) -> Sized:
     """Give the region's own padding up to it: all of it, or just enough to get back under a power of two."""
-    if not item.may_squeeze:
+    if not item.may_squeeze or item.margin_px:
         return size
     sides = []
     for side in (size.width, size.height):

@@ -69,7 +69,7 @@ def plan_arrays(
     """One attempt, for `until_accepted`. Slices take the place of tiling and placing."""
     scene = yield from accepted(prepare_materials(request, known))
     groups, alone = _without_loners(_array_groups(scene.members), indices)
-    names = _named_sources(find_sources(groups, request.settings))
+    names = _named_sources(find_sources(groups, request, known))
     slices = yield from accepted(for_each(names, lambda source: slice_of(names[source], source), lambda s: s.uses))
     by_group = sources_by_group(slices)
     maps = {}

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from bpy.types import Attribute, Mesh, MeshUVLoopLayer, ShapeKey
+from mathutils import Vector
 from numpy.typing import DTypeLike
 
 from ...core.images.pictures import RENDER_LAYER
@@ -135,8 +136,15 @@ class MeshGeometry:
     def corner_verts(self) -> Ints:
         return self._corner_verts
 
-    def positions(self) -> Floats:
+    @cached_property
+    def _positions(self) -> Floats:
         return self.local_positions * np.array(max(self._scales))  # type: ignore[no-any-return]
+
+    def positions(self) -> Floats:
+        return self._positions
+
+    def diagonals(self) -> Floats:
+        return np.array([[(obj.matrix_world @ Vector(obj.bound_box[i]))[:] for i in (0, 6)] for obj in self._objects])
 
     def triangles(self) -> Ints:
         return fetch(self.mesh.loop_triangles, "loops", np.int32, 3)  # type: ignore[no-any-return]

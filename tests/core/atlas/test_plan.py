@@ -39,6 +39,7 @@ def loose_triangles(uvs, slot):
         uvs=lambda _: uvs,
         corner_verts=lambda: np.arange(count),
         positions=lambda: np.zeros((count, 3)),
+        diagonals=lambda: np.zeros((1, 2, 3)),
         triangles=lambda: np.arange(count).reshape(-1, 3),
     )
     return Mesh("Mesh", None, geometry, np.arange(0, count + 1, 3), None, [slot], "UVMap", frozenset({"UVMap"}))

@@ -12,7 +12,7 @@ def plan_of(first, second):
 
 @pytest.mark.parametrize(
     ("dim", "bright", "bits"),
-    [(1.0, 3.0, 8), (1.0, 6.0, 16), ((1.0,) * 4, (12.0,) * 4, 8), ((1.0,) * 4, (24.0,) * 4, 16)],
+    [(1.0, 3.0, 8), (1.0, 6.0, 16), ((1.0,) * 4, (12.0,) * 4, 8), ((2.0,) * 4, (24.0,) * 4, 16)],
 )
 def test_a_range_whose_steps_would_show_in_bytes_gets_16_bits(dim, bright, bits):
     (maps,) = plan_of({"Tint": dim}, {"Tint": bright}).maps.values()

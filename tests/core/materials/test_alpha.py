@@ -9,9 +9,9 @@ from atlas_addon.core.shading.split_material import ALPHA, ShellNode, SplitMater
 from atlas_addon.core.shading.terms import evaluate, less
 
 
-def settled(alpha, patches=None):
+def settled(alpha, patches=None, may_harden=False):
     split = SplitMaterial((ShellNode("OutputMaterial", (), ()),), {ALPHA: (alpha,)}, {}, None, p.SETTINGS, set())
-    return settle_alpha(split, patches, can_round=True)
+    return settle_alpha(split, patches, can_round=True, may_harden=may_harden)
 
 
 def kind_of(alpha, patches=None):
@@ -30,8 +30,13 @@ def test_alpha_that_a_byte_cannot_tell_from_one_is_opaque(alpha, kind):
 
 
 @pytest.mark.parametrize(("soft_rows", "kind"), [(3, "cut-out"), (6, "soft")])
-def test_alpha_is_rounded_only_where_soft_texels_are_rare(soft_rows, kind):
-    assert kind_of(rows((200 - soft_rows, 1), (soft_rows, 0.5), (200, 0))) == kind
+def test_alpha_is_rounded_only_where_texels_that_are_all_but_solid_are_rare(soft_rows, kind):
+    assert kind_of(rows((200 - soft_rows, 1), (soft_rows, 0.98), (200, 0))) == kind
+
+
+@pytest.mark.parametrize("alpha", [0.05, 0.5, 0.95])
+def test_soft_alpha_is_never_hardened(alpha):
+    assert kind_of(rows((400, 1), (1, alpha), (200, 0))) == "soft"
 
 
 @pytest.mark.parametrize(
@@ -46,8 +51,9 @@ def test_filtering_makes_a_fine_mesh_of_holes_soft(interpolation, kind):
     assert kind_of(rows(*[(2, 0), (2, 1)] * 8, interpolation=interpolation)) == kind
 
 
-def test_a_gentle_ramp_counts_only_its_own_texels_as_soft():
-    assert kind_of(rows((20, 0), (1, 0.3), (1, 0.7), (120, 1), interpolation="Linear")) == "cut-out"
+def test_a_layout_of_version_1_still_counts_a_gentle_ramp_as_cut_out():
+    ramp = rows((20, 0), (1, 0.3), (1, 0.7), (120, 1), interpolation="Linear")
+    assert settled(ramp, may_harden=True).is_cut_out
 
 
 @pytest.mark.parametrize(("top_px", "kind"), [(100, "opaque"), (102, "cut-out")])

@@ -417,7 +417,7 @@ def test_displacement_is_carried_over_and_volumes_keep_materials_apart():
 def test_wide_ranges_get_16_bits():
     s.quad(s.plain("Sun", Emission_Color=(1, 1, 1, 1), Emission_Strength=2000.0))
     dim = s.quad(s.plain("Ember", (0, 0, 0), Emission_Color=(0.3, 0.1, 0.05, 1), Emission_Strength=1.0))
-    s.merge_alike()
+    s.merge_alike(single_material=True)
     assert s.maps_of(s.material_of(dim))["emission"].is_float
 
 
@@ -560,7 +560,7 @@ def test_hardened_alpha_edges_are_mentioned():
     shader = s.Shader("Round")
     hard = (s.disc(1024) > 127) * np.uint8(255)
     s.quad(shader.set(Alpha=shader.data(hard))), s.quad(s.textured())
-    assert '"Round": Its few soft alpha edges are now hard' in s.merge_alike().text()
+    assert '"Round": Its alpha edges are now a texel sharper' in s.merge_alike().text()
 
 
 def test_small_masks_that_were_made_finer_stay_so_in_a_map_of_their_own():

@@ -13,7 +13,7 @@ from atlas_addon.formats.gltf.document import Document, InvalidGltfError
 from atlas_addon.formats.gltf.read.files import read_document
 from atlas_addon.formats.gltf.read.materials import MaterialSplitter, Usage
 from atlas_addon.formats.gltf.read.textures import Pictures, Textures
-from atlas_addon.formats.gltf.slots import BASE_COLOR, STRENGTH
+from atlas_addon.formats.gltf.slots import BASE_COLOR
 from atlas_addon.formats.gltf.vrm0 import as_extension
 from atlas_addon.formats.gltf.write.joins import plan_node_joins
 from atlas_addon.formats.gltf.write.shapes import Shape
@@ -39,13 +39,6 @@ def test_a_tiny_white_image_is_no_texture(side, byte, is_dropped):
 @pytest.mark.parametrize("middle", [127, 128])
 def test_a_tiny_flat_normal_map_is_no_texture_whichever_way_it_was_rounded(middle):
     assert not split_of({"normalTexture": {"index": 0}}, byte=(middle, middle, 255)).textured_inputs()
-
-
-@pytest.mark.parametrize(("strength", "can_merge"), [(12, True), (24, False)])
-def test_a_glow_stays_apart_from_a_far_brighter_light(strength, can_merge):
-    glow = {"emissiveFactor": [1, 1, 1]}
-    lamp = glow | {"extensions": {STRENGTH: {"emissiveStrength": strength}}}
-    assert (split_of(glow).traits == split_of(lamp).traits) == can_merge
 
 
 @pytest.mark.parametrize(("radians", "is_quarter_turn"), [(1.5707963, True), (1.570795, False)])

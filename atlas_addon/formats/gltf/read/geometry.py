@@ -70,7 +70,8 @@ class MeshGeometry:
 
     def __init__(self, document: Document, primitives: list[Primitive], matrices: list[Floats]) -> None:
         self._document, self._primitives = document, primitives
-        self._scales = np.linalg.norm(np.array(matrices or [np.eye(4)])[:, :3, :3], axis=1)
+        self._matrices = np.array(matrices or [np.eye(4)])
+        self._scales = np.linalg.norm(self._matrices[:, :3, :3], axis=1)
         self._uvs: dict[str, Floats] = {}
 
     def _per_corner(self, name: str, width: int) -> Floats:
@@ -94,14 +95,20 @@ class MeshGeometry:
         """glTF splits vertices at every seam. Faces have to know their neighbors, so that a cut opens no cracks."""
         points = self._per_corner("POSITION", 3).astype(np.float32) + np.float32(0)  # Which turns -0 into 0.
         firsts, places = distinct_rows(list(points.view(np.int32).T))
-        return points[firsts], places
+        return points[firsts] * self._scales[0], places
 
     def corner_verts(self) -> Ints:
         return self._welded[1]
 
     def positions(self) -> Floats:
-        scaled: Floats = self._welded[0] * self._scales[0]
-        return scaled
+        return self._welded[0]
+
+    def diagonals(self) -> Floats:
+        columns = (read_column(self._document, own.json["attributes"]["POSITION"]) for own in self._primitives)
+        points = np.vstack([column.floats() for column in columns])
+        ends = np.array([points.min(axis=0), points.max(axis=0)])
+        placed: Floats = ends @ self._matrices[:, :3, :3].transpose(0, 2, 1) + self._matrices[:, None, :3, 3]
+        return placed
 
     def has_varied_scale(self) -> bool:
         return not np.allclose(self._scales, self._scales[0, 0])

@@ -16,7 +16,7 @@ from ....core.shading.lowering import FLAT_NORMAL
 from ....core.shading.node_terms import normalized
 from ....core.shading.roles import limited
 from ....core.shading.split_material import ALPHA, COLOR, NORMAL, OCCLUSION, InputKey, SplitMaterial
-from ....core.shading.terms import Terms, Texel, bounds, clamp, less, samplers_of
+from ....core.shading.terms import Terms, Texel, clamp, less, samplers_of
 from .. import slots
 from ..document import Document, InvalidGltfError, Json
 from ..mentions import mentions
@@ -35,8 +35,6 @@ _UV_SPEEDS = (
     "uvAnimationScrollXSpeedFactor", "uvAnimationScrollYSpeedFactor", "uvAnimationRotationSpeedFactor",
     "_UvAnimScrollX", "_UvAnimScrollY", "_UvAnimRotation",
 )  # fmt: skip
-# Viewers read 8 bits of an emission map. Beside a light more than this much brighter, a glow would show steps.
-_EMISSION_RANGE = 16
 _STAND_IN_TEXELS = 16 * 16  # Avatar tools fill empty slots with a plain image of up to this size.
 
 
@@ -149,8 +147,6 @@ class MaterialSplitter:
             traits["ignoring_vertex_alpha"] = self._mode == "OPAQUE"
         if self._min_filters:
             traits["mipmaps"] = any(own not in (NEAREST, LINEAR) for own in self._min_filters)
-        peak = max(1.0, *(bounds(term)[1] for term in inputs.get(EMISSION, (0.0,))))
-        traits["brightness"] = max(1, math.ceil(math.log(peak, _EMISSION_RANGE)))
         # A mesh with no tangents and no other normal map cannot have one in its clearcoat.
         traits["clearcoat_normal_map"] = bool(samplers_of(inputs.get(slots.COAT_NORMAL, ())))
         return traits
