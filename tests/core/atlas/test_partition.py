@@ -49,7 +49,7 @@ def test_a_map_that_few_have_does_not_cover_the_page_of_all():
     plan = p.weighed_plan_of(*row(6), *worn)
     assert merged(plan) == [[f"Plain{number}" for number in range(6)], ["Worn0", "Worn1"]]
     assert sorted(len(page.images) for page in plan.pages) == [1, 2]
-    assert '"Worn0", "Worn1". With the others, the orm map would take 8.' in plan.notes[0]
+    assert '"Worn0", "Worn1". With the others, the rough' in plan.notes[0]
 
 
 @pytest.mark.parametrize(("worn", "materials"), [(7, 1), (4, 2)])

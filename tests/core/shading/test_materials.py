@@ -558,7 +558,7 @@ def test_a_material_that_stays_says_what_keeps_it_apart():
 
 def test_hardened_alpha_edges_are_mentioned():
     shader = s.Shader("Round")
-    hard = (s.disc(1024) > 127) * np.uint8(255)
+    hard = (s.disc(1024) > 0) * np.uint8(255)
     s.quad(shader.set(Alpha=shader.data(hard))), s.quad(s.textured())
     assert '"Round": Its alpha edges are now a texel sharper' in s.merge_alike().text()
 
