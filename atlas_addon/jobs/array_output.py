@@ -10,7 +10,7 @@ from ..core.texture_arrays.report import ArrayReport, array_report
 from ..core.texture_arrays.settings import ArraySettings
 from ..formats.real_paths import is_same_file
 from ..formats.staged_files import Receipt, StagedFiles
-from ..formats.texture_arrays.files import file_names, sheet_name, write_array
+from ..formats.texture_arrays.files import file_names, sheet_name, write_array, write_godot_materials
 from ..formats.texture_arrays.manifest import manifest_text, read_manifest
 from ..formats.texture_arrays.owner import Owner, owner_in
 from ..scene.compat import blender
@@ -76,6 +76,8 @@ class ArrayOutput:
             ]
             for name in (*names, sheet_name(array, self.prefix)):
                 self.pending.check_free(self.pending.folder / name)
+            if "GRID" in formats:
+                write_godot_materials(array, self.prefix, uv_set, self.pending)
         for number, array in enumerate(arrays):
             start, end = (0.15 + 0.8 * (number + done) / len(arrays) for done in (0, 1))
             yield from within(write_array(array, self.prefix, formats, self.pending), start, end, "Painting slices")

@@ -15,6 +15,7 @@ from ...core.threads import in_parallel
 from ..png import PngWriter, write_png
 from ..staged_files import StagedFiles
 from .dds import DdsWriter
+from .godot_material import drawn_maps, material_text, shader_text, still_serves, surfaces_of
 from .grid_sidecars import brought_up_to_date, godot_import, unity_meta
 from .ktx2 import Ktx2Writer
 
@@ -44,6 +45,18 @@ def write_array(array: TextureArray, prefix: str, formats: frozenset[str], pendi
         if "GRID" in names:
             _write_sidecars(array, array_map, names["GRID"], pending)
     write_png(pending.stage(sheet_name(array, prefix)), sheet.pixels)
+
+
+def write_godot_materials(array: TextureArray, prefix: str, uv_set: int | None, pending: StagedFiles) -> None:
+    images = {one.name: file_names(array, one, prefix, frozenset({"GRID"}))["GRID"] for one in drawn_maps(array)}
+    for surface in surfaces_of(array):
+        shader, material = (surface.stem(array.stem(prefix)) + suffix for suffix in (".gdshader", ".tres"))
+        texts = {shader: shader_text(array, surface, uv_set)}
+        if not still_serves(pending.folder / material, [shader, *images.values()]):
+            texts[material] = material_text(shader, images)
+        for name, text in texts.items():
+            pending.check_free(pending.folder / name)
+            pending.stage(name).write_bytes(text.encode())
 
 
 def _write_map(array: TextureArray, number: int, files: dict[str, BinaryIO], sheet: ContactSheet) -> Iterator[float]:

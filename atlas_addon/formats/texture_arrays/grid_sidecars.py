@@ -7,13 +7,19 @@ from pathlib import Path
 from ...core.options import MAX_PAGE_SIDE
 from ...core.texture_arrays.catalog import ArrayMap, Grid, Wraps
 
+_GODOT_LOSSLESS, _GODOT_VRAM_COMPRESSED = 0, 2
+_GODOT_SRGB, _GODOT_DATA, _GODOT_NORMAL_MAP = 0, 1, 2
 _UNITY_WRAPS = {"REPEAT": 0, "EXTEND": 1, "MIRROR": 2}
 _CONTRACT_LINE = re.compile(rb"(?m)^ *(slices/horizontal=|slices/vertical=|flipbook(?:Columns|Rows): |wrap[UV]: )-?\d+")
 _SAYS_ARRAY = (b'importer="2d_array_texture"', b"textureShape: 4")
 
 
 def godot_import(array_map: ArrayMap, grid: Grid) -> str:
-    # Lossless. Packing 2, for normal maps, would drop Z.
+    """Color and data become BC7, as BC1 would mix unrelated channels. Normals become BC5, which holds only X and Y."""
+    encoding = array_map.encoding
+    # Blocks would smear pixel art, and Godot would first blur it to a power of two.
+    mode = _GODOT_LOSSLESS if array_map.interpolation == "Closest" else _GODOT_VRAM_COMPRESSED
+    packing = _GODOT_NORMAL_MAP if encoding.is_normal else _GODOT_SRGB if encoding.is_srgb else _GODOT_DATA
     return f"""[remap]
 
 importer="2d_array_texture"
@@ -21,8 +27,9 @@ type="CompressedTexture2DArray"
 
 [params]
 
-compress/mode=0
-compress/channel_pack={0 if array_map.encoding.is_srgb else 1}
+compress/mode={mode}
+compress/high_quality={"false" if encoding.is_normal else "true"}
+compress/channel_pack={packing}
 mipmaps/generate=true
 slices/horizontal={grid.columns}
 slices/vertical={grid.rows}
