@@ -5,6 +5,8 @@ import tempfile
 # Keeps the tests away from the user's own preferences, presets and extensions.
 _resources = tempfile.TemporaryDirectory(prefix="atlas-tests-")
 os.environ["BLENDER_USER_RESOURCES"] = _resources.name
+# EEVEE is slow without a graphics card. The tests that need it ask for it.
+os.environ["ATLAS_RENDERER"] = "cycles"
 
 import pytest  # noqa: E402
 

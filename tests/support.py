@@ -24,11 +24,13 @@ from atlas_addon.scene.compat import new_node_material
 from atlas_addon.scene.images.buffers import read_pixels
 from atlas_addon.scene.mesh import mesh_arrays
 from atlas_addon.scene.nodes.builder import NodeBuilder, socket_of
-from atlas_addon.scene.studio import drawn
+from atlas_addon.scene.rendering.probe import has_gpu_context
+from atlas_addon.scene.rendering.studio import drawn
 
 ROOT = Path(__file__).resolve().parents[1]
-FROM_ABOVE = verify.Quality(size_px=192, samples=1, views=1)
-ALL_AROUND = verify.Quality(size_px=160, samples=1, views=6)
+FROM_ABOVE = verify.Quality(size_px=192, samples=1, views=1, grazing_views=0, close_ups=0)
+ALL_AROUND = FROM_ABOVE._replace(size_px=160, views=6)
+EVERY_DISTANCE = verify.Quality(size_px=256, views=1, far_views=1, grazing_views=1, close_ups=0, is_eevee=True)
 
 
 def waves(width, height=None, seed=0, channels=3):
@@ -237,9 +239,23 @@ def remember_look(quality=FROM_ABOVE):
     return run(verify.render_before(drawn(bpy.context.scene.objects), quality))
 
 
-def assert_same_look(before):
+def needs_eevee():
+    needs(run(has_gpu_context(None)), "A GPU context")
+
+
+def remember_look_at_every_distance(**changes):
+    """With EEVEE and its mips: from above, from far away and at a grazing angle. `changes` are to the Quality."""
+    needs_eevee()
+    return remember_look(EVERY_DISTANCE._replace(**changes))
+
+
+def verdict_on(before):
     bpy.context.view_layer.update()
-    verdict = run(verify.judge(before, drawn(bpy.context.scene.objects)))
+    return run(verify.judge(before, drawn(bpy.context.scene.objects)))
+
+
+def assert_same_look(before):
+    verdict = verdict_on(before)
     if not verdict.is_same:
         write_png(Path("differences.png"), verdict.picture)
     assert verdict.is_same, f"{verdict.text()}\nSee {Path('differences.png').resolve()}"

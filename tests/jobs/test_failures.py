@@ -13,13 +13,13 @@ from support import fail_at
 
 from atlas_addon.formats.staged_files import StagedFiles
 from atlas_addon.jobs import encoding, merge, planning, rebuild, restore, verify
-from atlas_addon.scene import studio as snapshots
 from atlas_addon.scene.apply import atlas as apply_atlas
 from atlas_addon.scene.apply import edits as apply
 from atlas_addon.scene.apply import join
 from atlas_addon.scene.bake import cycles as bake
 from atlas_addon.scene.images import atlas_images
 from atlas_addon.scene.mesh import cuts
+from atlas_addon.scene.rendering import studio as snapshots
 from atlas_addon.scene.restore import record
 from atlas_addon.scene.restore import take_back as restoring
 

@@ -23,7 +23,7 @@ from atlas_addon.scene.restore.record import Records
 from atlas_addon.ui.results import HANDLERS
 
 pytestmark = pytest.mark.usefixtures("blank")
-QUICK = verify.Quality(size_px=160, samples=1, views=1)
+QUICK = s.FROM_ABOVE._replace(size_px=160)
 OWED = "owed"  # Each face carries the number of the material that it has to get back. 0 is for any.
 
 

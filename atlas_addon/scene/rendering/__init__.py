@@ -1,0 +1,1 @@
+"""Render objects under fixed light, to compare how they look."""
