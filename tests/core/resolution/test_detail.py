@@ -10,14 +10,16 @@ import work_support as w
 from PIL import Image, ImageDraw
 
 from atlas_addon.core.errors import AtlasError
-from atlas_addon.core.images import cache, color
+from atlas_addon.core.images import color
+from atlas_addon.core.paint.footprint import averages
 from atlas_addon.core.resolution import analysis, measuring
 from atlas_addon.core.tolerances import VISIBLE_ERROR
+from atlas_addon.scene.compat import openimageio
 from atlas_addon.scene.images import image_files
 from atlas_addon.scene.images.buffers import read_pixels
 
 pytestmark = pytest.mark.usefixtures("blank")
-INSIDE = (0.125, 0.125, 0.875, 0.875)
+decodes_files = pytest.mark.skipif(not openimageio(), reason="Blender decodes every image itself here")
 LAID_OUT = {"page_shape": "TIGHT"}  # Asks for an atlas, whatever it costs.
 
 
@@ -159,9 +161,9 @@ def test_alpha_counts_more_where_it_is_faint(least, is_kept):
     assert (scale_of(see_through(flat(), with_logo(flat(value=(least,)), 1, least + 1))) == 1) == is_kept
 
 
-def test_nearly_clear_texels_keep_their_detail():
-    alpha = ramp(low=2, high=100, channels=1)
-    assert scale_of(see_through(s.noise(256), alpha)) == 1
+@pytest.mark.parametrize(("alpha", "is_kept"), [(1, True), (0, False)])
+def test_nearly_clear_texels_keep_their_detail(alpha, is_kept):
+    assert (scale_of(see_through(s.noise(256), flat(value=(alpha,)))) == 1) == is_kept
 
 
 def test_an_alpha_edge_is_detail():
@@ -177,6 +179,11 @@ def test_a_cut_off_through_soft_alpha_stays_where_it_is(cutoff, is_kept):
 def test_normals_count_by_angle_and_more_where_glossy(steps, roughness, is_kept):
     normals = grain(steps, around=(128, 128, 255), channels=slice(2))
     assert (scale_of(with_input("Normal", normals, Roughness=roughness)) == 1) == is_kept
+
+
+def test_the_last_bit_of_a_normal_does_not_count_even_on_a_mirror():
+    normals = with_logo(flat(value=(128, 128, 255)), 1, (129, 128, 255))
+    assert scale_of(with_input("Normal", normals, Roughness=0.0)) < 1
 
 
 @pytest.mark.parametrize(("least", "is_kept"), [(20, True), (150, False)])
@@ -361,6 +368,11 @@ def test_every_uv_samples_what_it_did(seed, is_baked):
         assert np.abs(filtered(atlas, after) - filtered(pixels, before)).max() <= VISIBLE_ERROR, name
 
 
+def test_a_coarse_texel_that_only_touches_an_island_takes_after_it():
+    weights = np.array([[1, 1e-12]], np.float32)
+    assert averages(np.array([[[0.5, 0]]], np.float32), weights).tolist() == [[[0.5, 0.5]]]
+
+
 def counted(monkeypatch, owner, name, key=lambda *arguments: None):
     calls, real = Counter(), getattr(owner, name)
 
@@ -372,10 +384,10 @@ def counted(monkeypatch, owner, name, key=lambda *arguments: None):
     return calls
 
 
-@pytest.mark.parametrize(("fine_columns", "analyses"), [(180, 0), (80, 1)])
-def test_a_probe_spares_photographs_the_analysis(monkeypatch, fine_columns, analyses):
-    calls, pixels = counted(monkeypatch, analysis, "coarsest_levels"), flat()
-    pixels[:, :fine_columns] = s.noise(fine_columns, 256)
+@pytest.mark.parametrize(("side", "fine_columns", "analyses"), [(256, 180, 0), (256, 80, 1), (128, 128, 1)])
+def test_a_probe_spares_photographs_the_analysis(monkeypatch, side, fine_columns, analyses):
+    calls, pixels = counted(monkeypatch, analysis, "coarsest_levels"), flat(side)
+    pixels[:, :fine_columns] = s.noise(fine_columns, side)
     assert scale_of(s.textured("Tested", pixels)) == 1
     assert calls.total() == analyses
 
@@ -389,6 +401,11 @@ def test_a_grid_of_many_repeats_is_not_measured(monkeypatch, repeats, is_measure
     assert bool(calls) == is_measured
 
 
+def test_a_few_repeats_of_a_small_texture_are_measured():
+    assert scale_of(s.textured("Tested", flat(32)), (0, 0, 8, 8), tiling="REPEAT") < 1
+
+
+@decodes_files
 def test_nothing_is_decoded_or_measured_twice_when_planning_starts_again(monkeypatch):
     decoded = counted(monkeypatch, image_files, "decode", lambda path, *_: path)
     measured = counted(monkeypatch, analysis, "coarsest_levels")
@@ -403,13 +420,16 @@ def test_nothing_is_decoded_or_measured_twice_when_planning_starts_again(monkeyp
     assert decoded[str(w.source_of("Tested"))] == 1
 
 
-@pytest.mark.parametrize("suffix", [".png", ".jpg"])
-def test_a_large_photograph_is_known_by_its_first_rows(monkeypatch, suffix):
-    monkeypatch.setattr(cache, "CACHE_BYTES", 0)
-    whole = counted(monkeypatch, image_files, "decode", lambda path, name, rows=0: rows == 0)
-    s.quad(s.textured("Tested", bpy.data.images.load(str(s.save_pixels("photo" + suffix, s.noise(1024))))))
+@decodes_files
+@pytest.mark.parametrize(
+    ("suffix", "fine_columns", "is_decoded"), [(".png", 320, False), (".jpg", 1024, False), (".png", 100, True)]
+)
+def test_a_large_photograph_is_known_by_its_first_rows(monkeypatch, suffix, fine_columns, is_decoded):
+    whole, pixels = counted(monkeypatch, image_files, "decode", lambda path, name, rows=0: rows == 0), s.noise(1024)
+    pixels[-80:, fine_columns:] = 128
+    s.quad(s.textured("Tested", bpy.data.images.load(str(s.save_pixels("photo" + suffix, pixels)))))
     assert scale_in(s.analyze(**LAID_OUT)) == 1
-    assert whole == {False: 1}
+    assert (whole[False], whole[True]) == (1, is_decoded)
 
 
 def test_a_large_file_with_little_in_it_is_not_judged_by_its_first_rows():
