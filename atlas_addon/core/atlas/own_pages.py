@@ -63,4 +63,5 @@ def _to_page(source: TextureSource, window: Window) -> Affine:
     rows = np.reshape(source.parts[0].to_tile, (2, 3)) * np.c_[list(source.grid.size)]
     rows[:, 2] -= window[:2]
     a, b, c, d, e, f = (rows / np.c_[list(window[2:])]).ravel().tolist()
+    # Only rounding may differ: a mapping that does nothing is not written.
     return IDENTITY if np.allclose((a, b, c, d, e, f), IDENTITY, 0, 1e-9) else (a, b, c, d, e, f)

@@ -242,7 +242,7 @@ def _blit(
     for key, component, scale, offset in channels:
         if measured and key and key != UNLINKED_ALPHA and component == 0 and scale > 0:
             low, high = range_of(key, current.inputs[key], grid, measured)
-            if low < offset - 1e-3 or high > (offset + scale) * 1.001:
+            if low < offset - 1e-3 or high > (offset + scale) * 1.001:  # A thousandth is less than a step of a byte.
                 raise needs_merge(current.name, f"the range of its {key.socket}")
     return Blit(channel_terms(current.inputs, channels, count), grid, placement)
 

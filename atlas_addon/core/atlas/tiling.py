@@ -56,6 +56,7 @@ def tile(sources: list[TextureSource], request: Request, known: Rejections) -> O
     cut = request.remembered(("cuts", *(source.shape for source in to_cut)), lambda: _cut(to_cut))
     added = sum((triangle_count(d.starts) - triangle_count(d.mesh.starts)) * d.mesh.instances for d in cut.values())
     if added > budget and all(source.tiling == "AUTO" for source in to_cut):
+        # The estimate was too low. Aiming 2% under the budget makes sure that the next attempt cuts less.
         return Outcome([], Rejections(cut_budget=0.98 * sum(map(costs.__getitem__, to_cut)) * budget / added))
     for source in (source for source in sources if cut and any(part.draft in cut for part in source.parts)):
         parts = [part._replace(draft=cut.get(part.draft, part.draft)) for part in source.parts]

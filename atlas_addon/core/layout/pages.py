@@ -28,7 +28,7 @@ _ORDERS: tuple[_Order, ...] = (
 )
 # Shelves waste little among many rectangles, and MaxRects grows slow.
 _MAXRECTS_AUTO_LIMIT = 600
-_ALL_ORDERS_LIMIT = 100
+_ALL_ORDERS_LIMIT = 100  # Among more, another order seldom packs better, and each costs a whole packing.
 # Times the side of a square of the same area, the most promising first.
 _TIGHT_WIDTHS = (1.0, 1.12, 0.9, 1.25, 1.05, 0.95, 0.8, 1.4)
 # Outlines leave wider gaps, and each try costs more.

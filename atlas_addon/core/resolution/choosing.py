@@ -98,4 +98,5 @@ def _weights(sources: list[TextureSource]) -> dict[TextureSource, float]:
     """Scales that would give every source the same texels per meter."""
     per_texel = {source: math.sqrt(source.surface_area() / source.regions.area) for source in sources if source.grid}
     largest = max(per_texel.values(), default=0) or 1
+    # A source with no area must not get a scale of zero.
     return {source: max(meters / largest, 1e-3) for source, meters in per_texel.items()}

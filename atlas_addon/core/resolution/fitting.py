@@ -130,6 +130,7 @@ def _each_within_a_page(division: Division, rules: PageRules, settings: MergeSet
 def _shrunk(divisions: Sequence[Division], rules: PageRules, settings: MergeSettings) -> list[Fit]:
     """The one that keeps the most. A later division is searched only above what an earlier one reached."""
     cells, page_area = sum(not item.source_side for item in divisions[0].items), math.prod(rules.largest)
+    # Cells get smaller once they would take an eighth of the page from the textures.
     cell_px = next((side for side in (CELL_PX, 8) if cells * side * side <= page_area / 8), BLOCK_PX)
     is_quick = rules.packer == "AUTO" and len(divisions[0].items) > _QUICK_SEARCH_ITEMS
     quick = replace(rules, packer="SHELF") if is_quick else rules

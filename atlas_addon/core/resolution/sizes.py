@@ -58,6 +58,7 @@ def squeezed(item: Item, size: Sized, only_to_fit: bool) -> Sized:
     sides = []
     for side in (size.width, size.height):
         least, fitting = side - 2 * size.padding, power_of_two_above(side) - 2 * size.padding
+        # Else the padding would take over a quarter of the side.
         is_too_thin = side < max(SQUEEZABLE_PX // 2, 8 * size.padding)
         sides.append(side if is_too_thin else min(side, fitting) if only_to_fit else least)
     return Sized(sides[0], sides[1], size.padding)
