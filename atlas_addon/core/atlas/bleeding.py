@@ -17,7 +17,7 @@ from .placing import AtlasPage, PageImage
 from .sources import TextureSource
 
 _CELLS = 256  # At most, along a page. Mips that are finer than a cell stay within the padding.
-POINTS = 256
+POINTS = 256  # Sampled on each source. Enough to tell a few percent of it from none.
 _RANDOM = np.random.default_rng(0).random((3, POINTS))
 # A bilinear read of a box-filtered mip weighs the page by a quadratic B-spline, three of that mip's texels wide.
 _TAPS = (np.arange(8) - 3.5) * 3 / 8

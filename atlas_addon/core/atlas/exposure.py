@@ -16,7 +16,7 @@ from .sources import TextureSource
 _LEAST_REPEATS = 4
 _LEAST_SHARE = 0.005  # Of the surface. Even if all of it were wrong, that would not be noticed.
 _SMALL_MESH = 1 / 20  # Of the model's diameter. The area of a smaller mesh is guessed from its box.
-_SAMPLED_FACES = 2048
+_SAMPLED_FACES = 2048  # Their mean area is then within a few percent, and mips go by doublings.
 
 
 class Exposure(NamedTuple):

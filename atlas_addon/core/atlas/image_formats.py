@@ -23,7 +23,7 @@ _LOSSY_SHARE = 1 / 8
 _DATA_GAIN = 3.0
 # Bytes per texel and channel, as measured on photographic maps. For sources whose own files tell nothing.
 USUAL_BYTES = {PNG: 0.35, JPEG: 0.08, WEBP: 0.05}
-_HEADER_BYTES = 500
+_HEADER_BYTES = 500  # About what a JPEG's tables take.
 
 
 class Storage(NamedTuple):

@@ -85,6 +85,7 @@ class Partition:
             total = correction * sum(estimate.texels_of(rows) for estimate, rows in parts) + sum(held.values())
             changes = self._changes(parts, held, correction)
             wanted = (one for one in changes if self._is_wanted(one, parts[one.part], held, total))
+            # A change that adds no material comes first.
             if not (best := max(wanted, key=lambda one: one.saving / max(one.materials_added, 0.01), default=None)):
                 break
             estimate, rows = parts.pop(best.part)

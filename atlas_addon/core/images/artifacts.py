@@ -23,7 +23,7 @@ _HIDDEN_SHARE = 0.3
 _SHARE_PAST_BOUND, _WORST_EXCESS = 0.05, 4.0
 # A sample of tiles finds the quality, since encoding a large page takes a second. A tile holds whole macroblocks.
 _TILE_PX, _SAMPLE_TILES = 32, 12
-_BAND_PX = 128
+_BAND_PX = 128  # Bounds the memory of the float copies, and gives each thread some.
 
 
 @dataclass

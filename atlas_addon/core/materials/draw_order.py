@@ -43,6 +43,7 @@ def _overlap(first: Patch, second: Patch) -> bool:
     sizes = np.linalg.norm(areas, axis=1)[:, None]
     depths = (offsets * areas[:, None]).sum(axis=2) ** 2 / np.maximum(sizes**2, 1e-30)
     reach = np.maximum(sizes, np.linalg.norm(other_areas, axis=1))
+    # Centers within just under half a side of each other: faces that are only neighbors lie a whole side apart.
     return bool(((depths < reach) & ((offsets**2).sum(axis=2) - depths < reach / 5)).any())
 
 

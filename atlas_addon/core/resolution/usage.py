@@ -15,7 +15,7 @@ from ..shading.grids import TexelGrid
 from .pyramid import BLOCK_PX
 
 _BAND_ROWS = 128  # Bounds the memory that drawing faces takes.
-_SAMPLED_FACES = 1024
+_SAMPLED_FACES = 1024  # Enough to see roughly which blocks a dense mesh uses, in no time.
 # Where faces end with their tile, filtering blends its far side into their last half texel. From this size on that
 # line is under 0.4% of the side. It is a flaw of the source, and would keep every gradient at its full size.
 _SEAM_IS_THIN_PX = 256
