@@ -6,7 +6,7 @@ that it adds is made. After that, only a change that is worth its materials.
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from ..materials.groups import MergeGroup
 from ..materials.preparing import Request
 from ..ndarrays import Floats, Ints
 from ..passes import Rejections
-from ..report import megabytes
+from ..report import file_size
 from ..snapshot import Material
 from .estimates import GroupEstimate, estimate_of
 from .loners import REPEATS_TOO_OFTEN, is_forced, may_stay, needs_no_page
@@ -83,20 +83,20 @@ class Partition:
         held, alone, apart = dict(self._held), dict[Material, str](), dict[frozenset[Material], str]()
         while self._allowed < np.inf:
             total = correction * sum(estimate.texels_of(rows) for estimate, rows in parts) + sum(held.values())
-            changes = self._changes(parts, held, correction)
+            changes = self._changes(parts, held, correction, total - self._allowed)
             wanted = (one for one in changes if self._is_wanted(one, parts[one.part], held, total))
             # A change that adds no material comes first.
             if not (best := max(wanted, key=lambda one: one.saving / max(one.materials_added, 0.01), default=None)):
                 break
             estimate, rows = parts.pop(best.part)
-            leaving, saved = estimate.materials_of(best.rows), megabytes(max(memory_of(best.saving), 2**20 / 10))
+            leaving = estimate.materials_of(best.rows)
             parts += [_Part(estimate, rest) for rest in [np.setdiff1d(rows, best.rows)] if len(rest)]
             if best.map_name:
                 parts.append(_Part(estimate, best.rows))
-                apart[frozenset(leaving)] = f"With the others, the {best.map_name} map would take {saved} more"
+                apart[frozenset(leaving)] = f"With the others, the {best.map_name} map would take {_size(best.saving)} more"
             else:
-                held |= self._own[estimate][best.rows[0]]
-                dear = f"In an atlas it would take {saved} more"
+                held.update(pair for row in best.rows.tolist() for pair in self._own[estimate][row].items())
+                dear = f"In an atlas it would take {_size(best.saving / len(best.rows))} more"
                 alone |= {one: REPEATS_TOO_OFTEN if one in self._with_margins else dear for one in leaving}
         return Rejections(alone=alone, apart=apart)
 
@@ -123,7 +123,7 @@ class Partition:
             saving -= sum(size for key, size in self._own[part.estimate][change.rows[0]].items() if key not in held)
         return is_worth_a_material(saving / change.materials_added, total) if change.materials_added else saving >= 0
 
-    def _changes(self, parts: list[_Part], held: _Texels, correction: float) -> Iterator[_Change]:
+    def _changes(self, parts: list[_Part], held: _Texels, correction: float, excess: float) -> Iterator[_Change]:
         owns = [[self._own[estimate][row] for row in rows.tolist()] for estimate, rows in parts]
         users = Counter(key for of_part in owns for own in of_part for key in own)
         for number, ((estimate, rows), of_part) in enumerate(zip(parts, owns)):
@@ -133,10 +133,16 @@ class Partition:
             )
             savings: Floats = correction * estimate.texels[rows] @ estimate.map_shares(rows) - staying
             counts = np.array([len(estimate.units[row]) for row in rows.tolist()])
-            for place in np.argsort(-savings / counts, kind="stable").tolist():
-                if all(may_stay(material, self._request) for material in estimate.units[rows[place]]):
-                    yield _Change(number, rows[[place]], savings[place], counts[place] - (len(rows) == 1))
-                    break
+            order = np.argsort(-savings / counts, kind="stable")
+            # Among thousands, many go at once: as many as make up half of the excess.
+            count = max(1, np.count_nonzero((savings[order].cumsum() < excess / 2) & (savings[order] > 0)))
+            free = (n for n in order.tolist() if all(may_stay(one, self._request) for one in estimate.units[rows[n]]))
+            if places := list(islice(free, count)):
+                yield _Change(number, rows[places], savings[places].sum(), counts[places].sum() - (len(places) == len(rows)))
+
+
+def _size(texels: float) -> str:
+    return file_size(round(memory_of(texels)))
 
 
 def _splits(number: int, estimate: GroupEstimate, rows: Ints, correction: float) -> Iterator[_Change]:

@@ -52,7 +52,7 @@ class MergeGroup:
     def used_sets(self) -> list[int]:
         return sorted(set(self.varying.values()))
 
-    @property
+    @cached_property
     def is_cut_out(self) -> bool:
         return not self.traits.get("is_soft") and any(member.split.is_cut_out for member in self.members)
 
