@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..maps.channels import GroupMaps, MapSpec
+from ..materials.groups import MergeGroup
 from ..ndarrays import Floats, Ints, components
 from ..resolution.reduction import map_factors
 from ..settings import MergeSettings
@@ -20,6 +21,7 @@ _PLAIN_MAP_SHARE = 1 / 16  # Of its page. A map of plain values is stored at a q
 class GroupEstimate:
     """A row for each unit: the materials that share texels, and so merge or stay together. A column for each map."""
 
+    group: MergeGroup
     units: list[list[Material]]
     maps: list[MapSpec]
     texels: Floats  # What the unit takes of the page that the map covers.
@@ -33,6 +35,10 @@ class GroupEstimate:
     def texels_of(self, rows: Ints) -> float:
         """As one material, each of whose maps covers all of them."""
         return float(self.texels[rows].sum(axis=0) @ self.map_shares(rows)) if len(rows) else 0.0
+
+    def scaled_to(self, texels: float) -> "GroupEstimate":
+        """Corrected by what all of it really took."""
+        return replace(self, texels=self.texels * texels / (self.texels_of(np.arange(len(self.units))) or 1))
 
     def materials_of(self, rows: Ints) -> list[Material]:
         return [material for row in rows.tolist() for material in self.units[row]]
@@ -54,7 +60,7 @@ def estimate_of(sources: list[TextureSource], maps: GroupMaps, settings: MergeSe
                 shares[rows[0], column] = max(shares[rows[0], column], min(textured) ** -2)
             else:
                 values[rows, column] = numbers.setdefault(tuple(map(source.inputs.get, keys[column])), len(numbers))
-    return GroupEstimate(units, specs, texels, shares, values)
+    return GroupEstimate(sources[0].group, units, specs, texels, shares, values)
 
 
 def _units(sources: list[TextureSource]) -> tuple[list[list[Material]], list[list[int]]]:

@@ -17,7 +17,7 @@ from ..materials.groups import MergeGroup
 from ..materials.preparing import Request
 from ..ndarrays import Floats, Ints
 from ..passes import Rejections
-from ..report import file_size
+from ..report import megabytes
 from ..snapshot import Material
 from .estimates import GroupEstimate, estimate_of
 from .loners import REPEATS_TOO_OFTEN, is_forced, may_stay, needs_no_page
@@ -52,13 +52,13 @@ class Partition:
         self._request = request
         self._with_margins = {use.material for source in sources if source.margin_px for use in source.uses}
         by_group = sources_by_group(source for source in sources if not source.group.is_converted)
-        estimates = [estimate_of(own, maps[group], request.settings) for group, own in by_group.items()]
+        self._estimates = {group: estimate_of(own, maps[group], request.settings) for group, own in by_group.items()}
         drawn = {material for (material, _), patches in request.patches.items() if patches}
         self._held = self._images(drawn - {material for group in maps for material in group.materials})
         baked = {member.use.material for group in by_group for member in group.members if member.bake}
         self._own = {
-            estimate: [self._own_texels(estimate, row, unit[0] in baked) for row, unit in enumerate(estimate.units)]
-            for estimate in estimates
+            group: [self._own_texels(estimate, row, unit[0] in baked) for row, unit in enumerate(estimate.units)]
+            for group, estimate in self._estimates.items()
         }
         apart = dict(chain(self._held.items(), *(own.items() for own in chain(*self._own.values()))))
         is_free = not all(is_forced(material, request) for group in by_group for material in group.materials)
@@ -66,24 +66,30 @@ class Partition:
 
     def review(self, pages: list[AtlasPage], known: Rejections) -> Rejections:
         """Rejects pages that break the allowance after all. Rounding and padding that were asked for do not count."""
-        settings, merged = self._request.settings, (p for p in pages if not p.regions[0].source.group.is_converted)
-        texels = sum(image.cost.texels for page in merged for image in page.images.values() if image.is_wired)
+        settings, real = self._request.settings, dict.fromkeys(self._estimates, 0.0)
+        for page in (page for page in pages if not page.regions[0].source.group.is_converted):
+            texels = sum(image.cost.texels for image in page.images.values() if image.is_wired)
+            areas = [(region.source.group, region.placement.area) for region in page.regions]
+            filled = sum(area for _, area in areas)
+            for group, area in areas:
+                real[group] += texels * area / filled
         is_asked = settings.page_shape not in ("AUTO", "TIGHT") or settings.padding >= 0 or settings.mip_level
-        if is_asked or texels + sum(self._held.values()) <= self._allowed:
+        if is_asked or sum(real.values()) + sum(self._held.values()) <= self._allowed:
             return Rejections()
         if settings.page_shape == "AUTO" and not known.needs_tight_pages:
             return Rejections(needs_tight_pages=True)
-        return self.rejections(texels)
+        return self._rejections([own.scaled_to(real[group]) for group, own in self._estimates.items()])
 
-    def rejections(self, real_texels: float | None = None) -> Rejections:
-        """With `real_texels` of the pages that were placed, the estimates are corrected to that."""
-        parts = [_Part(estimate, np.arange(len(estimate.units))) for estimate in self._own]
-        estimated = sum(estimate.texels_of(rows) for estimate, rows in parts)
-        correction = real_texels / estimated if real_texels and estimated else 1.0
+    def rejections(self) -> Rejections:
+        """By the estimates, before anything is placed."""
+        return self._rejections(list(self._estimates.values()))
+
+    def _rejections(self, estimates: list[GroupEstimate]) -> Rejections:
+        parts = [_Part(estimate, np.arange(len(estimate.units))) for estimate in estimates]
         held, alone, apart = dict(self._held), dict[Material, str](), dict[frozenset[Material], str]()
         while self._allowed < np.inf:
-            total = correction * sum(estimate.texels_of(rows) for estimate, rows in parts) + sum(held.values())
-            changes = self._changes(parts, held, correction, total - self._allowed)
+            total = sum(estimate.texels_of(rows) for estimate, rows in parts) + sum(held.values())
+            changes = self._changes(parts, held, total - self._allowed)
             wanted = (one for one in changes if self._is_wanted(one, parts[one.part], held, total))
             # A change that adds no material comes first.
             if not (best := max(wanted, key=lambda one: one.saving / max(one.materials_added, 0.01), default=None)):
@@ -93,9 +99,11 @@ class Partition:
             parts += [_Part(estimate, rest) for rest in [np.setdiff1d(rows, best.rows)] if len(rest)]
             if best.map_name:
                 parts.append(_Part(estimate, best.rows))
-                apart[frozenset(leaving)] = f"With the others, the {best.map_name} map would take {_size(best.saving)} more"
+                apart[frozenset(leaving)] = (
+                    f"With the others, the {best.map_name} map would take {_size(best.saving)} more"
+                )
             else:
-                held.update(pair for row in best.rows.tolist() for pair in self._own[estimate][row].items())
+                held.update(pair for row in best.rows.tolist() for pair in self._own[estimate.group][row].items())
                 dear = f"In an atlas it would take {_size(best.saving / len(best.rows))} more"
                 alone |= {one: REPEATS_TOO_OFTEN if one in self._with_margins else dear for one in leaving}
         return Rejections(alone=alone, apart=apart)
@@ -109,7 +117,7 @@ class Partition:
         is_converted = not request.target.keeps_look and request.conversions.is_needed(first)
         if is_forced(first, request) or is_baked or is_converted:
             largest = np.inf if is_forced(first, request) else LARGEST_SIDE_PX**2
-            return {(estimate, row): float(estimate.texels[row].clip(max=largest) @ estimate.shares[row])}
+            return {(estimate.group, row): float(estimate.texels[row].clip(max=largest) @ estimate.shares[row])}
         return self._images(estimate.units[row])
 
     def _is_wanted(self, change: _Change, part: _Part, held: _Texels, total: float) -> bool:
@@ -120,36 +128,40 @@ class Partition:
             if not all(needs_no_page(material, self._request) for material in materials):
                 return False
             saving = part.estimate.texels_of(part.rows) - part.estimate.texels_of(np.setdiff1d(part.rows, change.rows))
-            saving -= sum(size for key, size in self._own[part.estimate][change.rows[0]].items() if key not in held)
+            saving -= sum(
+                size for key, size in self._own[part.estimate.group][change.rows[0]].items() if key not in held
+            )
         return is_worth_a_material(saving / change.materials_added, total) if change.materials_added else saving >= 0
 
-    def _changes(self, parts: list[_Part], held: _Texels, correction: float, excess: float) -> Iterator[_Change]:
-        owns = [[self._own[estimate][row] for row in rows.tolist()] for estimate, rows in parts]
+    def _changes(self, parts: list[_Part], held: _Texels, excess: float) -> Iterator[_Change]:
+        owns = [[self._own[estimate.group][row] for row in rows.tolist()] for estimate, rows in parts]
         users = Counter(key for of_part in owns for own in of_part for key in own)
         for number, ((estimate, rows), of_part) in enumerate(zip(parts, owns)):
-            yield from _splits(number, estimate, rows, correction)
+            yield from _splits(number, estimate, rows)
             staying = np.array(
                 [sum(size / users[key] for key, size in own.items() if key not in held) for own in of_part]
             )
-            savings: Floats = correction * estimate.texels[rows] @ estimate.map_shares(rows) - staying
+            savings: Floats = estimate.texels[rows] @ estimate.map_shares(rows) - staying
             counts = np.array([len(estimate.units[row]) for row in rows.tolist()])
             order = np.argsort(-savings / counts, kind="stable")
             # Among thousands, many go at once: as many as make up half of the excess.
             count = max(1, np.count_nonzero((savings[order].cumsum() < excess / 2) & (savings[order] > 0)))
             free = (n for n in order.tolist() if all(may_stay(one, self._request) for one in estimate.units[rows[n]]))
             if places := list(islice(free, count)):
-                yield _Change(number, rows[places], savings[places].sum(), counts[places].sum() - (len(places) == len(rows)))
+                yield _Change(
+                    number, rows[places], savings[places].sum(), counts[places].sum() - (len(places) == len(rows))
+                )
 
 
 def _size(texels: float) -> str:
-    return file_size(round(memory_of(texels)))
+    return megabytes(max(memory_of(texels), 2**20 / 10))
 
 
-def _splits(number: int, estimate: GroupEstimate, rows: Ints, correction: float) -> Iterator[_Change]:
+def _splits(number: int, estimate: GroupEstimate, rows: Ints) -> Iterator[_Change]:
     """For each map and size of it: those that need as much, apart from those that do not."""
     whole = estimate.texels_of(rows)
     for spec, shares in zip(estimate.maps, estimate.shares[rows].T):
         for least in np.unique(shares)[1:]:
             needy, rest = rows[shares >= least], rows[shares < least]
             saving = whole - estimate.texels_of(needy) - estimate.texels_of(rest)
-            yield _Change(number, needy, correction * saving, 1, spec.name)
+            yield _Change(number, needy, saving, 1, spec.name)

@@ -38,8 +38,8 @@ _FIXED_ASPECT_WIDTHS = (1.08, 1.16, 1.02, 1.25, 1.35)  # A width that is a littl
 _ALL_ROWS_LIMIT = 16
 # A page twice as long has to be this much smaller to be preferred.
 _COST_OF_LENGTH = 1.01
-# Sides this far from the wanted ratio change the slope of a bump by a tenth at most, which does not show.
-_ASPECT_SLACK = 1.1
+# Sides this far from the wanted ratio flatten a bump by a fifth at most, which does not show. Five by four fit.
+_ASPECT_SLACK = 1.26
 
 
 @dataclass(frozen=True)

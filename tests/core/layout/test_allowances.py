@@ -32,6 +32,6 @@ def test_a_later_way_has_to_save_something_and_a_squeeze_much(is_squeezed, heigh
     assert best_layout(ways, TIGHT, prefers_power_of_two=False).way == is_taken
 
 
-@pytest.mark.parametrize(("height", "is_padded"), [(932, False), (872, True)])
+@pytest.mark.parametrize(("height", "is_padded"), [(820, False), (760, True)])
 def test_a_page_of_fixed_proportions_may_be_slightly_off(height, is_padded):
     assert (PageRules(4096, 4096, "TIGHT", aspect=1).around(1000, height)[1] > height) == is_padded

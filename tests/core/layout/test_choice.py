@@ -112,7 +112,7 @@ def test_nesting_has_to_save_a_fiftieth_and_is_not_tried_where_it_would_need_a_f
     assert chosen(rectangles((1200, 600)), Way([nested(mask)]))[0] == way
 
 
-@pytest.mark.parametrize(("shape", "size"), [("TIGHT", (400, 364)), ("POWER_OF_TWO", (512, 512))])
+@pytest.mark.parametrize(("shape", "size"), [("TIGHT", (400, 320)), ("POWER_OF_TWO", (512, 512))])
 def test_a_page_keeps_the_proportions_that_are_asked_for(shape, size):
     (page,) = paginate([(400, 100)], PageRules(4096, 4096, shape, aspect=1))
     assert (page.width, page.height) == size
