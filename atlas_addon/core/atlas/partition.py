@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..cost import allowed_texels, is_worth_a_material, memory_of
+from ..errors import CannotMergeError
 from ..maps.channels import GroupMaps
 from ..materials.groups import MergeGroup
 from ..materials.preparing import Request
@@ -23,7 +24,7 @@ from .estimates import GroupEstimate, estimate_of
 from .loners import REPEATS_TOO_OFTEN, is_forced, may_stay, needs_no_page
 from .own_pages import LARGEST_SIDE_PX
 from .placing import AtlasPage
-from .sources import TextureSource, sources_by_group
+from .sources import TextureSource, rejecting, sources_by_group
 
 _Texels = dict[Hashable, float]  # By image.
 
@@ -53,16 +54,25 @@ class Partition:
         self._with_margins = {use.material for source in sources if source.margin_px for use in source.uses}
         by_group = sources_by_group(source for source in sources if not source.group.is_converted)
         self._estimates = {group: estimate_of(own, maps[group], request.settings) for group, own in by_group.items()}
-        drawn = {material for (material, _), patches in request.patches.items() if patches}
-        self._held = self._images(drawn - {material for group in maps for material in group.materials})
+        replaced = {(material, group.is_pinned) for group in maps for material in group.materials}
+        held = self._images(use[0] for use, patches in request.patches.items() if patches and use not in replaced)
         baked = {member.use.material for group in by_group for member in group.members if member.bake}
         self._own = {
             group: [self._own_texels(estimate, row, unit[0] in baked) for row, unit in enumerate(estimate.units)]
             for group, estimate in self._estimates.items()
         }
-        apart = dict(chain(self._held.items(), *(own.items() for own in chain(*self._own.values()))))
+        apart = dict(chain(held.items(), *(own.items() for own in chain(*self._own.values()))))
+        # Where the look in Blender comes first, a material can do without its conversion, so that is charged too.
+        self._conversions = {
+            source: source.regions.area * sum(spec.uv_set == source.uv_set for spec in maps[source.group].specs)
+            for source in (sources if request.target.keeps_look else ())
+            if source.group.is_converted and not source.members[0].bake
+        }
+        originals = self._images(source.members[0].use.material for source in self._conversions)
+        self._originals = sum(size for key, size in originals.items() if key not in apart)
+        self._held = held | {"conversions": sum(self._conversions.values())}
         is_free = not all(is_forced(material, request) for group in by_group for material in group.materials)
-        self._allowed = allowed_texels(sum(apart.values())) if is_free else np.inf
+        self._allowed = allowed_texels(sum(apart.values()) + self._originals) if is_free else np.inf
 
     def review(self, pages: list[AtlasPage], known: Rejections) -> Rejections:
         """Rejects pages that break the allowance after all. Rounding and padding that were asked for do not count."""
@@ -82,6 +92,8 @@ class Partition:
 
     def rejections(self) -> Rejections:
         """By the estimates, before anything is placed."""
+        if self._held["conversions"] > allowed_texels(self._originals):
+            return rejecting(self._conversions, CannotMergeError("Converting it takes too much memory", ""))
         return self._rejections(list(self._estimates.values()))
 
     def _rejections(self, estimates: list[GroupEstimate]) -> Rejections:

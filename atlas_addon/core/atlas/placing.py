@@ -6,10 +6,12 @@ from itertools import chain
 
 from ..cost import Cost, ImageCost, check_working_memory
 from ..errors import AtlasError
+from ..grouping import grouped
 from ..layout.choice import splits_in_two
 from ..layout.placement import Placement
 from ..maps.channels import GroupMaps, MapSpec, channel_terms
 from ..materials.groups import MergeGroup
+from ..materials.preparing import Request
 from ..paint.footprint import Footprint
 from ..paint.light import Encoding
 from ..paint.page import Blit
@@ -78,10 +80,9 @@ class AtlasPage:
         ]
 
 
-def place(
-    items: Items, nested: Items, maps: _Maps, settings: MergeSettings, known: Rejections
-) -> Outcome[list[AtlasPage]]:
+def place(items: Items, nested: Items, maps: _Maps, request: Request, known: Rejections) -> Outcome[list[AtlasPage]]:
     """Groups share pages where that costs less than pages of their own."""
+    settings = request.settings
     if known.needs_tight_pages:
         settings = replace(settings, page_shape="TIGHT")
     sheets: dict[tuple[object, ...], list[TextureSource]] = {}
@@ -101,14 +102,27 @@ def place(
             for sharing in _sharings(sources, together, settings)
         )
         pages += min([together, *(list(chain(*own)) for own in apart if all(own))], key=_cost)
-    for source, ((width, height, *_), *_) in (pair for pair in items.items() if pair[0].group.is_converted):
-        whole = Window(0, 0, width, height)
-        region = PlacedRegion(source, 0, Placement(source.regions.windows[0], whole, whole))
-        pages.append(_page(PackedPage(width, height, [region], False), maps))
+    pages += _own_pages(items, maps, request.target.output == "FILE")
     windows = (region.placement.window for page in pages for region in page.regions)
     images = (image.cost for page in pages for image in page.images.values())
     check_working_memory(images, max((w.width * w.height for w in windows), default=0), settings.memory_limit)
     return Outcome(pages)
+
+
+def _own_pages(items: Items, maps: _Maps, is_exported: bool) -> list[AtlasPage]:
+    """For converted materials. Those with equal texels share one, unless Rebuild could make them differ."""
+
+    def content(source: TextureSource) -> object:
+        specs = (spec for spec in maps[source.group].specs if spec.uv_set == source.uv_set)
+        texels = ((spec.name, spec.encoding, channel_terms(source.inputs, spec.channels)) for spec in specs)
+        return source.uv_set, source.grid, source.regions.windows[0], items[source][0], *texels
+
+    pages, converted = [], (source for source in items if source.group.is_converted)
+    for own in grouped((content(source) if is_exported else source, source) for source in converted).values():
+        whole = Window(0, 0, *items[own[0]][0][:2])
+        regions = [PlacedRegion(source, 0, Placement(source.regions.windows[0], whole, whole)) for source in own]
+        pages.append(_page(PackedPage(whole.width, whole.height, regions, False), maps))
+    return pages
 
 
 def _kind_of(group: MergeGroup, settings: MergeSettings, known: Rejections) -> tuple[bool, ...]:

@@ -56,7 +56,7 @@ def plan_atlas(request: Request, known: Rejections) -> Passes[Plan]:
         yield from unless_rejected(review_scales(list(items), maps).unless_in(known))
     partition = Partition(list(items), maps, request)
     yield from unless_rejected(partition.rejections())
-    pages = yield from accepted(place(items, nested, maps, settings, known))
+    pages = yield from accepted(place(items, nested, maps, request, known))
     yield from unless_rejected(alone_on_pages(pages, request))
     yield from unless_rejected(partition.review(pages, known))
     yield from unless_rejected(review_distance(pages, request, known))

@@ -11,7 +11,9 @@ from ..compat import blender
 def pinned_materials(plan: Plan) -> list[AtlasMaterial]:
     """The conversions for objects that are left out. No edit names them."""
     return [
-        AtlasMaterial(group, tuple(page for page in plan.pages if page.regions[0].source.group is group))
+        AtlasMaterial(
+            group, tuple(page for page in plan.pages if any(one.source.group is group for one in page.regions))
+        )
         for group in plan.groups
         if group.is_pinned
     ]

@@ -135,20 +135,19 @@ def test_repeats_on_a_small_part_of_the_model_do_not_count(meters, status):
     assert status_of(s.analyze())["Ground"] == status
 
 
-@pytest.mark.parametrize(("rest", "is_widened"), [(0.3, False), (0.8, True)])
-def test_a_texture_that_hardly_repeats_is_treated_as_any_prop(rest, is_widened):
+@pytest.mark.parametrize(("rest", "stays"), [(0.3, False), (0.8, True)])
+def test_a_texture_that_hardly_repeats_is_treated_as_any_prop(rest, stays):
     s.quads(s.textured("Wall", grainy(DARK, 256)), [(0, 0, 1, 1)] * 3 + [(0, 0, rest, 1)] * 2), props(2, side=256)
-    bpy.data.objects["Prop0"].location.x = 6
-    assert (widest_padding(s.analyze(), "Wall") > 2) == is_widened
+    bpy.data.objects["Prop0"].location.x = 30
+    assert (status_of(s.analyze())["Wall"] == "ALONE") == stays
 
 
 @pytest.mark.parametrize(("clear_px", "materials"), [(8, 1), (48, 2)])
 def test_an_opaque_prop_shares_only_with_cut_outs_that_make_no_holes_in_any_mip(clear_px, materials):
-    wall = s.quad(s.textured("Wall", grainy(BRIGHT)))
+    s.quad(s.textured("Wall", grainy(BRIGHT)))
     for number in range(5):
         s.quad(leaf(f"Leaf{number}", clear_px))
-    s.merge_alike(materials=materials)
-    assert ("basecolor" in s.maps_of(s.material_of(wall))) == (materials == 1)
+    assert ("would make holes" in s.merge_alike(materials=materials).text()) == (materials == 2)
 
 
 def pane(name, color):

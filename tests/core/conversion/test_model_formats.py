@@ -419,3 +419,25 @@ def test_a_material_that_ends_in_a_lost_group_is_written_with_its_image():
     Path(library).unlink()
     assert list(write("model.glb")) == ["Gate"]
     assert Glb().color("Gate")[:3] == [*RED]
+
+
+def endless_copies(count, side):
+    """Materials that cannot merge, and that the exporter would misread."""
+    source = s.image(s.noise(side))
+    for number in range(count):
+        shader = s.Shader(f"Copy{number}")
+        s.quad(shader.set(Base_Color=shader.node("Invert", {"Color": shader.texture(source)})), (0, 0, 999, 999))
+
+
+@pytest.mark.parametrize(("count", "is_converted"), [(2, True), (4, False)])
+def test_conversions_in_blender_keep_to_the_memory_rule(count, is_converted):
+    endless_copies(count, 512)
+    report = s.merge()
+    assert {(one.is_converted, bool(one.differences)) for one in report.materials} == {(is_converted, not is_converted)}
+
+
+def test_equal_conversions_share_their_images_in_a_written_file():
+    endless_copies(4, 512)
+    assert s.atlas_command("merge", s.save_blend(), "-o", "out.glb").returncode == 0
+    document, _ = s.read_glb("out.glb")
+    assert (len(document["materials"]), len(document["images"])) == (4, 1)
