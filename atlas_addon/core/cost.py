@@ -13,6 +13,9 @@ _ALLOWED_SHARE, _ALLOWED_EXTRA_TEXELS = 1.25, 0.3 * 2**20
 _WORTHWHILE_SHARE, _WORTHWHILE_BYTES = 1 / 3, 16 * 2**20
 # In a .glb. A triangle from a cut shares fewer vertices. Cuts may add this share to the download.
 _TRIANGLE_BYTES, _CUT_TRIANGLE_BYTES, _CUT_SHARE = 40, 95, 1 / 3
+# From this many materials on, UVs of their own for each add half to the vertices that they share. Below these bytes
+# no download notices.
+MANY_SHARERS, UV_BYTES, UNNOTICED_BYTES = 4, 8, 100_000
 
 
 class ImageCost(NamedTuple):

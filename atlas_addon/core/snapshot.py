@@ -1,6 +1,6 @@
 """What was read from the scene. Planning sees nothing else."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple, Protocol
@@ -85,6 +85,8 @@ class Mesh:
     # How far, in UV units, these faces' texture would slide if their UVs were parted from the other faces'.
     slide: Callable[[str, Ints], float] | None = None
     first_layer: str | None = None
+    # By slot, where a file stores vertices once for several materials: how many vertices, and how many materials.
+    shared_vertices: Sequence[tuple[int, int]] = ()
 
     @property
     def used_slots(self) -> list[int]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Hashable, Iterable
 
+from ..cost import MANY_SHARERS, UNNOTICED_BYTES, UV_BYTES
 from ..materials.groups import MergeGroup, reasons_apart, staying_because
 from ..materials.preparing import Request
 from ..options import parse_size
 from ..passes import Rejections
-from ..report import listed
+from ..report import listed, megabytes
 from ..settings import MergeSettings
 from ..snapshot import Material
 from .placing import AtlasPage
@@ -67,6 +68,21 @@ def alone_on_pages(pages: list[AtlasPage], request: Request) -> Rejections:
     shared = _image_keys(merging if lone else (), request)
     staying = (m for m in lone if needs_no_page(m, request) and shared.isdisjoint(_image_keys([m], request)))
     return Rejections(alone=dict.fromkeys(staying, "It would fill a page by itself"))
+
+
+def sharing_vertices(groups: list[MergeGroup], request: Request) -> Rejections:
+    """Rejects the materials that all show one set of vertices. In an atlas, each would need UVs of its own."""
+    merging = {material for group in groups if len(group.materials) > 1 for material in group.materials}
+    added = {
+        material: vertices * UV_BYTES
+        for mesh in request.snapshot.meshes
+        for material, (vertices, sharers) in zip(mesh.slots, mesh.shared_vertices)
+        if sharers >= MANY_SHARERS and material in merging and may_stay(material, request)
+    }
+    reason = (
+        f"Materials that share their vertices would each need UVs of their own, {megabytes(sum(added.values()))} in all"
+    )
+    return Rejections(alone=dict.fromkeys(added, reason) if sum(added.values()) > UNNOTICED_BYTES else {})
 
 
 def explained(

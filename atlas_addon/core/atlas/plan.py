@@ -15,7 +15,7 @@ from ..settings import MergeSettings
 from ..snapshot import Change, LeftOut, Material, SceneSnapshot
 from ..target import Target
 from .distance import review_distance
-from .loners import alone_on_pages, explained, loners_among
+from .loners import alone_on_pages, explained, loners_among, sharing_vertices
 from .partition import Partition
 from .placing import AtlasPage, place
 from .remapping import MeshEdit, remap
@@ -47,6 +47,7 @@ def plan_atlas(request: Request, known: Rejections) -> Passes[Plan]:
     settings, target = request.settings, request.target
     scene = yield from accepted(prepare_materials(request, known))
     candidates, changes = yield from accepted(group_materials(scene.members, request, known))
+    yield from unless_rejected(sharing_vertices(candidates, request))
     staying = loners_among(candidates, request, known)
     groups = [with_required_maps(group, target) for group in candidates if group not in staying]
     sources = yield from accepted(tile(find_sources(groups, request, known), request, known))

@@ -257,3 +257,17 @@ def test_skinned_meshes_join_the_one_with_morph_targets():
     assert len(after.primitives) == 1
     assert_same_surfaces(after, before)
     assert_valid("out/merged.glb")
+
+
+@pytest.mark.parametrize(("count", "cells", "materials"), [(4, 70, 4), (3, 70, 1), (4, 40, 1)])
+def test_materials_on_one_large_set_of_vertices_do_not_each_get_uvs(count, cells, materials):
+    def share(document, _):
+        for mesh in document["meshes"][1:]:
+            mesh["primitives"][0] |= {
+                name: document["meshes"][0]["primitives"][0][name] for name in ("attributes", "indices")
+            }
+
+    source = write(
+        model(*map(material, range(count)), primitives=[sheet(cells=cells) for _ in range(count)]), edit=share
+    )
+    assert merge([source], [Path("out/merged.glb").resolve()]).after.materials == materials

@@ -1,6 +1,6 @@
 """Read documents for planning."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
@@ -46,6 +46,7 @@ def snapshot_meshes(document: Document, pictures: Pictures, taken_names: set[str
     for primitive, triangles, _ in (one for own in primitives for one in own):
         if len(triangles) and primitive.get("material", -1) >= 0:
             users[primitive["material"]].append(primitive)
+    sharers = Counter(i for own in users.values() for i in {primitive["attributes"]["POSITION"] for primitive in own})
     textures, held = Textures(document, pictures), dict(_held_materials(document))
     materials = {i: _material(document, i, textures, _usage(document, own), held.get(i)) for i, own in users.items()}
     nodes: defaultdict[int, list[int]] = defaultdict(list)
@@ -71,6 +72,7 @@ def snapshot_meshes(document: Document, pictures: Pictures, taken_names: set[str
                 max(1, sum(copies_of(document, node) for node in shown_by)),
                 collection=str([scenes[number] for number in nodes[index][:1]]),
                 problem=problem,
+                shared_vertices=[(one.vertex_count, sharers[one.json["attributes"]["POSITION"]]) for one in group],
             )
             meshes.append(read)
     return meshes
