@@ -104,6 +104,13 @@ def test_mtoon_merges_into_mtoon_and_exports_as_vrm(vrm):
     assert not any("Atlas" in material.name for material in bpy.data.materials)
 
 
+def test_mtoon_keeps_its_look_and_its_outlines_in_eevee(vrm):
+    avatar()
+    before = s.remember_look_at_every_distance()
+    assert s.merge().after.materials == 1
+    s.assert_same_look(before)
+
+
 def test_mtoon_is_restored_after_its_add_on_has_built_the_nodes_anew(vrm):
     avatar()
     s.merge()

@@ -196,7 +196,8 @@ def rewire(material: NodeMaterial, group: MergeGroup, maps: GroupMaps, images: d
 def _set_texture(slot: Any, image: Image, spec: MapSpec) -> None:
     texture = _texture_of(slot)
     texture.source = image
-    texture.sampler.wrap_s = texture.sampler.wrap_t = "CLAMP_TO_EDGE"
+    # The outline's material takes every image for one texel wide, so with clamping it would read only that one.
+    texture.sampler.wrap_s = texture.sampler.wrap_t = "REPEAT"
     texture.sampler.mag_filter = "NEAREST" if spec.interpolation == "Closest" else "LINEAR"
     if hasattr(slot, "extensions"):
         transform = slot.extensions.khr_texture_transform
