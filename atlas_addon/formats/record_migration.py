@@ -3,7 +3,7 @@
 from ast import literal_eval
 from typing import Any
 
-from ..core.atlas.stored_layout import StoredImage, StoredLayout, StoredMember, StoredPage, StoredRegion
+from ..core.rebuild.stored_layout import StoredImage, StoredLayout, StoredMember, StoredPage, StoredRegion
 
 Data = dict[str, Any]
 

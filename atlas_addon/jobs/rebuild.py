@@ -7,8 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from ..core.atlas.image_formats import Storage, stored_storage
-from ..core.atlas.repaint import Repaint, needs_merge, repaints, settings_of
-from ..core.atlas.stored_layout import StoredLayout
 from ..core.errors import AtlasError
 from ..core.images.artifacts import FILTERED, Reference
 from ..core.images.color import encode
@@ -19,6 +17,8 @@ from ..core.materials.preparing import Request, group_materials, prepare_materia
 from ..core.ndarrays import Pixels
 from ..core.paint.page import Blit, UnreadablePicturesError
 from ..core.passes import Rejections, Treatment, Use, accepted, until_accepted
+from ..core.rebuild.repaint import Repaint, needs_merge, repaints, settings_of
+from ..core.rebuild.stored_layout import StoredLayout
 from ..core.target import Target
 from ..scene.images.buffers import reload_sources
 from ..scene.read.merged_snapshot import snapshot_of_merge

@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ..core.atlas.repaint import Repaint
 from ..core.names import first_free
+from ..core.rebuild.repaint import Repaint
 from ..formats.atlas_receipts import read_receipt
 from ..formats.staged_files import StagedFiles, digest_of
 from ..scene.blender_types import Image

@@ -11,11 +11,11 @@ from ..images.file_formats import JPEG, MAX_WEBP_SIDE, PNG, QUALITIES, WEBP, Qua
 from ..maps.channels import Channel
 from ..ndarrays import Pixels
 from ..paint.page import Blit
+from ..rebuild.stored_layout import StoredLayout
 from ..shading.split_material import ALPHA, DATA, UNLINKED_ALPHA, InputKey
 from ..shading.terms import samplers_of
 from .placing import PageImage
 from .plan import Plan
-from .stored_layout import StoredLayout
 
 # As PNG, lossy texels take five to ten times their bytes. From this share on, that doubles a map's download.
 _LOSSY_SHARE = 1 / 8

@@ -3,20 +3,20 @@
 from dataclasses import dataclass, field
 
 from ..conversion.differences import differences_of
+from ..distance.cures import review_distance
 from ..maps.channels import GroupMaps
 from ..maps.format_maps import assign_channels, with_required_maps
 from ..maps.scales import review_scales
 from ..materials.groups import MergeGroup
 from ..materials.preparing import Request, group_materials, prepare_materials
+from ..partition.loners import alone_on_pages, explained, loners_among, sharing_vertices
+from ..partition.rule import Partition
 from ..passes import Passes, Rejections, accepted, unless_rejected
 from ..resolution.choosing import choose_resolution
 from ..resolution.measuring import measure_detail
 from ..settings import MergeSettings
 from ..snapshot import Change, LeftOut, Material, SceneSnapshot
 from ..target import Target
-from .distance import review_distance
-from .loners import alone_on_pages, explained, loners_among, sharing_vertices
-from .partition import Partition
 from .placing import AtlasPage, place
 from .remapping import MeshEdit, remap
 from .sources import TextureSource, find_sources

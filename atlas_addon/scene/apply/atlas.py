@@ -9,9 +9,9 @@ from ...core.atlas.naming import atlas_materials, material_names, only_source
 from ...core.atlas.placing import PageImage
 from ...core.atlas.plan import Plan
 from ...core.atlas.remapping import AtlasMaterial
-from ...core.atlas.stored_layout import layout_of
 from ...core.images.file_formats import WEBP, format_of
 from ...core.joining.rules import Joining
+from ...core.rebuild.stored_layout import layout_of
 from ...core.shading.split_material import is_avatar
 from .. import avatars
 from ..compat import blender, cycles_multiplies_webp

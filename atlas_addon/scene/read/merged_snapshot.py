@@ -3,8 +3,8 @@
 import numpy as np
 from bpy.types import Material, Mesh
 
-from ...core.atlas.repaint import atlas_id_for, atlases_by_image
-from ...core.atlas.stored_layout import StoredLayout
+from ...core.rebuild.repaint import atlas_id_for, atlases_by_image
+from ...core.rebuild.stored_layout import StoredLayout
 from ...core.snapshot import SceneSnapshot
 from ..blender_types import MeshObject
 from ..compat import blender

@@ -22,8 +22,8 @@ from typing import Any, NamedTuple, TypeGuard
 import numpy as np
 from bpy.types import ID, Material, Mesh, NodeFrame, Object, Text
 
-from ...core.atlas.stored_layout import StoredLayout
 from ...core.errors import AtlasError
+from ...core.rebuild.stored_layout import StoredLayout
 from ...formats.record_migration import from_version_1
 from ..avatars.mtoon import toon_settings_of
 from ..blender_types import Image, MeshObject, NodeMaterial, is_mesh

@@ -4,9 +4,9 @@ import numpy as np
 import plain_support as p
 import pytest
 
-from atlas_addon.core.atlas.exposure import exposures_of
 from atlas_addon.core.atlas.sources import find_sources
 from atlas_addon.core.atlas.tiling import with_regions
+from atlas_addon.core.distance.exposure import exposures_of
 from atlas_addon.core.materials.preparing import Request, group_materials, prepare_materials
 from atlas_addon.core.passes import Rejections
 from atlas_addon.core.settings import MergeSettings

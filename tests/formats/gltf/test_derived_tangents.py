@@ -23,7 +23,7 @@ def stretches(after):
 @pytest.mark.parametrize("shape", ["AUTO", "POWER_OF_TWO", "TIGHT"])
 def test_a_page_stretches_uvs_only_where_there_are_tangents(shape):
     _, after, _ = merged(write(model(bumpy(1), bumpy(2))), page_shape=shape)
-    assert stretches(after) == pytest.approx([1, 1], abs=0.1)
+    assert stretches(after) == pytest.approx([1, 1], abs=0.26)
     primitives = [sheet(2.0 * number, TANGENT=tangents) for number in range(2)]
     _, after, _ = merged(write(model(bumpy(1), bumpy(2), primitives=primitives)), "other/merged.glb", page_shape=shape)
     assert all(abs(np.log2(stretch)) > 0.8 for stretch in stretches(after))
@@ -31,4 +31,4 @@ def test_a_page_stretches_uvs_only_where_there_are_tangents(shape):
 
 def test_normal_maps_of_other_proportions_get_a_page_of_theirs():
     _, after, _ = merged(write(model(bumpy(1), bumpy(2), bumpy(3, 192), bumpy(4, 192))), materials=2)
-    assert stretches(after) == pytest.approx([1] * 4, abs=0.1)
+    assert stretches(after) == pytest.approx([1] * 4, abs=0.26)

@@ -109,3 +109,10 @@ def test_the_memory_rule_is_never_broken(seed):
         meshes.append(surface(f"Material{number}", side, box, seed=10 * number, color=color, rough=rough))
     report = report_of(p.weighed_plan_of(*meshes), {}, {})
     assert report.after.texels <= 1.25 * report.before.texels + 0.3 * MEGAPIXEL
+
+
+def test_a_map_of_plain_values_is_too_cheap_to_part_materials():
+    meshes = [
+        p.quads(p.material(f"Rough{n}", Color=p.texture(p.noise(1024, seed=n)), Roughness=n / 9)) for n in range(9)
+    ]
+    assert [len(group.materials) for group in p.weighed_plan_of(*meshes).groups] == [9]

@@ -170,3 +170,31 @@ def test_a_blended_material_is_not_drawn_ahead_of_one_that_lies_between():
     points = np.vstack([square + np.array([0, 0, 0.05 * slot]) for slot in range(3)])
     s.add_object("Panes", points, np.arange(12).reshape(3, 4), None, panes, range(3))
     assert '"Blue": It has to be drawn after other blended faces' in s.analyze().text()
+
+
+@pytest.mark.parametrize(
+    ("own", "others", "status"),
+    [
+        ({}, {"Emission_Color": (1, 1, 1, 1), "Emission_Strength": 0.07}, "MERGED"),
+        ({}, {"Emission_Color": (1, 1, 1, 1), "Emission_Strength": 0.11}, "ALONE"),
+        ({"Roughness": 1.0}, {"Roughness": 0.4}, "MERGED"),
+        ({"Roughness": 1.0}, {"Roughness": 0.0}, "ALONE"),
+        ({}, {"Metallic": 0.2}, "MERGED"),
+        ({}, {"Metallic": 0.45}, "ALONE"),
+    ],
+)
+def test_every_map_counts_by_how_much_it_changes_the_picture(own, others, status):
+    for number, inputs in enumerate([own, *[others] * 3]):
+        shader = s.Shader(f"Prop{number}" if number else "Ground")
+        material = shader.set(Base_Color=shader.texture(grainy(DARK, seed=number)), **inputs)
+        s.quad(material, (0, 0, 1, 1) if number else (0, 0, 30, 30)).scale = (1 if number else 20,) * 3
+    assert status_of(s.analyze())["Ground"] == status
+
+
+@pytest.mark.parametrize(("shift", "materials"), [(0.38, 2), (0.55, 1)])
+def test_blended_faces_overlap_if_one_covers_the_middle_of_the_other(shift, materials):
+    square = np.array([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)])
+    panes = [pane("Red", (1, 0, 0)), pane("Blue", (0, 0, 1))]
+    points = np.vstack([square + np.array([shift, 0, 0.05]), square])
+    s.add_object("Panes", points, [(0, 1, 2, 3), (4, 5, 6, 7)], None, panes, (1, 0))
+    assert s.analyze().after.materials == materials

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ..atlas.placing import AtlasPage, PageImage
+from ..atlas.sources import TextureSource
 from ..images import color
 from ..ndarrays import Bools, Floats, Ints
 from ..paint.gutters import bleed
@@ -13,8 +15,6 @@ from ..paint.page import Blit
 from ..paint.resample import resize
 from ..paint.texels import load_pictures, values_at
 from ..tolerances import VISIBLE_ERROR_FAR_AWAY
-from .placing import AtlasPage, PageImage
-from .sources import TextureSource
 
 _CELLS = 256  # At most, along a page. Mips that are finer than a cell stay within the padding.
 POINTS = 256  # Sampled on each source. Enough to tell a few percent of it from none.

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..atlas.pieces import page_texels
+from ..atlas.sources import TextureSource
 from ..maps.channels import GroupMaps, MapSpec
 from ..materials.groups import MergeGroup
 from ..ndarrays import Floats, Ints, components
@@ -11,8 +13,6 @@ from ..resolution.reduction import map_factors
 from ..settings import MergeSettings
 from ..shading.terms import is_constant
 from ..snapshot import Material
-from .pieces import page_texels
-from .sources import TextureSource
 
 _PLAIN_MAP_SHARE = 1 / 16  # Of its page. A map of plain values is stored at a quarter of each side.
 

@@ -11,6 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..atlas.own_pages import LARGEST_SIDE_PX
+from ..atlas.placing import AtlasPage
+from ..atlas.sources import TextureSource, rejecting, sources_by_group
 from ..cost import allowed_texels, is_worth_a_material, memory_of
 from ..errors import CannotMergeError
 from ..maps.channels import GroupMaps
@@ -22,9 +25,6 @@ from ..report import megabytes
 from ..snapshot import Material
 from .estimates import GroupEstimate, estimate_of
 from .loners import REPEATS_TOO_OFTEN, is_forced, may_stay, needs_no_page
-from .own_pages import LARGEST_SIDE_PX
-from .placing import AtlasPage
-from .sources import TextureSource, rejecting, sources_by_group
 
 _Texels = dict[Hashable, float]  # By image.
 

@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..atlas.placing import AtlasPage
+from ..atlas.sources import TextureSource, rejecting
 from ..errors import UnreadableImageError
 from ..grouping import grouped
 from ..materials.preparing import Request
 from ..ndarrays import Floats
+from ..partition.loners import REPEATS_TOO_OFTEN
 from ..passes import Rejections
 from ..shading.split_material import ALPHA
 from ..snapshot import Material
 from ..tolerances import BLEEDING_SHARES
 from .bleeding import POINTS, DistantPage
 from .exposure import Exposure, exposures_of
-from .loners import REPEATS_TOO_OFTEN
-from .placing import AtlasPage
-from .sources import TextureSource, rejecting
 
 _MARGINS_PX = (4, 8, 16, 32, 64)  # A wider one would store the texture's repeats, which it has already.
 # Surfaces are seen at every angle, and an engine without anisotropic filtering picks the mip of the longer side.

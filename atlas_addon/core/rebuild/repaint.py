@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..atlas.placing import PageImage
 from ..errors import AtlasError, UnreadableImageError
 from ..geometry.faces import face_bounds
 from ..geometry.outlines import Outline
@@ -28,7 +29,6 @@ from ..settings import MergeSettings
 from ..shading.grids import TexelGrid, transformed
 from ..shading.split_material import UNLINKED_ALPHA, InputKey
 from ..shading.terms import Terms, Texel, is_constant
-from .placing import PageImage
 from .stored_layout import (
     IndexOf,
     StoredImage,

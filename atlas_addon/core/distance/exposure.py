@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..atlas.sources import TextureSource
 from ..geometry.faces import Selection, area_vectors, flat_areas
 from ..materials.preparing import Request
 from ..materials.surfaces import Patch
 from ..ndarrays import Ints
 from ..snapshot import Mesh
-from .sources import TextureSource
 
 # A texture that is shown once blurs into its neighbors only when its object is a few pixels large.
 _LEAST_REPEATS = 4

@@ -6,15 +6,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Any, NotRequired, TypedDict
 
+from ..atlas.packing import PlacedRegion
+from ..atlas.placing import AtlasPage, PageImage
+from ..atlas.plan import Plan
 from ..images.pictures import IDENTITY
 from ..materials.groups import MergeGroup
 from ..materials.prepared import PreparedMaterial
 from ..paint.footprint import Footprint
 from ..shading.split_material import Shell, ShellLink
 from ..target import Target
-from .packing import PlacedRegion
-from .placing import AtlasPage, PageImage
-from .plan import Plan
 
 IndexOf = Callable[[Any], int]
 # These only shaped the layout and the files, which are stored as they came out.

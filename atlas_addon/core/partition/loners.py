@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 
+from ..atlas.placing import AtlasPage
 from ..cost import MANY_SHARERS, UNNOTICED_BYTES, UV_BYTES
 from ..materials.groups import MergeGroup, reasons_apart, staying_because
 from ..materials.preparing import Request
@@ -10,7 +11,6 @@ from ..passes import Rejections
 from ..report import listed, megabytes
 from ..settings import MergeSettings
 from ..snapshot import Material
-from .placing import AtlasPage
 
 # Whoever sets one of these wants pages, even for a material that is alone.
 _LAYOUT_SETTINGS = ("page_shape", "packer", "padding", "mip_level", "join")

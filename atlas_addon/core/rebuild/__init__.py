@@ -1,0 +1,1 @@
+"""What is kept of a plan, and how it is painted again."""
