@@ -173,22 +173,23 @@ def test_a_blended_material_is_not_drawn_ahead_of_one_that_lies_between():
 
 
 @pytest.mark.parametrize(
-    ("own", "others", "status"),
+    ("own", "others", "is_cured"),
     [
-        ({}, {"Emission_Color": (1, 1, 1, 1), "Emission_Strength": 0.07}, "MERGED"),
-        ({}, {"Emission_Color": (1, 1, 1, 1), "Emission_Strength": 0.11}, "ALONE"),
-        ({"Roughness": 1.0}, {"Roughness": 0.4}, "MERGED"),
-        ({"Roughness": 1.0}, {"Roughness": 0.0}, "ALONE"),
-        ({}, {"Metallic": 0.2}, "MERGED"),
-        ({}, {"Metallic": 0.45}, "ALONE"),
+        ({}, {"Emission_Color": (1, 1, 1, 1), "Emission_Strength": 0.07}, False),
+        ({}, {"Emission_Color": (1, 1, 1, 1), "Emission_Strength": 0.11}, True),
+        ({"Roughness": 1.0}, {"Roughness": 0.4}, False),
+        ({"Roughness": 1.0}, {"Roughness": 0.0}, True),
+        ({}, {"Metallic": 0.2}, False),
+        ({}, {"Metallic": 0.45}, True),
     ],
 )
-def test_every_map_counts_by_how_much_it_changes_the_picture(own, others, status):
+def test_every_map_counts_by_how_much_it_changes_the_picture(own, others, is_cured):
     for number, inputs in enumerate([own, *[others] * 3]):
         shader = s.Shader(f"Prop{number}" if number else "Ground")
         material = shader.set(Base_Color=shader.texture(grainy(DARK, seed=number)), **inputs)
         s.quad(material, (0, 0, 1, 1) if number else (0, 0, 30, 30)).scale = (1 if number else 20,) * 3
-    assert status_of(s.analyze())["Ground"] == status
+    report = s.analyze()
+    assert (status_of(report)["Ground"] == "ALONE" or widest_padding(report, "Ground") > 2) == is_cured
 
 
 @pytest.mark.parametrize(("shift", "materials"), [(0.38, 2), (0.55, 1)])
