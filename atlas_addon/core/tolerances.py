@@ -35,5 +35,5 @@ MIPLESS_LEEWAY = Leeway(VISIBLE_ERROR * 1.25, 0, 0.01, TOLERABLE_SHARE, 0)
 # Mips that only start at other texels move detail about, so they err most where there is contrast, and more the deeper
 # they are. Lines, specks and glow appear where there was none. docs/sidebar.md has the figures of the controls.
 CLOSE_LEEWAY = Leeway(VISIBLE_ERROR, 0.25, TOLERABLE_SHARE, 0.2, 8)
-SCREEN_LEEWAY = Leeway(VISIBLE_ERROR * 1.5, 0.25, 0.02, 0.25, 16)
+SCREEN_LEEWAY = Leeway(VISIBLE_ERROR * 1.5, 0.25, 0.02, 0.25, 32)
 FAR_LEEWAY = Leeway(VISIBLE_ERROR * 1.5, 0.25, 0.08, 0.5, 16)

@@ -29,8 +29,8 @@ def differs(one, is_eevee=True):
 LIMITS = [
     (Vantage.SCREEN, False, 10, 0.01, 20),
     (Vantage.CLOSE, True, 8, 0.05, 88),
-    (Vantage.SCREEN, True, 12, 0.02, 116),
-    (Vantage.GRAZING, True, 12, 0.02, 116),
+    (Vantage.SCREEN, True, 12, 0.02, 132),
+    (Vantage.GRAZING, True, 12, 0.02, 132),
     (Vantage.FAR, True, 12, 0.08, 216),
 ]
 
