@@ -28,6 +28,8 @@ def within_format(split: SplitMaterial, target: Target, is_forced: bool = False)
     if [node.kind for node in split.shell[1:2]] == ["BsdfPrincipled"]:
         _settle_ior(split, model, target.keeps_look)
         _settle_values(split, model)
+        if target.output == "FILE":  # No format states it.
+            split.traits.pop((1, "distribution"), None)
         if not model.scales_emission_map:
             _settle_emission(split, is_forced)
     elif target.keeps_look:

@@ -22,6 +22,8 @@ NORMAL_MAP_BASE = "normal_map_base"
 SHOWS_COLOR_TO_EXPORTER = "shows_color_to_exporter"
 _SEE_THROUGH_KINDS = ("BsdfTransparent", "Holdout", "BsdfRayPortal", "EeveeSpecular")
 _REFRACTING_KINDS = ("BsdfGlass", "BsdfRefraction", "BsdfTranslucent", "SubsurfaceScattering")
+# Up to here, GGX and Multiscatter are within a few percent of a non-metal's already faint highlight.
+_SMOOTH_ROUGHNESS = 0.5
 _REFRACTION_SETTINGS = ("use_raytrace_refraction", "thickness_mode", "use_thickness_from_shadow")
 _MIX_SOCKETS = {"Mix": ("Factor_Float", "A_Color", "B_Color"), "MixRGB": ("Fac", "Color1", "Color2")}
 _MULTIPLY = {"data_type": "RGBA", "blend_type": "MULTIPLY", "clamp_factor": True, "clamp_result": False}
@@ -67,8 +69,9 @@ def traits_of(shader: Node, index: int, settings: dict[str, object]) -> dict[Has
     traits: dict[Hashable, object] = {}
     if shader.kind == "BsdfPrincipled":
         refracts = sockets["Transmission Weight"] != 0 or sockets["Subsurface Weight"] != 0
-        # On a non-metal the two distributions are within a few percent of an already faint highlight.
-        if sockets["Metallic"] != 0 or sockets["Transmission Weight"] != 0:
+        roughness = sockets["Roughness"]
+        is_smooth = isinstance(roughness, int | float) and roughness <= _SMOOTH_ROUGHNESS
+        if sockets["Metallic"] != 0 or sockets["Transmission Weight"] != 0 or not is_smooth:
             traits[index, "distribution"] = shader.props["distribution"]
         if sockets["Subsurface Weight"] != 0:
             traits[index, "subsurface_method"] = shader.props["subsurface_method"]

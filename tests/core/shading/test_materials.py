@@ -570,3 +570,16 @@ def test_small_masks_that_were_made_finer_stay_so_in_a_map_of_their_own():
         last = s.quad(shader.set(Base_Color=(number / 9, 0.2, 0.2, 1), Emission_Color=mask, Emission_Strength=1.0))
     s.merge_alike(single_material=True, quality=s.FROM_ABOVE._replace(size_px=384, samples=16))
     assert len(s.texels_under(last, "emission")) > 480
+
+
+@pytest.mark.parametrize(("roughness", "materials"), [(0.4, 1), (0.7, 2)])
+def test_rough_surfaces_keep_their_distribution(roughness, materials):
+    for number, distribution in enumerate(["GGX", "GGX", "MULTI_GGX"]):
+        shader = s.Shader()
+        shader.bsdf.distribution = distribution
+        s.quad(shader.set(Base_Color=(number / 3, 0.2, 0.2, 1), Roughness=roughness))
+    s.merge_alike(materials=materials)
+    assert (
+        len({node.distribution for one in s.used_materials() for node in s.nodes_of(one, "BsdfPrincipled")})
+        == materials
+    )
