@@ -14,6 +14,7 @@ from ..paint.light import Encoding
 from ..paint.page import Blit
 from ..paint.resample import resize
 from ..paint.texels import load_pictures, values_at
+from ..shading.split_material import ALPHA
 from ..tolerances import VISIBLE_ERROR_FAR_AWAY
 
 _CELLS = 256  # At most, along a page. Mips that are finer than a cell stay within the padding.
@@ -37,6 +38,8 @@ class Reads(NamedTuple):
 
 
 class DistantPage:
+    """A page as a coarse grid of cells, each of which knows its source."""
+
     def __init__(self, page: AtlasPage) -> None:
         self._page, self._cell = page, max(4, -(-max(page.width, page.height) // _CELLS))
         self.numbers = {source: n for n, source in enumerate(dict.fromkeys(region.source for region in page.regions))}
@@ -80,9 +83,8 @@ class DistantPage:
 
     def with_holes(self, solid: list[TextureSource]) -> list[TextureSource]:
         """Those of these opaque sources that some mip makes clear in places."""
-        image = next(
-            one for one in self._page.images.values() if one.name in ("basecolor", "alpha") and one.channels != 3
-        )
+        images, group = self._page.images.values(), solid[0].group
+        image = next(one for one in images if group in one.specs and one.specs[group].channels[-1].key == ALPHA)
         level = np.nan_to_num(self._means_of(image)[:, -1:], nan=1)[self._owners].astype(np.float32)
         lowest, (height, width) = level, self._owners.shape
         while level.size > 1:
@@ -110,7 +112,7 @@ class DistantPage:
             own = means[self.numbers[source]]
             mixed = weights @ np.where(np.isnan(means), own, means)[owners]
             for channel, (values, before, (key, _, scale, _)) in enumerate(zip(mixed.T, own, spec.channels)):
-                if key and key.socket == "Alpha":
+                if key == ALPHA:
                     error = (values < 0.5) != (before < 0.5) if source.group.is_cut_out else np.abs(values - before)
                 elif spec.encoding.is_srgb and channel < 3:
                     lit = 0 if spec.name == "basecolor" else _LIT
@@ -124,9 +126,8 @@ class DistantPage:
         """(sources, channels), linear. NaN for a source that is not in this image."""
         if image not in self._means:
             largest: dict[TextureSource, Blit] = {}
-            for region, blit in zip(
-                (r for r in self._page.regions if r.source.group in image.specs), self._page.blits(image)
-            ):
+            regions = (region for region in self._page.regions if region.source.group in image.specs)
+            for region, blit in zip(regions, self._page.blits(image)):
                 if region.source not in largest or blit.placement.area > largest[region.source].placement.area:
                     largest[region.source] = blit
             self._means[image] = np.full((len(self.numbers), image.channels), np.nan)

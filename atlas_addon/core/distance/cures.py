@@ -38,9 +38,9 @@ class _Risk(NamedTuple):
 
 def review_distance(pages: list[AtlasPage], request: Request, known: Rejections) -> Rejections:
     """Rejects what would show holes, or the colors of its neighbors."""
-    page_of = {region.source: page for page in pages for region in page.regions if _is_mipmapped(region.source)}
     if request.settings.single_material:
         return Rejections()
+    page_of = {region.source: page for page in pages for region in page.regions if _is_mipmapped(region.source)}
     solid = [source for source in page_of if source.group.is_cut_out and ALPHA in source.inputs and _is_solid(source)]
     exposures = exposures_of([source for source in page_of if not _is_asked_for(source, request)], request)
     distant = {page: DistantPage(page) for page in {page_of[source] for source in (*solid, *exposures)}}
@@ -49,9 +49,8 @@ def review_distance(pages: list[AtlasPage], request: Request, known: Rejections)
             return holes
         risks = [_risk(source, exposure, distant[page_of[source]]) for source, exposure in exposures.items()]
     except UnreadableImageError as problem:
-        return rejecting(
-            (r.source for p in pages for r in p.regions if problem.path in r.source.picture_names), problem
-        )
+        users = (source for source in page_of if problem.path in source.picture_names)
+        return rejecting(users, problem)
     return _cures(risks, request, known)
 
 
@@ -107,12 +106,12 @@ def _cures(risks: list[_Risk], request: Request, known: Rejections) -> Rejection
             total += enough[0][1]
         elif total + errors[0] <= 1 or errors[0] <= _CURED:  # Not worth a material.
             total += errors[0]
-        elif (
-            company := _company(source, page, hopeless).difference(alone, *apart)
-        ) > materials and company not in known.apart:
-            apart[company] = "From a distance, other colors would bleed into its repeats"
         else:
-            alone |= dict.fromkeys(materials, REPEATS_TOO_OFTEN)
+            company = _company(source, page, hopeless).difference(alone, *apart)
+            if company > materials and company not in known.apart:
+                apart[company] = "From a distance, other colors would bleed into its repeats"
+            else:
+                alone |= dict.fromkeys(materials, REPEATS_TOO_OFTEN)
     return Rejections(alone=alone, apart=apart, margins=margins)
 
 

@@ -51,7 +51,9 @@ class Partition:
 
     def __init__(self, sources: list[TextureSource], maps: dict[MergeGroup, GroupMaps], request: Request) -> None:
         self._request = request
-        self._with_margins = {use.material for source in sources if source.margin_px for use in source.uses}
+        # Beside cut-outs, a margin may be against holes instead.
+        widened = (source for source in sources if source.margin_px and not source.group.is_cut_out)
+        self._repeating = {use.material for source in widened for use in source.uses}
         by_group = sources_by_group(source for source in sources if not source.group.is_converted)
         self._estimates = {group: estimate_of(own, maps[group], request.settings) for group, own in by_group.items()}
         replaced = {(material, group.is_pinned) for group in maps for material in group.materials}
@@ -117,7 +119,7 @@ class Partition:
             else:
                 held.update(pair for row in best.rows.tolist() for pair in self._own[estimate.group][row].items())
                 dear = f"In an atlas it would take {_size(best.saving / len(best.rows))} more"
-                alone |= {one: REPEATS_TOO_OFTEN if one in self._with_margins else dear for one in leaving}
+                alone |= {one: REPEATS_TOO_OFTEN if one in self._repeating else dear for one in leaving}
         return Rejections(alone=alone, apart=apart)
 
     def _images(self, materials: Iterable[Material]) -> _Texels:
