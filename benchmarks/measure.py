@@ -25,7 +25,7 @@ Work = Callable[[], object]
 def operator(task: dict[str, Any]) -> Work:
     atlas_addon.register()
     if task["operator"] in ("restore", "rebuild", "verify"):
-        blender.ops.atlas.merge(scope="SCENE", directory=task["out"])
+        blender.ops.atlas.merge(scope="SCENE", directory=task["out"], **task["merging"])
     return lambda: getattr(blender.ops.atlas, task["operator"])(**task["keywords"])
 
 

@@ -29,22 +29,24 @@ class Case:
     operator: str = "merge"
     command: tuple[str, ...] = ("merge",)
     keywords: dict[str, Any] = field(default_factory=dict)
+    merging: dict[str, Any] = field(default_factory=dict)  # For the merge that the operator needs first.
     others: tuple[str, ...] = ()  # Other ways to do the job.
 
 
 _SHRINK = {"max_size": "1024", "overflow": "SHRINK"}
+_CUT = {"tiling": "CUT"}  # By default, such floors would keep their repeating textures.
 CASES = {
     "copy": Case("textures", (2, 16), others=("floor", "cycles_bake", "material_combiner")),
     "polygons": Case("polygons", (2, 40), others=("material_combiner",)),
     "objects": Case("objects", (50, 2000), others=("material_combiner",)),
     "compute": Case("computed", (2, 16)),
     "bake": Case("procedural", (2, 16)),
-    "cut": Case("tiled", (2, 30)),
+    "cut": Case("tiled", (2, 30), command=("merge", "--tiling=cut"), keywords=_CUT),
     "shrink": Case("textures", (2, 16), command=("merge", "--max-size=1024", "--overflow=shrink"), keywords=_SHRINK),
     "join": Case("objects", (50, 2000), command=("merge", "--join"), keywords={"join": True}),
     "analyze": Case("objects", (50, 2000), "analyze", ("merge", "--dry-run")),
     "restore": Case("objects", (50, 2000), "restore", ()),
-    "uncut": Case("tiled", (2, 30), "restore", ()),
+    "uncut": Case("tiled", (2, 30), "restore", (), merging=_CUT),
     "rebuild": Case("textures", (2, 16), "rebuild", ()),
     "rebuild_many": Case("objects", (50, 2000), "rebuild", ()),
     "verify": Case("polygons", (2, 40), "verify", ("verify",)),
@@ -108,8 +110,8 @@ def measure(case: Case, source: Path, way: str, out: Path, options: argparse.Nam
     keywords = {"scope": "SCENE"} | ({"directory": str(out)} if case.command[:1] in (("merge",), ("array",)) else {})
     if case.scene == "sprites":
         keywords = {"folder": str(source), "output": str(out / "result")}
-    task = {"model": "" if source.is_dir() else str(source), "out": str(out), "peer": str(options.peer)}
-    task |= {"way": "operator" if way == "blender" else way, "operator": case.operator}
+    task: dict[str, Any] = {"model": "" if source.is_dir() else str(source), "out": str(out), "peer": str(options.peer)}
+    task |= {"way": "operator" if way == "blender" else way, "operator": case.operator, "merging": case.merging}
     script = HERE / "measure.py"
     launcher = (
         [options.blender, "--background", "--python", script, "--"] if way == "blender" else [sys.executable, script]
