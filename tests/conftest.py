@@ -10,6 +10,8 @@ os.environ["ATLAS_RENDERER"] = "cycles"
 
 import pytest  # noqa: E402
 
+pytest.register_assert_rewrite("formats.gltf.viewing")
+
 
 @pytest.fixture(scope="session")
 def addon():

@@ -1,7 +1,7 @@
 """Write model files."""
 
 import os
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -94,7 +94,12 @@ def _write_obj(pending: StagedFiles, final: Path, is_part: bool) -> None:
     path = library.with_suffix(final.suffix)
     for layers in (mesh.uv_layers for mesh in blender.data.meshes if mesh.uv_layers):  # It writes only the active one.
         layers.active_index = next((index for index, layer in enumerate(layers) if layer.active_render), 0)
-    with written_whole(final, path, library):
+    with written_whole(final, path, library), ExitStack() as renamed:
+        # Blender's importer also reads the .mtl that has the model's name, and in Blender 5 its materials win.
+        number = library.stem.removeprefix(final.stem)
+        for material in [material for material in blender.data.materials if number and not material.library]:
+            renamed.callback(setattr, material, "name", material.name)
+            material.name += number
         blender.ops.wm.obj_export(
             filepath=str(path),
             path_mode="RELATIVE",
